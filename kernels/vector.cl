@@ -1,0 +1,94 @@
+// The vector operations of Krylov methods. A work-item owns a strided set of entries. Reductions leave two partial
+// sums for each work-group, which the host adds.
+
+#define EACH_ENTRY(i) for (long i = get_global_id(0); i < size; i += get_global_size(0))
+
+// w = constant + a x + b y + c z, without the terms whose vector is null. w may be any of them.
+kernel void combine(int size, double2 constant_term, double2 a, global const scalar *x, double2 b,
+                    global const scalar *y, double2 c, global const scalar *z, global scalar *w) {
+  EACH_ENTRY(i) {
+    const scalar first = x ? x[i] : ZERO, second = y ? y[i] : ZERO, third = z ? z[i] : ZERO;
+    w[i] = from_pair(constant_term) + times(from_pair(a), first) + times(from_pair(b), second) +
+           times(from_pair(c), third);
+  }
+}
+
+// w_i = x_i y_i
+kernel void multiply_entries(int size, global const scalar *x, global const scalar *y, global scalar *w) {
+  EACH_ENTRY(i) w[i] = times(x[i], y[i]);
+}
+
+// w_i = x at index_i
+kernel void gather(int size, global const int *index, global const scalar *x, global scalar *w) {
+  EACH_ENTRY(i) w[i] = x[index[i]];
+}
+
+// The sums of x_i conj(y_i), or x_i y_i, and of |y_i|^2. A null y is all ones.
+kernel void dot_and_norm(int size, global const scalar *x, global const scalar *y, int conjugated,
+                         global scalar *partial) {
+  local scalar scratch[2 * GROUP];
+  scalar product = ZERO;
+  double norm = 0;
+#pragma unroll 4
+  EACH_ENTRY(i) {
+    const scalar other = y ? y[i] : ONE;
+    product += times(x[i], conjugated ? conjugate(other) : other);
+    norm += squared(other);
+  }
+  store_group_sums(product, from_real(norm), scratch, partial);
+}
+
+// The sum and the largest of |x_i|. Each work-item leaves its own pair.
+kernel void magnitudes(int size, global const scalar *x, global double2 *partial) {
+  double sum = 0, largest = 0;
+  EACH_ENTRY(i) {
+    sum += magnitude(x[i]);
+    largest = fmax(largest, magnitude(x[i]));
+  }
+  partial[get_global_id(0)] = (double2)(sum, largest);
+}
+
+#define MANY 8
+#define MANY_VECTORS                                                                                  \
+  global const scalar *x0, global const scalar *x1, global const scalar *x2, global const scalar *x3, \
+      global const scalar *x4, global const scalar *x5, global const scalar *x6, global const scalar *x7
+
+// The sums of w_i conj(x_i), or w_i x_i, for up to MANY vectors x; the others are null. Each pair of results takes
+// one round of partial sums, from round `first_pair` on.
+kernel void dot_many(int size, global const scalar *w, MANY_VECTORS, int conjugated, int first_pair,
+                     global scalar *partial) {
+  local scalar scratch[2 * GROUP];
+  global const scalar *x[MANY] = {x0, x1, x2, x3, x4, x5, x6, x7};
+  scalar sum[MANY];
+  for (int k = 0; k < MANY; ++k) sum[k] = ZERO;
+  EACH_ENTRY(i) {
+    scalar other[MANY];
+#pragma unroll
+    for (int k = 0; k < MANY; ++k) other[k] = x[k] ? x[k][i] : ZERO;
+#pragma unroll
+    for (int k = 0; k < MANY; ++k) sum[k] += times(w[i], conjugated ? conjugate(other[k]) : other[k]);
+  }
+  for (int pair = 0; pair < MANY / 2; ++pair) {
+    store_group_sums(sum[2 * pair], sum[2 * pair + 1], scratch, partial + 2 * (first_pair + pair) * get_num_groups(0));
+  }
+}
+
+// w += the sum of a x over up to MANY vectors x; the others are null.
+kernel void add_many(int size, double2 a0, double2 a1, double2 a2, double2 a3, double2 a4, double2 a5, double2 a6,
+                     double2 a7, MANY_VECTORS, global scalar *w) {
+  global const scalar *x[MANY] = {x0, x1, x2, x3, x4, x5, x6, x7};
+  const double2 a[MANY] = {a0, a1, a2, a3, a4, a5, a6, a7};
+  EACH_ENTRY(i) {
+    scalar sum = w[i];
+#pragma unroll
+    for (int k = 0; k < MANY; ++k) sum += times(from_pair(a[k]), x[k] ? x[k][i] : ZERO);
+    w[i] = sum;
+  }
+}
+
+// *first = the lowest position of a block that holds NaN or Inf. A work-item owns a strided set of scalars.
+kernel void find_nonfinite(long scalars, int per_block, global const scalar *values, global int *first) {
+  for (long e = get_global_id(0); e < scalars; e += get_global_size(0)) {
+    if (!is_finite(values[e])) atomic_min(first, (int)(e / per_block));
+  }
+}

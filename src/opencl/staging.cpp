@@ -1,0 +1,66 @@
+#include "opencl/staging.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "opencl/threads.hpp"
+
+namespace gpupc {
+namespace {
+
+void copy(char *to, const char *from, std::size_t bytes) {
+  for_each_part(part_count(bytes, std::size_t{128} << 10), bytes,
+                [&](int, std::size_t begin, std::size_t end) { std::memcpy(to + begin, from + begin, end - begin); });
+}
+
+}  // namespace
+
+Staging::Staging(const cl::Context &context, cl::CommandQueue queue)
+    : queue_(std::move(queue)),
+      pinned_(context, CL_MEM_ALLOC_HOST_PTR, slots * slot_bytes),
+      memory_(static_cast<char *>(
+          queue_.enqueueMapBuffer(pinned_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, slots * slot_bytes))) {}
+
+Staging::~Staging() {
+  clEnqueueUnmapMemObject(queue_(), pinned_(), memory_, 0, nullptr, nullptr);
+  clFinish(queue_());
+}
+
+char *Staging::idle_slot(std::size_t slot) {
+  slot %= slots;
+  const cl::Event last = std::exchange(transfer_[slot], cl::Event());
+  if (last()) last.wait();
+  return memory_ + slot * slot_bytes;
+}
+
+void Staging::write(const cl::Buffer &to, std::size_t offset, const char *from, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes; done += slot_bytes, ++next_) {
+    const std::size_t size = std::min(slot_bytes, bytes - done);
+    char *slot = idle_slot(next_);
+    copy(slot, from + done, size);
+    queue_.enqueueWriteBuffer(to, CL_FALSE, offset + done, size, slot, nullptr, &transfer_[next_ % slots]);
+    queue_.flush();
+  }
+}
+
+void Staging::read(const cl::Buffer &from, std::size_t offset, char *to, std::size_t bytes) {
+  // The queue runs in order, so a read cannot overtake a write that still uses its slot.
+  if (bytes <= slot_bytes) {
+    queue_.enqueueReadBuffer(from, CL_TRUE, offset, bytes, memory_);
+    copy(to, memory_, bytes);
+    return;
+  }
+  const std::size_t pieces = (bytes + slot_bytes - 1) / slot_bytes;
+  const auto size = [&](std::size_t piece) { return std::min(slot_bytes, bytes - piece * slot_bytes); };
+  for (std::size_t asked = 0, piece = 0; piece < pieces; ++piece) {
+    for (; asked < std::min(pieces, piece + slots); ++asked) {
+      char *slot = idle_slot(asked);
+      queue_.enqueueReadBuffer(from, CL_FALSE, offset + asked * slot_bytes, size(asked), slot, nullptr,
+                               &transfer_[asked % slots]);
+    }
+    queue_.flush();
+    copy(to + piece * slot_bytes, idle_slot(piece), size(piece));
+  }
+}
+
+}  // namespace gpupc

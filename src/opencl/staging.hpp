@@ -1,0 +1,34 @@
+#pragma once
+#include <CL/opencl.hpp>
+#include <array>
+
+namespace gpupc {
+
+// Copies between ordinary host memory and a discrete device through a ring of pinned slots. Several threads fill
+// or drain one slot while the others are on the bus.
+class Staging {
+ public:
+  Staging(const cl::Context &context, cl::CommandQueue queue);
+  ~Staging();
+  Staging(const Staging &) = delete;
+  Staging &operator=(const Staging &) = delete;
+
+  // Returns once `from` may be changed, which can be before the data has arrived.
+  void write(const cl::Buffer &to, std::size_t offset, const char *from, std::size_t bytes);
+  void read(const cl::Buffer &from, std::size_t offset, char *to, std::size_t bytes);
+
+ private:
+  static constexpr std::size_t slot_bytes = std::size_t{4} << 20;
+  static constexpr std::size_t slots = 4;
+
+  // Waits until the transfer that last used the slot has ended.
+  char *idle_slot(std::size_t slot);
+
+  cl::CommandQueue queue_;
+  cl::Buffer pinned_;
+  char *memory_;
+  std::array<cl::Event, slots> transfer_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace gpupc

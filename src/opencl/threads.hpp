@@ -1,0 +1,51 @@
+#pragma once
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+
+namespace gpupc {
+
+// Where this process stands among the processes of its node, as the launcher tells it.
+struct NodePlace {
+  int rank = -1;  // -1 if the launcher does not say
+  int size = 1;
+};
+NodePlace node_place();
+
+// This process's share of the node's cores, within its affinity mask and OMP_NUM_THREADS.
+int host_threads();
+
+inline int part_count(std::size_t size, std::size_t grain) {
+  return static_cast<int>(std::clamp<std::size_t>(size / grain, 1, host_threads()));
+}
+
+// Calls body(part, begin, end) for `parts` consecutive ranges that cover [0, size), each on its own thread.
+template <class Index, class Body>
+void for_each_part(int parts, Index size, const Body &body) {
+  if (parts == 1) return body(0, Index{0}, size);
+  const auto bound = [&](int part) { return static_cast<Index>(static_cast<std::size_t>(size) * part / parts); };
+  std::exception_ptr failure;
+  // A constant team size keeps the OpenMP runtime from ending and starting threads between loops.
+#pragma omp parallel for num_threads(host_threads()) schedule(static, 1)
+  for (int part = 0; part < parts; ++part) {
+    try {
+      body(part, bound(part), bound(part + 1));
+    } catch (...) {
+#pragma omp critical(gpupc_failure)
+      failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+constexpr std::size_t rows_per_thread = 8192;
+
+// Calls body(i) for every i in [0, size), on several threads if there are many.
+template <class Body>
+void for_each_index(int size, const Body &body) {
+  for_each_part(part_count(size, rows_per_thread), size, [&](int, int begin, int end) {
+    for (int i = begin; i < end; ++i) body(i);
+  });
+}
+
+}  // namespace gpupc

@@ -1,0 +1,34 @@
+// All that differs between PETSc's releases and builds.
+#pragma once
+#include <petscksp.h>
+
+#if PETSC_VERSION_LT(3, 18, 0)
+#error "gpupc needs PETSc 3.18 or later"
+#endif
+#if !defined(PETSC_USE_REAL_DOUBLE)
+#error "gpupc needs a PETSc with double precision"
+#endif
+
+#if PETSC_VERSION_LT(3, 19, 0)
+#define PETSC_SUCCESS 0
+#endif
+
+#define GPUPC_HAS_MAXPBY PETSC_VERSION_GE(3, 21, 0)
+#define GPUPC_HAS_MATAPPLYTRANSPOSE PETSC_VERSION_GE(3, 24, 0)
+#if defined(PETSC_HAVE_VIENNACL) && defined(PETSC_HAVE_OPENCL)
+#define GPUPC_HAS_VIENNACL 1
+#else
+#define GPUPC_HAS_VIENNACL 0
+#endif
+
+namespace gpupc {
+
+#if PETSC_VERSION_LT(3, 23, 0)
+using OptionItems = PetscOptionItems *;
+#else
+using OptionItems = PetscOptionItems;
+#endif
+
+constexpr bool complex_scalars = sizeof(PetscScalar) != sizeof(PetscReal);
+
+}  // namespace gpupc

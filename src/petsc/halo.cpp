@@ -1,0 +1,56 @@
+#include "petsc/halo.hpp"
+
+#include "opencl/phase.hpp"
+
+namespace gpupc {
+
+Halo::Halo(const Device &device, PetscLayout columns, const std::vector<PetscInt> &ghosts) : device_(device) {
+  // A forest over the whole vector tells which entries are wanted. The one that is kept has only those as roots.
+  Owned<PetscSF, PetscSFDestroy> whole;
+  const auto leaves = static_cast<PetscInt>(ghosts.size());
+  check(PetscSFCreate(columns->comm, whole.out()));
+  check(PetscSFSetGraphLayout(whole, columns, leaves, nullptr, PETSC_COPY_VALUES, ghosts.data()));
+  const PetscInt *degree = nullptr;
+  check(PetscSFComputeDegreeBegin(whole, &degree));
+  check(PetscSFComputeDegreeEnd(whole, &degree));
+  std::vector<int> wanted;
+  std::vector<PetscInt> root_of(columns->n), leaf_root(leaves);
+  for (int i = 0; i < columns->n; ++i) {
+    root_of[i] = static_cast<PetscInt>(wanted.size());
+    if (degree[i] > 0) wanted.push_back(i);
+  }
+  check(PetscSFBcastBegin(whole, MPIU_INT, root_of.data(), leaf_root.data(), MPI_REPLACE));
+  check(PetscSFBcastEnd(whole, MPIU_INT, root_of.data(), leaf_root.data(), MPI_REPLACE));
+
+  const PetscSFNode *owners = nullptr;
+  check(PetscSFGetGraph(whole, nullptr, nullptr, nullptr, &owners));
+  std::vector<PetscSFNode> remote(owners, owners + leaves);
+  for (PetscInt leaf = 0; leaf < leaves; ++leaf) remote[leaf].index = leaf_root[leaf];
+  check(PetscSFCreate(columns->comm, forest_.out()));
+  check(PetscSFSetGraph(forest_, static_cast<PetscInt>(wanted.size()), leaves, nullptr, PETSC_COPY_VALUES,
+                        remote.data(), PETSC_COPY_VALUES));
+  check(PetscSFSetUp(forest_));
+
+  on_all_ranks(columns->comm, [&] {
+    sent_.resize(wanted.size());
+    received_.resize(leaves);
+    sent_space_ = std::make_unique<VectorSpace>(device, static_cast<int>(wanted.size()), complex_scalars);
+    sent_index_ = device.upload(wanted);
+    device_sent_ = sent_space_->allocate();
+    device_received_ = device.allocate(received_.size() * sizeof(PetscScalar));
+  });
+}
+
+const Buffer &Halo::exchange(const Buffer &x, const std::function<void()> &meanwhile) {
+  const PhaseScope phase(Phase::halo);
+  sent_space_->gather(sent_index_, x, device_sent_);
+  device_.read(device_sent_, sent_.data(), device_sent_.bytes());
+  meanwhile();
+  device_.flush();
+  check(PetscSFBcastBegin(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));
+  check(PetscSFBcastEnd(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));
+  device_.write(device_received_, received_.data(), device_received_.bytes());
+  return device_received_;
+}
+
+}  // namespace gpupc

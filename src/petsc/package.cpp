@@ -1,0 +1,95 @@
+// Loading, registration, logging and finalization.
+#include "gpupc.h"
+#include "opencl/phase.hpp"
+#include "petsc/mirror.hpp"
+#include "petsc/pc.hpp"
+
+namespace gpupc {
+namespace {
+
+constexpr auto phases = static_cast<std::size_t>(Phase::count);
+constexpr std::array<const char *, phases> event_names{"GPUPCBuild",  "GPUPCAnalysis", "GPUPCMatToDev",
+                                                       "GPUPCFactor", "GPUPCInvert",   "GPUPCPack",
+                                                       "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo"};
+std::array<PetscLogEvent, phases> events;
+bool initialized = false;
+
+PetscErrorCode log_event(PetscLogEvent event, bool begins) {
+  return begins ? PetscLogEventBegin(event, nullptr, nullptr, nullptr, nullptr)
+                : PetscLogEventEnd(event, nullptr, nullptr, nullptr, nullptr);
+}
+
+void log_phase(Phase phase, bool begins) { static_cast<void>(log_event(events[static_cast<std::size_t>(phase)], begins)); }
+
+PetscErrorCode finalize_package() {
+  initialized = false;
+  PhaseScope::listener = nullptr;
+  return guarded([] {
+    forget_mirrors();
+    Device::close_all();
+  });
+}
+
+std::string describe_build(int major, int minor, bool complex, std::size_t index_bytes) {
+  return text("PETSc ", major, ".", minor, complex ? " (complex, " : " (real, ", 8 * index_bytes, "-bit indices)");
+}
+
+// Uses only calls whose arguments have one layout in all builds, or that leave the rest of a wider one alone.
+void require_own_petsc() {
+  std::array<std::int64_t, 2> version{};
+  check(PetscGetVersionNumber(reinterpret_cast<PetscInt *>(&version[0]), reinterpret_cast<PetscInt *>(&version[1]),
+                              nullptr, nullptr));
+  PetscDataType scalar = PETSC_DATATYPE_UNKNOWN, index = PETSC_DATATYPE_UNKNOWN;
+  std::array<PetscBool, 4> found{};
+  std::size_t index_bytes = 0;
+  check(PetscDataTypeFromString("scalar", &scalar, found.data()));
+  check(PetscDataTypeFromString("int", &index, found.data()));
+  check(PetscDataTypeGetSize(index, &index_bytes));
+  const std::string running =
+      describe_build(static_cast<int>(version[0]), static_cast<int>(version[1]), scalar == PETSC_COMPLEX, index_bytes);
+  const std::string built = describe_build(PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, complex_scalars, sizeof(PetscInt));
+  if (running == built) return;
+  throw Error(Cause::unsupported, text("This libgpupc was built for ", built, ", but the program runs ", running,
+                                       ". Build it again with PETSC_DIR and PETSC_ARCH set to the program's PETSc"));
+}
+
+}  // namespace
+
+void initialize_package() {
+  if (initialized) return;
+  require_own_petsc();
+  PetscClassId id = 0;
+  check(PetscClassIdRegister("GPUPC", &id));
+  for (std::size_t k = 0; k < phases; ++k) check(PetscLogEventRegister(event_names[k], id, &events[k]));
+  check(PetscRegisterFinalize(finalize_package));
+  PhaseScope::listener = log_phase;
+  initialized = true;
+}
+
+}  // namespace gpupc
+
+using namespace gpupc;
+
+PetscErrorCode PCCreate_GPUILU(PC pc) {
+  return guarded([&] { create(pc, Kind::ilu); });
+}
+
+PetscErrorCode PCCreate_GPUICC(PC pc) {
+  return guarded([&] { create(pc, Kind::icc); });
+}
+
+PetscErrorCode PCCreate_GPUISAI(PC pc) {
+  return guarded([&] { create(pc, Kind::isai); });
+}
+
+PetscErrorCode GPUPCRegisterAll() {
+  return guarded([] {
+    require_own_petsc();
+    check(PCRegister(PCGPUILU, PCCreate_GPUILU));
+    check(PCRegister(PCGPUICC, PCCreate_GPUICC));
+    check(PCRegister(PCGPUISAI, PCCreate_GPUISAI));
+  });
+}
+
+// PETSc derives this name from the library's file name.
+GPUPC_EXTERN PetscErrorCode PetscDLLibraryRegister_gpupc() { return GPUPCRegisterAll(); }

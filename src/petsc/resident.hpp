@@ -1,0 +1,20 @@
+// Resident solves: for the length of one KSPSolve, MatMult and the vector operations run on the device.
+#pragma once
+#include "petsc/device_operator.hpp"
+
+namespace gpupc {
+
+// Why this rank cannot keep the solve on the device, or an empty string.
+std::string solve_obstacle(KSP ksp, Vec b, Vec x);
+
+// Whether a resident solve is under way. One that starts inside it just shares its vectors.
+bool resident_solve_running();
+
+// Makes the KSP's coming solve resident. It ends by itself, after an error too.
+void prepare_resident_solve(KSP ksp, Vec b, Vec x, std::shared_ptr<DeviceOperator> stand_in,
+                            std::shared_ptr<VectorSpace> space);
+
+// Ends a solve that was prepared but, because of an error, never ran.
+void abandon_resident_solve();
+
+}  // namespace gpupc

@@ -1,0 +1,53 @@
+#pragma once
+#include "sparse/reduction.hpp"
+
+namespace gpupc {
+
+struct Term {
+  Complex factor;
+  Buffer vector;  // may be empty
+};
+
+// w = constant + the sum of the terms. A term with a zero factor is not read, so its old contents have no effect.
+struct Combination {
+  std::array<Term, 3> terms;
+  Complex constant;
+};
+
+// Operations on device vectors of one length.
+class VectorSpace {
+ public:
+  VectorSpace(const Device &device, int size, bool complex);
+
+  const Device &device() const { return device_; }
+  int size() const { return size_; }
+  std::size_t bytes() const { return variant_.vector_bytes(size_); }
+  Buffer allocate();
+  // Keeps a few vectors for the next solve: allocating and freeing make the host wait for the device.
+  void recycle(Buffer vector);
+  void upload(const Buffer &to, const void *from, int column = 0) const;
+  void download(const Buffer &from, void *to, int column = 0) const;
+
+  void combine(const Combination &sum, const Buffer &w) const;
+  void add_many(const std::vector<Term> &terms, const Buffer &w) const;
+  void multiply_entries(const Buffer &x, const Buffer &y, const Buffer &w) const;
+  // w_i = x at index_i; x may have any length.
+  void gather(const Buffer &index, const Buffer &x, const Buffer &w) const;
+
+  // The sums of x_i conj(y_i), or x_i y_i, and of |y_i|^2. An empty y is all ones.
+  SumPair dot_and_norm(const Buffer &x, const Buffer &y, bool conjugated);
+  std::vector<Complex> dot_many(const Buffer &w, const std::vector<Buffer> &others, bool conjugated);
+  // The 1-norm and the maximum norm.
+  std::pair<double, double> magnitudes(const Buffer &x);
+
+ private:
+  Kernel &kernel(std::string_view name) const { return device_.kernel(Program::vector, variant_, name); }
+
+  Device device_;
+  Variant variant_;
+  int size_;
+  Reduction reduction_;
+  std::vector<Buffer> spare_;
+};
+
+}  // namespace gpupc
