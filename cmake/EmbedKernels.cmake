@@ -1,7 +1,7 @@
 # Script mode: joins the files of kernels/ into the source of each program, as C++ string literals.
 # Variables: KERNELS (the folder), OUTPUT (the C++ file).
 set(vector_files scalar vector)
-set(setup_files scalar block csr inspect factor diagonal dense isai tiles slices pack)
+set(setup_files scalar block csr split inspect factor diagonal dense isai tiles slices pack)
 set(apply_files scalar slices row product substitution)
 
 set(code "#include \"opencl/kernel.hpp\"\n\nconst char *gpupc::program_source(Program program) {\n  switch (program) {\n")

@@ -7,7 +7,7 @@
 // Within this range and its inverse, what single precision flushes to zero is far below its rounding error.
 #define SINGLE_RANGE 0x1p60
 
-INLINE void pack_block(const scalar *block, int row, int in_single, global scalar *values, long first, int stride,
+INLINE void pack_block(const scalar *block, int row, int in_single, global scalar *values, long first, long stride,
                        global int *status) {
   double largest = 0;
   for (int e = 0; e < BLOCK; ++e) {
@@ -25,7 +25,7 @@ INLINE void pack_block(const scalar *block, int row, int in_single, global scala
 
 // An inverse diagonal block must also have no row or column that vanishes in single precision.
 INLINE void pack_diagonal(global const scalar *diagonal, int transposed, int row, int in_single, global scalar *values,
-                          long first, int stride, global int *status) {
+                          long first, long stride, global int *status) {
   scalar block[BLOCK];
   load_block(diagonal, row, block);
   if (transposed) transpose(block);
@@ -65,11 +65,10 @@ kernel void pack_slice_columns(int slice_count, global const int4 *slices, globa
 // Writes the slices' values from `source`, and their rows' blocks of `diagonal` if given. A work-item owns a lane.
 kernel void pack_slice_values(int slice_count, global const int4 *slices, global const ushort *sorted,
                               PATTERN_PARAMETERS(pattern), global const int *rank, CSR_PARAMETERS(source),
-                              global const scalar *diagonal, int diagonal_transposed, int in_single,
+                              global const scalar *diagonal, int diagonal_transposed, int rows, int in_single,
                               global scalar *values, global scalar *packed_diagonal, global int *status) {
   const Csr source = CSR(source);
-  const long slot = get_global_id(0);
-  const Lane own = lane_of(slot, slice_count, slices, sorted);
+  const Lane own = lane_of(get_global_id(0), slice_count, slices, sorted);
   const int p = own.row < 0 ? 0 : rank ? rank[own.row] : own.row;
   const long begin = pattern_start[p], end = own.row < 0 ? begin : pattern_start[p + 1];
   for (int k = 0; k < own.width; ++k) {
@@ -80,8 +79,11 @@ kernel void pack_slice_values(int slice_count, global const int4 *slices, global
     pack_block(block, p, in_single, values, (own.first + k) * SLICE * BLOCK + own.lane, SLICE, status);
   }
   if (diagonal && own.row >= 0 && own.part == 0) {
-    pack_diagonal(diagonal, diagonal_transposed, p, in_single, packed_diagonal, slot / SLICE * SLICE * BLOCK + own.lane,
-                  SLICE, status);
+    pack_diagonal(diagonal, diagonal_transposed, p, in_single, packed_diagonal, own.position, rows, status);
+  }
+  if (diagonal && own.rider >= 0) {
+    pack_diagonal(diagonal, diagonal_transposed, rank ? rank[own.rider] : own.rider, in_single, packed_diagonal,
+                  own.rider_position, rows, status);
   }
 }
 

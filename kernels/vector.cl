@@ -3,15 +3,16 @@
 
 #define EACH_ENTRY(i) for (long i = get_global_id(0); i < size; i += get_global_size(0))
 
-// w = constant + a x + b y + c z, without the terms whose vector is null. w may be any of them.
-kernel void combine(int size, double2 constant_term, double2 a, global const scalar *x, double2 b,
-                    global const scalar *y, double2 c, global const scalar *z, global scalar *w) {
-  EACH_ENTRY(i) {
-    const scalar first = x ? x[i] : ZERO, second = y ? y[i] : ZERO, third = z ? z[i] : ZERO;
-    w[i] = from_pair(constant_term) + times(from_pair(a), first) + times(from_pair(b), second) +
-           times(from_pair(c), third);
-  }
-}
+// constant + a x + b y + c z, without the terms whose vector is null.
+#define COMBINATION_PARAMETERS                                                                                \
+  double2 constant_term, double2 a, global const scalar *x, double2 b, global const scalar *y, double2 c, \
+      global const scalar *z
+#define COMBINATION(i)                                                                                     \
+  (from_pair(constant_term) + times(from_pair(a), x ? x[i] : ZERO) + times(from_pair(b), y ? y[i] : ZERO) + \
+   times(from_pair(c), z ? z[i] : ZERO))
+
+// w = the combination, and may be one of its vectors.
+kernel void combine(int size, COMBINATION_PARAMETERS, global scalar *w) { EACH_ENTRY(i) w[i] = COMBINATION(i); }
 
 // w_i = x_i y_i
 kernel void multiply_entries(int size, global const scalar *x, global const scalar *y, global scalar *w) {
@@ -21,6 +22,34 @@ kernel void multiply_entries(int size, global const scalar *x, global const scal
 // w_i = x at index_i
 kernel void gather(int size, global const int *index, global const scalar *x, global scalar *w) {
   EACH_ENTRY(i) w[i] = x[index[i]];
+}
+
+// The same, and the sums of w_i conj(v_i) and of |w_i|^2. A null v is all zeros.
+#ifndef AHEAD
+#define AHEAD 2
+#endif
+kernel void combine_and_measure(int size, COMBINATION_PARAMETERS, global scalar *w, global const scalar *v,
+                                global scalar *partial) {
+  local scalar scratch[2 * GROUP];
+  scalar product = ZERO;
+  double norm = 0;
+  for (long first = get_global_id(0); first < size; first += AHEAD * get_global_size(0)) {
+    scalar own[AHEAD], other[AHEAD];
+#pragma unroll
+    for (int k = 0; k < AHEAD; ++k) {
+      const long i = first + k * get_global_size(0);
+      own[k] = i < size ? COMBINATION(i) : ZERO;
+      other[k] = i < size && v ? v[i] : ZERO;
+    }
+#pragma unroll
+    for (int k = 0; k < AHEAD; ++k) {
+      const long i = first + k * get_global_size(0);
+      if (i < size) w[i] = own[k];
+      product += times(own[k], conjugate(other[k]));
+      norm += squared(own[k]);
+    }
+  }
+  store_group_sums(product, from_real(norm), scratch, partial);
 }
 
 // The sums of x_i conj(y_i), or x_i y_i, and of |y_i|^2. A null y is all ones.

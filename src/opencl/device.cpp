@@ -11,6 +11,12 @@
 
 namespace gpupc {
 int tune(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; }
+std::vector<std::pair<std::string, cl::Event>> prof_events; //TEMP
+extern "C" __attribute__((visibility("default"))) void GPUPCProf(int print) { //TEMP
+  std::map<std::string, std::pair<int,double>> t; //TEMP
+  for (auto &[n,e] : prof_events) { e.wait(); t[n].first++; t[n].second += 1e-3*(e.getProfilingInfo<CL_PROFILING_COMMAND_END>()-e.getProfilingInfo<CL_PROFILING_COMMAND_START>()); } //TEMP
+  if (print) { for (auto &[n,v] : t) if (v.second > 150) printf(" %s:%dx%.0f", n.c_str(), v.first, v.second/v.first); puts(""); } //TEMP
+  prof_events.clear(); } //TEMP
 namespace {
 
 DeviceTraits traits_of(const cl::Device &device) {
@@ -19,6 +25,7 @@ DeviceTraits traits_of(const cl::Device &device) {
   traits.name = device.getInfo<CL_DEVICE_NAME>();
   traits.gpu = is_gpu(device);
   traits.groups_progress = traits.gpu && device.getInfo<CL_DEVICE_VENDOR_ID>() == nvidia;
+  if (tune("FAKEGPU",0)) traits.gpu = traits.groups_progress = true; //TEMP
   traits.compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
   traits.group_size = floor_power_of_two(
       std::min({std::size_t{traits.gpu ? 256U : 64U}, device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
@@ -87,9 +94,9 @@ std::vector<std::shared_ptr<Device::Shared>> &Device::open_devices() {
 Device Device::open(const std::string &request, int place) {
   const cl::Device device = select_device(request, place);
   for (const auto &shared : open_devices()) {
-    if (!shared->borrowed && shared->device() == device()) return Device(shared);
+    if (!tune("FRESH",0) && !shared->borrowed && shared->device() == device()) return Device(shared);
   }
-  open_devices().push_back(std::make_shared<Shared>(cl::CommandQueue(cl::Context(device), device), false));
+  open_devices().push_back(std::make_shared<Shared>(cl::CommandQueue(cl::Context(device), device, tune("PROF",0) ? CL_QUEUE_PROFILING_ENABLE : 0), false));
   return Device(open_devices().back());
 }
 
@@ -144,6 +151,12 @@ void Device::read(const Buffer &from, void *to, std::size_t bytes, std::size_t o
   if (bytes == 0) return;
   if (shared_->staging) return shared_->staging->read(from.memory(), offset, static_cast<char *>(to), bytes);
   shared_->queue.enqueueReadBuffer(from.memory(), CL_TRUE, offset, bytes, to);
+}
+
+void Device::read_first(const Buffer &from, void *to, std::size_t bytes, const std::function<void()> &meanwhile) const {
+  if (shared_->staging && bytes > 0) return shared_->staging->read(from.memory(), 0, static_cast<char *>(to), bytes, meanwhile);
+  read(from, to, bytes);
+  if (meanwhile) meanwhile();
 }
 
 void Device::flush() const { shared_->queue.flush(); }

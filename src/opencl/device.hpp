@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -44,6 +45,8 @@ class Device {
   void reserve(Buffer &buffer, std::size_t bytes) const;
   void write(const Buffer &to, const void *from, std::size_t bytes, std::size_t offset = 0) const;
   void read(const Buffer &from, void *to, std::size_t bytes, std::size_t offset = 0) const;
+  // A small read. Kernels that `meanwhile` launches come after it, and run while the host waits and goes on.
+  void read_first(const Buffer &from, void *to, std::size_t bytes, const std::function<void()> &meanwhile) const;
   void flush() const;
   void finish() const;
 

@@ -43,9 +43,10 @@ void Staging::write(const cl::Buffer &to, std::size_t offset, const char *from, 
   }
 }
 
-void Staging::read(const cl::Buffer &from, std::size_t offset, char *to, std::size_t bytes) {
+void Staging::read(const cl::Buffer &from, std::size_t offset, char *to, std::size_t bytes,
+                   const std::function<void()> &meanwhile) {
   // The queue runs in order, so a read cannot overtake a write that still uses its slot.
-  if (bytes <= slot_bytes) {
+  if (bytes <= slot_bytes && !meanwhile) {
     queue_.enqueueReadBuffer(from, CL_TRUE, offset, bytes, memory_);
     copy(to, memory_, bytes);
     return;
@@ -58,6 +59,7 @@ void Staging::read(const cl::Buffer &from, std::size_t offset, char *to, std::si
       queue_.enqueueReadBuffer(from, CL_FALSE, offset + asked * slot_bytes, size(asked), slot, nullptr,
                                &transfer_[asked % slots]);
     }
+    if (meanwhile && piece + 1 == pieces) meanwhile();
     queue_.flush();
     copy(to + piece * slot_bytes, idle_slot(piece), size(piece));
   }

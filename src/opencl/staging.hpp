@@ -1,6 +1,7 @@
 #pragma once
 #include <CL/opencl.hpp>
 #include <array>
+#include <functional>
 
 namespace gpupc {
 
@@ -15,7 +16,9 @@ class Staging {
 
   // Returns once `from` may be changed, which can be before the data has arrived.
   void write(const cl::Buffer &to, std::size_t offset, const char *from, std::size_t bytes);
-  void read(const cl::Buffer &from, std::size_t offset, char *to, std::size_t bytes);
+  // `meanwhile` may launch kernels, but must not transfer.
+  void read(const cl::Buffer &from, std::size_t offset, char *to, std::size_t bytes,
+            const std::function<void()> &meanwhile = {});
 
  private:
   static constexpr std::size_t slot_bytes = std::size_t{4} << 20;

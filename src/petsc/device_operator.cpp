@@ -45,7 +45,7 @@ void DeviceOperator::load(Part &part, const HostMatrix &host, const MatrixCopy *
   if (!part.sliced || !(key == part.sliced_for)) {
     if (host.form & form::mirrored) {
       const SharedPattern whole(device_, mirrored(host.pattern));
-      part.sliced.emplace(device_, host.variant, whole.host.view(), whole.device);
+      part.sliced.emplace(device_, host.variant, whole.outline(), whole.device);
     } else {
       part.sliced.emplace(device_, host.variant, host.pattern, source.pattern, Numbering(), &part == &coupling_);
     }

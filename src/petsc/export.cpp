@@ -16,7 +16,7 @@ void create_matrix(const Analysis &analysis, Shape shape, const TrianglePattern 
   const auto blocks = analysis.device.download<PetscScalar>(values, values.bytes() / sizeof(PetscScalar));
   std::vector<PetscInt> lengths(rows, 1);
   for (int p = 0; shape != Shape::diagonal && p < rows; ++p) {
-    lengths[order[p]] += (shape == Shape::lower ? pattern.rows : pattern.columns)->host.view().length(p);
+    lengths[order[p]] += (shape == Shape::lower ? pattern.rows : pattern.columns)->outline().length(p);
   }
   Owned<Mat, MatDestroy> matrix;
   check(MatCreate(PETSC_COMM_SELF, matrix.out()));

@@ -44,8 +44,7 @@ Halo::Halo(const Device &device, PetscLayout columns, const std::vector<PetscInt
 const Buffer &Halo::exchange(const Buffer &x, const std::function<void()> &meanwhile) {
   const PhaseScope phase(Phase::halo);
   sent_space_->gather(sent_index_, x, device_sent_);
-  device_.read(device_sent_, sent_.data(), device_sent_.bytes());
-  meanwhile();
+  device_.read_first(device_sent_, sent_.data(), device_sent_.bytes(), meanwhile);
   device_.flush();
   check(PetscSFBcastBegin(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));
   check(PetscSFBcastEnd(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));

@@ -52,6 +52,14 @@ class Adoption {
     own.on_host = false;
   }
 
+  // Runs kernel(x, y), which is not one of the space's own and sets all of y.
+  template <class Launch>
+  void map(Vec x, Vec y, const Launch &kernel) const {
+    const Buffer input = read(x);
+    space_->flush();
+    write(y, [&](const Buffer &output) { kernel(input, output); });
+  }
+
   // True only while the KSP's own code runs. Elsewhere vectors may be the caller's, and may share their memory.
   bool takes_new_vectors = false;
 

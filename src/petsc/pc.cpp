@@ -55,8 +55,7 @@ PetscErrorCode apply(PC pc, Vec x, Vec y) {
     };
     Adoption *adoption = Adoption::of({x, y});
     if (adoption && adoption->space().device() == setup.device && x != y) {
-      const Buffer input = adoption->read(x);
-      adoption->write(y, [&](const Buffer &output) { on_device(input, output); });
+      adoption->map(x, y, on_device);
     } else if (x == y || !with_viennacl_buffers(setup.device, x, y, on_device)) {
       apply_by_copying(setup, application, x, y);
     }
@@ -73,7 +72,7 @@ struct Columns {
 };
 
 void apply_to_columns(Setup &setup, Application application, PetscInt count, Columns x, Columns y) {
-  const VectorSpace &space = *setup.space;
+  VectorSpace &space = *setup.space;
   if (!setup.failure.empty()) {
     for (PetscInt column = 0; column < count; ++column) std::fill_n(y[column], space.size(), failed_output);
     return;
@@ -134,6 +133,7 @@ void choose_path(PC pc, KSP ksp, Vec b, Vec x) {
   }
   if (!setup.stand_in) setup.stand_in = std::make_shared<DeviceOperator>(setup.device);
   setup.stand_in->update(pc->mat);
+  tick("presolve"); //TEMP
   prepare_resident_solve(ksp, b, x, setup.stand_in, setup.space);
   context.last_solve = "resident on the device";
 }

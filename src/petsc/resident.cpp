@@ -59,8 +59,7 @@ PetscErrorCode multiply(Mat matrix, Vec x, Vec y) {
       check(PetscObjectQueryFunction(object(matrix), own_multiply_key, &own));
       return check(own(matrix, x, y));
     }
-    const Buffer input = adoption->read(x);
-    adoption->write(y, [&](const Buffer &output) { session->stand_in->multiply(input, output); });
+    adoption->map(x, y, [&](const Buffer &input, const Buffer &output) { session->stand_in->multiply(input, output); });
     check(PetscObjectStateIncrease(object(y)));
     check(PetscLogFlops(session->stand_in->flops()));
   });
@@ -141,6 +140,7 @@ PetscErrorCode solve(KSP ksp) {
     if (!session || session->ksp != ksp) return check(ksp->ops->solve(ksp));
     const PetscErrorCode outcome = run(ksp, ksp->ops->solve);
     end_session();
+  tick("solve"); //TEMP
     check(outcome);
   });
 }

@@ -114,7 +114,7 @@ std::optional<Failure> factor_locally(PC pc) {
     setup.preconditioner.reset();
     Indices order;
     if (settings.order == Order::given) order = petsc_ordering(parts.diagonal, context.options.ordering, block_size);
-    setup.preconditioner = std::make_unique<Preconditioner>(setup.device, host, setup.copy.survey(), block_size,
+    setup.preconditioner = std::make_unique<Preconditioner>(setup.device, host, setup.copy, block_size,
                                                             settings, std::move(order), pc->pmat->rmap->rstart);
     setup.analysed_for = key;
   }

@@ -129,7 +129,7 @@ void reduce(Vec vector, Number *values, PetscInt count, MPI_Op operation = MPI_S
 template <auto operation, bool conjugated, bool global>
 PetscErrorCode dot(Vec x, Vec y, PetscScalar *result) {
   const auto on_device = [&](Adoption &adoption) {
-    *result = to_scalar(adoption.space().dot_and_norm(adoption.read(x), adoption.read(y), conjugated)[0]);
+    *result = to_scalar(adoption.space().dot(adoption.read(x), adoption.read(y), conjugated));
     if (global) reduce(x, result, 1);
     log_flops(x, 2);
   };
@@ -158,7 +158,7 @@ PetscErrorCode norm(Vec x, NormType type, PetscReal *result) {
       const auto [sum, largest] = adoption.space().magnitudes(data);
       result[0] = type == NORM_INFINITY ? largest : sum;
     }
-    if (euclidean) result[both] = adoption.space().dot_and_norm(data, data, true)[1].real();
+    if (euclidean) result[both] = adoption.space().squared_norm(data);
     if (global) reduce(x, result, both ? 2 : 1, type == NORM_INFINITY ? MPI_MAX : MPI_SUM);
     if (euclidean) result[both] = std::sqrt(result[both]);
     log_flops(x, 2);

@@ -1,5 +1,7 @@
 #include "precond/analysis.hpp"
 
+#include <array>
+
 #include "opencl/error.hpp"
 #include "opencl/phase.hpp"
 #include "sparse/reach.hpp"
@@ -21,6 +23,27 @@ PatternView graph_of(PatternView pattern, bool symmetric, Pattern &storage) {
   return storage.view();
 }
 
+// The strict lower and upper triangles, numbered by level.
+std::array<std::shared_ptr<const SharedPattern>, 2> split(const Analysis &analysis, const DevicePattern &pattern) {
+  const Device &device = analysis.device;
+  const int rows = analysis.rows();
+  const std::size_t length_bytes = sizeof(int) * rows;
+  std::array<DevicePattern, 2> made;
+  for (DevicePattern &triangle : made) triangle.start = device.allocate(sizeof(int) + length_bytes);
+  analysis.setup_kernel("count_triangles")(rows, rows, pattern.arguments(), analysis.rank, made[0].start, made[1].start);
+  std::array<std::shared_ptr<const SharedPattern>, 2> triangles;
+  for (std::size_t k = 0; k < made.size(); ++k) {
+    Indices start = filled_indices(rows + 1, 0);
+    device.read(made[k].start, start.data() + 1, length_bytes, sizeof(int));
+    made[k].column = device.allocate(sizeof(int) * sum_lengths(start));
+    device.write(made[k].start, start.data(), made[k].start.bytes());
+    triangles[k] = std::make_shared<const SharedPattern>(device, std::move(start), made[k]);
+  }
+  analysis.setup_kernel("fill_triangles")(rows, rows, pattern.arguments(), analysis.rank, made[0].arguments(),
+                                          made[1].arguments());
+  return triangles;
+}
+
 }  // namespace
 
 TrianglePattern TrianglePattern::of(const Device &device, Pattern lower) {
@@ -40,14 +63,15 @@ void refuse_pattern(const std::string &what, std::int64_t entries, const Device 
                    device.bytes_free() >> 20, " MiB free on the device. Lower it, or use more ranks and GPUs"));
 }
 
-Analysis::Analysis(Device own_device, Variant own_variant, PatternView pattern, bool symmetric,
+Analysis::Analysis(Device own_device, Variant own_variant, PatternView pattern, DevicePattern on_device, bool symmetric,
                    const Settings &settings, Indices given)
     : device(std::move(own_device)), variant(own_variant), sequence(std::move(given)) {
   const PhaseScope phase(Phase::analysis);
+  tick("pre"); //TEMP
   Pattern own_pattern, graph;
   if (settings.cholesky && !symmetric) {
     own_pattern = mirrored(pattern);
-    pattern = own_pattern.view();
+    pattern = own_pattern.view(), on_device = {};
     symmetric = true;
   }
   const bool coloured = settings.order == Order::multicolour;
@@ -58,7 +82,7 @@ Analysis::Analysis(Device own_device, Variant own_variant, PatternView pattern, 
         with_fill(pattern, symmetric, inverse_permutation(sequence), settings.fill, entry_limit(device, variant));
     if (!filled.pattern) refuse_pattern(text("The fill level ", settings.fill), filled.entries, device, variant);
     own_pattern = std::move(*filled.pattern);
-    pattern = own_pattern.view();
+    pattern = own_pattern.view(), on_device = {};
   }
   if (settings.fill > 0 || !coloured) {
     levels = schedule(graph_of(pattern, symmetric, graph), sequence);
@@ -66,17 +90,14 @@ Analysis::Analysis(Device own_device, Variant own_variant, PatternView pattern, 
     sequence = levels.order;
   }
 
-  auto [lower, upper] = split(pattern, levels);
-  if (symmetric) {
-    factors.upper = factors.lower = {share(device, std::move(lower)), share(device, std::move(upper))};
-  } else {
-    factors.lower = TrianglePattern::of(device, std::move(lower));
-    factors.upper.rows = share(device, transposed(upper.view()));
-    factors.upper.columns = share(device, std::move(upper));
-  }
+  tick("sortlevel"); //TEMP
   order = device.upload(levels.order);
   rank = device.upload(levels.rank);
   level_start = device.upload(levels.start);
+  const auto [lower, upper] = split(*this, on_device.start ? on_device : upload_pattern(device, pattern));
+  factors.lower = {lower, symmetric ? upper : share(device, transposed(lower->view()))};
+  factors.upper = {symmetric ? lower : share(device, transposed(upper->view())), upper};
+  tick("split"); //TEMP
 }
 
 std::vector<Stage> Analysis::stages(int lanes) const {

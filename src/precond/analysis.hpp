@@ -13,7 +13,8 @@ struct TrianglePattern {
   std::shared_ptr<const SharedPattern> columns;
 
   static TrianglePattern of(const Device &device, Pattern lower);
-  PatternView view() const { return rows->host.view(); }
+  PatternView outline() const { return rows->outline(); }
+  PatternView view() const { return rows->view(); }
   bool operator==(const TrianglePattern &other) const { return rows == other.rows; }
 };
 
@@ -24,7 +25,7 @@ struct TrianglePatterns {
   TrianglePattern upper;
 
   bool symmetric() const { return lower == upper; }
-  std::int64_t entries() const { return std::int64_t{lower.view().entries()} + upper.view().entries(); }
+  std::int64_t entries() const { return std::int64_t{lower.outline().entries()} + upper.outline().entries(); }
 };
 
 // A run of levels that one launch handles: a wide level, or several narrow ones for a single work-group.
@@ -37,8 +38,8 @@ struct Stage {
 // All that follows from the matrix's pattern: the order, the fill and the levels. The factors' rows are numbered
 // by level.
 struct Analysis {
-  // `given` is the order if the settings ask for one.
-  Analysis(Device own_device, Variant own_variant, PatternView pattern, bool symmetric, const Settings &settings,
+  // `on_device` may be empty. `given` is the order if the settings ask for one.
+  Analysis(Device own_device, Variant own_variant, PatternView pattern, DevicePattern on_device, bool symmetric, const Settings &settings,
            Indices given);
 
   int rows() const { return static_cast<int>(levels.order.size()); }

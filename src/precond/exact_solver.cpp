@@ -14,7 +14,7 @@ ExactSolver::ExactSolver(const Analysis &analysis, const Operands &operands)
   const auto group_size = [&](std::string_view name) {
     return analysis.device.kernel(Program::apply, variant_, name).group_size();
   };
-  chunk_items_ = std::min({std::size_t(tune("CI", 128)), group_size("substitute_levels"), group_size("substitute_waiting")});
+  chunk_items_ = std::min({std::size_t(tune("CI", 32)), group_size("substitute_levels"), group_size("substitute_waiting")});
   const PhaseScope phase(Phase::analysis);
   if (traits.gpu) {
     const int entries_held = tune("HELD", variant_.block_size == 1 ? 4 : 1);  // as HELD in kernels/substitution.cl
@@ -44,7 +44,7 @@ void ExactSolver::plan_chunks() {
 void ExactSolver::load(const Operands &operands, bool single, const Buffer &report) {
   variant_.single = single;
   const auto pack = [&](Half &half, const CsrMatrix &source, const Diagonal &diagonal) {
-    analysis_.device.reserve(half.values, variant_.stored_block_bytes() * half.pattern->host.view().entries());
+    analysis_.device.reserve(half.values, variant_.stored_block_bytes() * half.pattern->outline().entries());
     analysis_.setup_kernel("pack_rows")(analysis_.rows(), analysis_.rows(), half.pattern->device.arguments(),
                                         source.arguments(), diagonal.blocks, diagonal.transposed, single, half.values,
                                         diagonal_, report);
@@ -76,7 +76,7 @@ void ExactSolver::solve(const Half &half, const Vectors &vectors, int columns) {
   const auto words = static_cast<cl_long>(variant.vector_bytes(analysis_.rows()) / sizeof(cl_ulong));
   device.kernel(Program::apply, variant, "mark_pending")(words, words, vectors.u);
   // All groups must be on the device at once.
-  const int per_unit = columns > 1 || variant.block_size > 4 ? 2 : tune("GPU_", 4);
+  const int per_unit = columns > 1 || variant.block_size > 4 ? 8 : tune("GPU_", 12);
   const auto groups = static_cast<std::size_t>(std::min(chunk_count_, per_unit * device.traits().compute_units));
   device.kernel(Program::apply, variant, "substitute_waiting")(Grid{groups, chunk_items_}, system, chunk_start_,
                                                                chunk_count_, half.step, gave_up_);

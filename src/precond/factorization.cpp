@@ -30,7 +30,7 @@ struct Factorization::Attempt {
   int lanes(int first, int end, bool symmetric) const {
     if (!analysis.device.traits().gpu || first == end) return 1;
     const auto entries = [&](const TrianglePattern &pattern) {
-      return pattern.columns->host.start[end] - pattern.columns->host.start[first];
+      return pattern.columns->outline().start[end] - pattern.columns->outline().start[first];
     };
     const double total = 0.0 + entries(analysis.factors.lower) + (symmetric ? 0 : entries(analysis.factors.upper));
     const auto limit = std::min<std::size_t>(32, analysis.setup_kernel("factor").group_size());
@@ -217,7 +217,7 @@ std::optional<Failure> Factorization::failure_of(const Outcome &outcome) const {
 void Factorization::scale_columns(const Buffer &diagonal) const {
   for (const auto side : factors_.triangles.sides()) {
     const Triangle &triangle = factors_.triangles.*side;
-    const int entries = triangle.pattern.view().entries();
+    const int entries = triangle.pattern.outline().entries();
     analysis_.setup_kernel("scale_columns")(entries, entries, triangle.pattern.rows->device.column, diagonal,
                                             side == &Triangles::upper, triangle.values);
   }

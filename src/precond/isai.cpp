@@ -40,8 +40,8 @@ const Isai::Power &Isai::power_of(int power, std::int64_t limit) {
     }
   }
   if (result.patterns) {
-    result.lower = find_long_rows(result.patterns->lower.view());
-    result.upper = factors.symmetric() ? result.lower : find_long_rows(result.patterns->upper.view());
+    result.lower = find_long_rows(result.patterns->lower.outline());
+    result.upper = factors.symmetric() ? result.lower : find_long_rows(result.patterns->upper.outline());
   }
   return powers_.emplace(power, std::move(result)).first->second;
 }

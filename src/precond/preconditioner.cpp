@@ -8,17 +8,20 @@
 namespace gpupc {
 namespace {
 
-Analysis analyse(const Device &device, const HostMatrix &matrix, Survey facts, int block_size,
+Analysis analyse(const Device &device, const HostMatrix &matrix, const MatrixCopy &copy, int block_size,
                  const Settings &settings, Indices order, std::int64_t first_row) {
   if (block_size > largest_block_size) {
     throw Error(Cause::unsupported, text("The block size is ", block_size, ", but the limit is ", largest_block_size,
                                          ". Convert the matrix to AIJ"));
   }
+  Survey facts = copy.survey();
+  DevicePattern on_device = copy.matrix().pattern;
   Pattern blocks;
   PatternView pattern = matrix.pattern;
   if (block_size != matrix.variant.block_size) {
     blocks = blocked(pattern, block_size);
     pattern = blocks.view();
+    on_device = {};
     facts = survey(pattern);
   }
   if (facts.missing_diagonal >= 0 && !settings.allow_missing_diagonal) {
@@ -27,7 +30,7 @@ Analysis analyse(const Device &device, const HostMatrix &matrix, Survey facts, i
                      first_row + std::int64_t{facts.missing_diagonal} * block_size,
                      ". Store it, as a zero if need be, or set -pc_factor_shift_type nonzero"));
   }
-  return {device, {block_size, matrix.variant.complex}, pattern, facts.symmetric(), settings, std::move(order)};
+  return {device, {block_size, matrix.variant.complex}, pattern, on_device, facts.symmetric(), settings, std::move(order)};
 }
 
 auto pattern_key(const Settings &settings) {
@@ -37,10 +40,10 @@ auto pattern_key(const Settings &settings) {
 
 }  // namespace
 
-Preconditioner::Preconditioner(const Device &device, const HostMatrix &matrix, const Survey &survey, int block_size,
+Preconditioner::Preconditioner(const Device &device, const HostMatrix &matrix, const MatrixCopy &copy, int block_size,
                                const Settings &settings, Indices order, std::int64_t first_row)
     : settings_(settings),
-      analysis_(analyse(device, matrix, survey, block_size, settings, std::move(order), first_row)),
+      analysis_(analyse(device, matrix, copy, block_size, settings, std::move(order), first_row)),
       factorization_(analysis_),
       isai_(analysis_),
       scratch_(analysis_) {
@@ -89,6 +92,7 @@ const SetupReport &Preconditioner::factor(const HostMatrix &matrix, const Matrix
   static_cast<FactorReport &>(report_) = factorization_.compute(source, settings);
   if (report_.failure) return report_;
 
+  tick("factor"); //TEMP
   Triangles approximate;
   if (settings.isai) {
     report_.isai = isai_.choose(factors(), settings, approximate);

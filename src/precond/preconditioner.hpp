@@ -23,7 +23,7 @@ class Preconditioner {
  public:
   // Does the pattern work. `block_size` is that of the matrix or, for a scalar matrix, a divisor of its size.
   // `order` is used if the settings ask for a given one. `first_row` makes rows global in messages.
-  Preconditioner(const Device &device, const HostMatrix &matrix, const Survey &survey, int block_size,
+  Preconditioner(const Device &device, const HostMatrix &matrix, const MatrixCopy &copy, int block_size,
                  const Settings &settings, Indices order = {}, std::int64_t first_row = 0);
 
   // Whether this one can serve those settings without new pattern work of its own.

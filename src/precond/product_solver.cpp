@@ -9,8 +9,8 @@ ProductSolver::ProductSolver(const Analysis &analysis, const Operands &operands)
       scratch_(analysis) {
   const auto slice = [&](const Triangles &triangles, std::optional<SlicedMatrix> Half::*member) {
     const SharedPattern &lower = *triangles.lower.pattern.rows, &upper = *triangles.upper.pattern.columns;
-    (lower_.*member).emplace(analysis.device, analysis.variant, lower.host.view(), lower.device, analysis.numbering());
-    (upper_.*member).emplace(analysis.device, analysis.variant, upper.host.view(), upper.device, analysis.numbering());
+    (lower_.*member).emplace(analysis.device, analysis.variant, lower.outline(), lower.device, analysis.numbering());
+    (upper_.*member).emplace(analysis.device, analysis.variant, upper.outline(), upper.device, analysis.numbering());
   };
   if (operands.inverses.lower.values) slice(operands.inverses, &Half::inverse);
   if (steps_ > 0) slice(operands.factors, &Half::factor);

@@ -19,7 +19,7 @@ struct Triangles {
 
   static Triangles allocate(const Analysis &analysis, const TrianglePatterns &patterns, bool symmetric) {
     const auto values = [&](const TrianglePattern &pattern) {
-      return analysis.device.allocate(analysis.variant.block_bytes() * pattern.view().entries());
+      return analysis.device.allocate(analysis.variant.block_bytes() * pattern.outline().entries());
     };
     const Buffer first = values(patterns.lower);
     return {{patterns.lower, first}, {patterns.upper, symmetric ? first : values(patterns.upper)}};

@@ -30,12 +30,31 @@ inline DevicePattern upload_pattern(const Device &device, PatternView pattern) {
   return copy;
 }
 
-// A pattern that is kept on both sides.
-struct SharedPattern {
+// A pattern on the device, with its row offsets also on the host. Columns that the device made come to the host
+// only if they are asked for.
+class SharedPattern {
+ public:
   SharedPattern(const Device &owner, Pattern pattern)
-      : host(std::move(pattern)), device(upload_pattern(owner, host.view())) {}
-  Pattern host;
-  DevicePattern device;
+      : device(upload_pattern(owner, pattern.view())), owner_(owner), host_(std::move(pattern)) {}
+  SharedPattern(Device owner, Indices start, DevicePattern on_device)
+      : device(std::move(on_device)), owner_(std::move(owner)), host_{std::move(start), {}} {}
+
+  // For the rows' lengths only: its columns may be absent.
+  PatternView outline() const { return host_.view(); }
+  PatternView view() const {
+    if (host_.column.empty()) {
+      Indices column(host_.start.back());
+      owner_.read(device.column, column.data(), device.column.bytes());
+      host_.column = std::move(column);
+    }
+    return host_.view();
+  }
+
+  const DevicePattern device;
+
+ private:
+  Device owner_;
+  mutable Pattern host_;
 };
 
 // Block CSR on the device, in full precision, with blocks by columns.

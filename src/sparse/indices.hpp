@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "opencl/threads.hpp"
+
 namespace gpupc {
 
 // Leaves new elements unset, so that the threads that fill an array also take its page faults, and asks for huge
@@ -39,5 +41,13 @@ struct BulkAllocator {
 template <class T>
 using BulkArray = std::vector<T, BulkAllocator<T>>;
 using Indices = BulkArray<int>;
+
+// Each thread takes the page faults of its own range, which later, scattered writes would have to queue for.
+inline Indices filled_indices(int size, int value) {
+  Indices indices(size);
+  for_each_part(part_count(size, 16 * rows_per_thread), size,
+                [&](int, int begin, int end) { std::fill(indices.data() + begin, indices.data() + end, value); });
+  return indices;
+}
 
 }  // namespace gpupc

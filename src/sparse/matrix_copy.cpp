@@ -8,6 +8,7 @@ namespace gpupc {
 
 void MatrixCopy::update(const HostMatrix &matrix) {
   const PhaseScope phase(Phase::matrix_upload);
+  tick("before"); //TEMP
   drop_values();
   Buffer values = device_.allocate(matrix.value_bytes());
   device_.write(values, matrix.values, matrix.value_bytes());
@@ -15,7 +16,9 @@ void MatrixCopy::update(const HostMatrix &matrix) {
 }
 
 void MatrixCopy::update(const HostMatrix &matrix, Buffer values) {
+  tick("values"); //TEMP
   const Survey now = gpupc::survey(matrix.pattern);
+  tick("survey"); //TEMP
   if (!(now == survey_)) {
     survey_ = {};
     copy_ = {};

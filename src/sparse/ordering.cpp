@@ -1,10 +1,14 @@
 #include "sparse/ordering.hpp"
 
+#include <atomic>
+#include <thread>
+
 namespace gpupc {
 namespace {
 
 // A stable counting sort of the rows by their level, whose array becomes the ranks.
 Levels sort_by_level(Indices level, int count) {
+  tick("colour"); //TEMP
   const int rows = static_cast<int>(level.size());
   const int parts = part_count(rows, std::max<std::size_t>(rows_per_thread, count));
   std::vector<std::vector<int>> next(parts);
@@ -12,7 +16,7 @@ Levels sort_by_level(Indices level, int count) {
     next[part].assign(count + std::size_t{16}, 0);  // the spare cache line keeps threads' counters apart
     for (int i = begin; i < end; ++i) ++next[part][level[i]];
   });
-  Levels levels{Indices(rows), std::move(level), std::vector<int>(count + std::size_t{1}, rows)};
+  Levels levels{filled_indices(rows, 0), std::move(level), std::vector<int>(count + std::size_t{1}, rows)};
   for (int each = 0, position = 0; each < count; ++each) {
     levels.start[each] = position;
     for (std::vector<int> &own : next) position += std::exchange(own[each], position);
@@ -26,57 +30,96 @@ Levels sort_by_level(Indices level, int count) {
   return levels;
 }
 
-Indices unvisited(int rows) {
-  Indices level(rows);
-  for_each_index(rows, [&](int i) { level[i] = -1; });
-  return level;
+// Cuts the rows into runs that threads can work on side by side, each trailing the one before. A run starts where a
+// row needs nothing of the last three quarters of the run before it, as a new plane of a mesh does.
+std::vector<int> runs_of(PatternView graph) {
+  constexpr int shortest = 2048;
+  const int parts = part_count(graph.rows, 8 * rows_per_thread);
+  std::vector<std::vector<std::pair<int, int>>> far(parts);  // rows, with their last earlier neighbour
+  if (parts > 1) {
+    for_each_part(parts, graph.rows, [&](int part, int begin, int end) {
+      for (int i = begin; i < end; ++i) {
+        int nearest = -1;
+        for (const int *at = graph[i].first; at < graph[i].last && *at < i; ++at) nearest = *at;
+        if (i - nearest >= shortest) far[part].emplace_back(i, nearest);
+      }
+    });
+  }
+  std::vector<int> start{0};
+  for (const auto &rows : far) {
+    for (const auto &[i, nearest] : rows) {
+      const int length = i - start.back();
+      if (length >= shortest && nearest - start.back() < length / 4) start.push_back(i);
+    }
+  }
+  start.push_back(graph.rows);
+  return start;
 }
 
-void sort_row(int *first, int *last) {
-  if (last - first > 32) return std::sort(first, last);
-  for (int *next = first; next < last; ++next) {
-    const int value = *next;
-    int *hole = next;
-    for (; hole > first && hole[-1] > value; --hole) *hole = hole[-1];
-    *hole = value;
-  }
+// Sets level[i] = rule(i, level_of) for each row, where level_of(j) gives the result of a row j < i. The outcome is
+// that of one pass in rising order, whatever the number of threads.
+template <class Rule>
+Levels levels_by(PatternView graph, const Rule &rule) {
+  Indices level = filled_indices(graph.rows, -1);
+  const std::vector<int> run_start = runs_of(graph);
+  const int runs = static_cast<int>(run_start.size()) - 1, parts = std::min(runs, host_threads());
+  std::atomic<int> next_run{0};
+  std::vector<int> highest(parts, -1);
+  int *const results = level.data();
+  const auto level_of = [results](int j) {
+    for (;;) {
+      const int known = __atomic_load_n(results + j, __ATOMIC_RELAXED);
+      if (known >= 0) return known;
+      std::this_thread::yield();
+    }
+  };
+  // Runs are taken in order, so the earliest unfinished one always has a thread.
+  for_each_part(parts, parts, [&](int part, int, int) {
+    int own_highest = -1;
+    for (int run = next_run++; run < runs; run = next_run++) {
+      for (int i = run_start[run], end = run_start[run + 1]; i < end; ++i) {
+        const int result = rule(i, level_of);
+        __atomic_store_n(results + i, result, __ATOMIC_RELAXED);
+        own_highest = std::max(own_highest, result);
+      }
+    }
+    highest[part] = own_highest;
+  });
+  return sort_by_level(std::move(level), *std::max_element(highest.begin(), highest.end()) + 1);
 }
 
 }  // namespace
 
 Levels colour(PatternView graph) {
-  Indices colours = unvisited(graph.rows);
-  std::vector<int> taken_by;  // for colours from 64 on: the last row with a neighbour of that colour
-  int count = 0;
-  for (int i = 0; i < graph.rows; ++i) {
-    std::uint64_t taken = 0;
-    for (const int j : graph[i]) {
-      if (j >= i) break;
-      if (colours[j] < 64) {
-        taken |= std::uint64_t{1} << colours[j];
-      } else {
-        taken_by[colours[j]] = i;
+  return levels_by(graph, [graph](int i, const auto &colour_of) {
+    for (int lowest = 0;; lowest += 64) {
+      std::uint64_t taken = 0;
+      for (const int j : graph[i]) {
+        if (j >= i) break;
+        const auto offset = static_cast<unsigned>(colour_of(j) - lowest);
+        if (offset < 64) taken |= std::uint64_t{1} << offset;
       }
+      if (~taken) return lowest + __builtin_ctzll(~taken);
     }
-    int first_free = ~taken ? __builtin_ctzll(~taken) : 64;
-    while (first_free >= 64 && first_free < count && taken_by[first_free] == i) ++first_free;
-    if (first_free == count) taken_by.resize(++count, -1);
-    colours[i] = first_free;
-  }
-  return sort_by_level(std::move(colours), count);
+  });
 }
 
 Levels schedule(PatternView graph, const Indices &sequence) {
-  Indices level = unvisited(graph.rows);
+  if (sequence.empty()) {
+    return levels_by(graph, [graph](int i, const auto &level_of) {
+      int deepest = -1;
+      for (const int j : graph[i]) {
+        if (j >= i) break;
+        deepest = std::max(deepest, level_of(j));
+      }
+      return deepest + 1;
+    });
+  }
+  Indices level = filled_indices(graph.rows, -1);
   int count = 0;
-  const bool natural = sequence.empty();
-  for (int position = 0; position < graph.rows; ++position) {
-    const int i = natural ? position : sequence[position];
+  for (const int i : sequence) {
     int deepest = -1;
-    for (const int j : graph[i]) {
-      if (natural && j >= i) break;
-      deepest = std::max(deepest, level[j]);
-    }
+    for (const int j : graph[i]) deepest = std::max(deepest, level[j]);
     level[i] = deepest + 1;
     count = std::max(count, deepest + 2);
   }
@@ -87,32 +130,6 @@ Indices inverse_permutation(const Indices &order) {
   Indices rank(order.size());
   for_each_index(static_cast<int>(order.size()), [&](int position) { rank[order[position]] = position; });
   return rank;
-}
-
-std::pair<Pattern, Pattern> split(PatternView pattern, const Levels &levels) {
-  Pattern lower, upper;
-  lower.start.resize(pattern.rows + std::size_t{1});
-  upper.start.resize(pattern.rows + std::size_t{1});
-  const int *rank = levels.rank.data();
-  for_each_index(pattern.rows, [&](int i) {
-    int before = 0, after = 0;
-    for (const int j : pattern[i]) before += rank[j] < rank[i], after += rank[j] > rank[i];
-    lower.start[rank[i] + 1] = before;
-    upper.start[rank[i] + 1] = after;
-  });
-  lower.allocate_rows();
-  upper.allocate_rows();
-  for_each_index(pattern.rows, [&](int i) {
-    const int p = rank[i];
-    int *const lower_first = lower.column.data() + lower.start[p], *lower_last = lower_first;
-    int *const upper_first = upper.column.data() + upper.start[p], *upper_last = upper_first;
-    for (const int j : pattern[i]) {
-      if (j != i) *(rank[j] < p ? lower_last : upper_last)++ = rank[j];
-    }
-    sort_row(lower_first, lower_last);
-    sort_row(upper_first, upper_last);
-  });
-  return {std::move(lower), std::move(upper)};
 }
 
 }  // namespace gpupc

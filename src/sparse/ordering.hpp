@@ -21,7 +21,4 @@ Levels schedule(PatternView graph, const Indices &sequence);
 
 Indices inverse_permutation(const Indices &order);
 
-// The strict lower and upper triangles of the pattern, renumbered by level.
-std::pair<Pattern, Pattern> split(PatternView pattern, const Levels &levels);
-
 }  // namespace gpupc

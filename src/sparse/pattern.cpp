@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <mutex>
+#include <numeric>
 
 #include "opencl/error.hpp"
 
@@ -17,15 +18,24 @@ std::uint64_t pair_hash(int smaller, int larger) {
 
 }  // namespace
 
-void Pattern::allocate_rows() {
-  std::int64_t total = 0;
+int sum_lengths(Indices &start) {
   start[0] = 0;
-  for (int &entry : start) entry = static_cast<int>(total += entry);
+  const int parts = part_count(start.size(), 8 * rows_per_thread);
+  std::vector<std::int64_t> before(parts + 1, 0);
+  for_each_part(parts, start.size(), [&](int part, std::size_t begin, std::size_t end) {
+    before[part + 1] = std::accumulate(start.data() + begin, start.data() + end, std::int64_t{0});
+  });
+  std::partial_sum(before.begin(), before.end(), before.begin());
+  const std::int64_t total = before.back();
   if (total > INT_MAX) {
     throw Error(Cause::too_large, text("A pattern needs ", total, " entries, but the limit is ", INT_MAX,
                                        " a rank. Use more ranks"));
   }
-  column.resize(total);
+  for_each_part(parts, start.size(), [&](int part, std::size_t begin, std::size_t end) {
+    auto offset = static_cast<int>(before[part]);
+    for (std::size_t row = begin; row < end; ++row) start[row] = offset += start[row];
+  });
+  return static_cast<int>(total);
 }
 
 Survey survey(PatternView pattern) {

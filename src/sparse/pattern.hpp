@@ -25,13 +25,16 @@ struct PatternView {
   Span operator[](int row) const { return {column + start[row], column + start[row + 1]}; }
 };
 
+// Turns the row lengths in start[1...] into offsets, and returns their total. Throws at 2^31.
+int sum_lengths(Indices &start);
+
 struct Pattern {
   Indices start = Indices(1, 0);
   Indices column;
 
   PatternView view() const { return {static_cast<int>(start.size()) - 1, start.data(), column.data()}; }
-  // Turns the row lengths in start[1...] into offsets, and sizes `column`. Throws at 2^31 entries.
-  void allocate_rows();
+  // Turns the row lengths in start[1...] into offsets, and sizes `column`.
+  void allocate_rows() { column.resize(sum_lengths(start)); }
 };
 
 // Builds a pattern from visit(row, emit), which calls emit(column) for each column of the row, in any order.

@@ -26,10 +26,10 @@ class Reduction {
     return partial_;
   }
 
-  // The totals of `rounds` sets of pairs, one pair for each of `groups`.
-  std::vector<SumPair> totals(std::size_t groups, std::size_t rounds = 1) {
+  // The totals of `rounds` sets of pairs, one pair for each of `groups`. See Device::read_first for `meanwhile`.
+  std::vector<SumPair> totals(std::size_t groups, std::size_t rounds = 1, const std::function<void()> &meanwhile = {}) {
     host_.resize(groups * rounds * 2 * words_);
-    device_.read(partial_, host_.data(), bytes(groups * rounds));
+    device_.read_first(partial_, host_.data(), bytes(groups * rounds), meanwhile);
     std::vector<SumPair> sums(rounds);
     const double *word = host_.data();
     for (SumPair &pair : sums) {

@@ -15,7 +15,9 @@ SlicedMatrix::SlicedMatrix(Device device, Variant variant, PatternView pattern, 
       entries_(pattern.entries()) {
   const auto most_lanes = device_.kernel(Program::apply, variant_, "multiply_shared_rows").group_size();
   const PhaseScope phase(Phase::analysis);
+  tick("preslice"); //TEMP
   const Slicing slicing = slice_rows(pattern, numbering_.host_rank, static_cast<int>(most_lanes), skip_empty_rows);
+  tick("slice"); //TEMP
   slice_count_ = static_cast<int>(slicing.slices.size());
   padded_entries_ = slicing.padded_entries;
   shared_rows_ = slicing.shared_rows;
@@ -38,15 +40,17 @@ bool SlicedMatrix::pack_columns() {
 }
 
 void SlicedMatrix::load(const CsrMatrix &source, bool single, const Diagonal &diagonal, const Buffer &report) {
+  tick("cols"); //TEMP
   variant_.single = single;
   device_.reserve(values_, padded_entries_ * variant_.stored_block_bytes());
-  if (diagonal.blocks) device_.reserve(diagonal_, lanes() * variant_.stored_block_bytes());
+  if (diagonal.blocks) device_.reserve(diagonal_, rows_ * variant_.stored_block_bytes());
   device_.kernel(Program::setup, variant_, "pack_slice_values")(
       lanes(), layout(), pattern_.arguments(), numbering_.rank, source.arguments(), diagonal.blocks,
-      diagonal.transposed, single, values_, diagonal_, report);
+      diagonal.transposed, rows_, single, values_, diagonal_, report);
 }
 
 void SlicedMatrix::multiply(const Buffer &x, const Buffer &y, const Terms &terms, int columns) const {
+  tag = terms.diagonal ? "L" : terms.unit ? "U" : "A"; //TEMP
   device_.kernel(Program::apply, variant_.with_columns(columns), shared_rows_ ? "multiply_shared_rows" : "multiply")(
       lanes(), layout(), narrow_, columns_, values_, terms.diagonal ? diagonal_ : Buffer(), rows_ * variant_.block_size,
       terms.base, terms.sign, terms.unit, x, y);

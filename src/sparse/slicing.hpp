@@ -8,6 +8,7 @@ namespace gpupc {
 // Sliced ELLPACK. A slice is 32 lanes by `width` entries, stored so that neighbouring lanes read neighbouring
 // words. It holds rows of about the same length: within each window of 1024 rows they are sorted by length, if that
 // saves padding. Long rows are dealt out over 2 to 32 lanes, so that they neither pad nor hold up the others.
+// Rows without entries, which are half of a two-colour triangle, ride along with lanes that have work to wait for.
 // kernels/slices.cl reads this layout.
 constexpr int slice_lanes = 32;
 constexpr int window_rows = 1024;
@@ -16,7 +17,7 @@ struct Slice {
   int first;     // the sum of the earlier slices' widths
   int width;     // entries a lane
   int position;  // of its first row in the sorted order
-  int shape;     // the count of rows, plus 256 times the logarithm of the lanes a row
+  int shape;     // from bit 0: rows (6 bits), riders (6), log2 of the lanes a row (3), first rider in the window
 };
 
 struct Slicing {

@@ -1,4 +1,6 @@
 #pragma once
+#include <optional>
+
 #include "sparse/reduction.hpp"
 
 namespace gpupc {
@@ -14,7 +16,11 @@ struct Combination {
   Complex constant;
 };
 
-// Operations on device vectors of one length.
+// Operations on device vectors of one length. A Krylov step is a few passes over memory and a few waits for the
+// host, so two things are done to save some of each:
+// - Combinations are put off. If a norm of the last one's result follows, both are one pass, and the combination
+//   before it runs while the host waits for that norm.
+// - A dot product that followed a vector's norm last time is computed along with its norm next time.
 class VectorSpace {
  public:
   VectorSpace(const Device &device, int size, bool complex);
@@ -25,15 +31,19 @@ class VectorSpace {
   Buffer allocate();
   // Keeps a few vectors for the next solve: allocating and freeing make the host wait for the device.
   void recycle(Buffer vector);
-  void upload(const Buffer &to, const void *from, int column = 0) const;
-  void download(const Buffer &from, void *to, int column = 0) const;
+  void upload(const Buffer &to, const void *from, int column = 0);
+  void download(const Buffer &from, void *to, int column = 0);
 
-  void combine(const Combination &sum, const Buffer &w) const;
-  void add_many(const std::vector<Term> &terms, const Buffer &w) const;
-  void multiply_entries(const Buffer &x, const Buffer &y, const Buffer &w) const;
+  void combine(const Combination &sum, const Buffer &w);
+  // Launches what was put off. Call it before other kernels touch these vectors.
+  void flush();
+  void add_many(const std::vector<Term> &terms, const Buffer &w);
+  void multiply_entries(const Buffer &x, const Buffer &y, const Buffer &w);
   // w_i = x at index_i; x may have any length.
-  void gather(const Buffer &index, const Buffer &x, const Buffer &w) const;
+  void gather(const Buffer &index, const Buffer &x, const Buffer &w);
 
+  double squared_norm(const Buffer &x);
+  Complex dot(const Buffer &x, const Buffer &y, bool conjugated);
   // The sums of x_i conj(y_i), or x_i y_i, and of |y_i|^2. An empty y is all ones.
   SumPair dot_and_norm(const Buffer &x, const Buffer &y, bool conjugated);
   std::vector<Complex> dot_many(const Buffer &w, const std::vector<Buffer> &others, bool conjugated);
@@ -41,6 +51,12 @@ class VectorSpace {
   std::pair<double, double> magnitudes(const Buffer &x);
 
  private:
+  struct Assignment {
+    Combination sum;
+    Buffer w;
+    bool reads(const Buffer &vector) const;
+  };
+  void launch_oldest();
   Kernel &kernel(std::string_view name) const { return device_.kernel(Program::vector, variant_, name); }
 
   Device device_;
@@ -48,6 +64,10 @@ class VectorSpace {
   int size_;
   Reduction reduction_;
   std::vector<Buffer> spare_;
+  std::vector<Assignment> put_off_;
+  Buffer just_measured_;                  // the vector whose norm was the last operation
+  std::pair<Buffer, Buffer> usual_dot_;   // what followed such a norm
+  std::optional<Complex> known_product_;  // of usual_dot_
 };
 
 }  // namespace gpupc

@@ -83,7 +83,7 @@ const char *GPUPCOpenCLFactor(GPUPCOpenCL *pc, size_t rows, size_t columns, cl_m
     if (!pc->preconditioner || !(pc->copy.survey() == pc->analysed_for)) {
       pc->preconditioner.reset();
       pc->preconditioner =
-          std::make_unique<Preconditioner>(pc->device, matrix, pc->copy.survey(), pc->block_size, pc->settings);
+          std::make_unique<Preconditioner>(pc->device, matrix, pc->copy, pc->block_size, pc->settings);
       pc->analysed_for = pc->copy.survey();
     }
     const std::optional<Failure> failure = pc->preconditioner->factor(matrix, pc->copy, pc->settings).failure;
@@ -101,6 +101,7 @@ const char *GPUPCOpenCLApply(GPUPCOpenCL *pc, size_t size, cl_mem vector) {
             "The vector must be in OpenCL memory and have the matrix's size");
     const Buffer data = Buffer::borrowed(vector);
     pc->space->combine({{Term{1, data}}, 0}, pc->input);
+    pc->space->flush();
     pc->preconditioner->apply(Application::whole, pc->input, data);
   });
 }
