@@ -53,6 +53,7 @@ void ProductSolver::solve(const Half &half, const Buffer &x, const Buffer &y, bo
 
 void ProductSolver::apply(Part part, const Buffer &x, const Buffer &y, int columns) {
   if (part != Part::whole) return solve(part == Part::lower ? lower_ : upper_, x, y, false, columns);
+  if (upper_is_identity()) return solve(lower_, x, y, true, columns);
   const Buffer &middle = scratch_(0, columns);
   solve(lower_, x, middle, true, columns);
   solve(upper_, middle, y, false, columns);
@@ -72,6 +73,7 @@ std::size_t ProductSolver::bytes_moved() const {
   const std::size_t vector = analysis_.variant.vector_bytes(analysis_.rows());
   std::size_t total = 0;
   for (const Half *half : {&lower_, &upper_}) {
+    if (half == &upper_ && upper_is_identity()) continue;
     if (half->inverse) total += (steps_ + 1) * (half->inverse->bytes() + 3 * vector) - vector;
     if (half->factor) total += steps_ * (half->factor->bytes() + 3 * vector);
   }

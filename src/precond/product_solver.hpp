@@ -21,6 +21,7 @@ class ProductSolver : public Solver {
   struct Half {
     std::optional<SlicedMatrix> inverse, factor;
   };
+  bool upper_is_identity() const { return analysis_.factors.entries() == 0; }
   void solve(const Half &half, const Buffer &x, const Buffer &y, bool then_diagonal, int columns);
 
   const Analysis &analysis_;

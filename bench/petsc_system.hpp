@@ -1,0 +1,40 @@
+// Between the benchmark's matrices and PETSc's. Failures throw.
+#pragma once
+#include <petscksp.h>
+
+#include <memory>
+#include <stdexcept>
+
+#include "system.hpp"
+
+namespace bench {
+
+// Throws PETSc's message.
+void check(PetscErrorCode code);
+
+// Shares a PETSc object, and destroys it with its last owner.
+template <class Object, PetscErrorCode (*destroy)(Object *)>
+class Handle {
+ public:
+  Handle() : object_(new Object(), [](Object *own) { static_cast<void>(destroy(own)), delete own; }) {}
+  operator Object() const { return *object_; }
+  Object *out() const { return object_.get(); }
+
+ private:
+  std::shared_ptr<Object> object_;
+};
+using Matrix = Handle<Mat, MatDestroy>;
+using Vector = Handle<Vec, VecDestroy>;
+using Solver = Handle<KSP, KSPDestroy>;
+
+// Sequential: AIJ for block size 1, else BAIJ.
+Matrix to_petsc(const System &system);
+// A PETSc binary file or a Matrix Market one, whichever it is.
+System read_system(const std::string &path);
+
+// What PCView prints.
+std::string view_of(PC pc, PetscViewerFormat format = PETSC_VIEWER_DEFAULT);
+// The number that follows `label` in the text, or NaN.
+double number_after(const std::string &text, const std::string &label);
+
+}  // namespace bench

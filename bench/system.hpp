@@ -1,0 +1,33 @@
+#pragma once
+#include <string>
+#include <vector>
+
+namespace bench {
+
+// A real square matrix in block CSR, with rising columns and blocks by columns.
+struct System {
+  std::string name;
+  int block_size = 1;
+  std::vector<int> start{0};
+  std::vector<int> column;
+  std::vector<double> values;
+
+  int block_rows() const { return static_cast<int>(start.size()) - 1; }
+  int size() const { return block_rows() * block_size; }
+  std::vector<double> times(const std::vector<double> &x) const;
+  // Symmetric with a positive diagonal, which is what can be seen of definiteness.
+  bool suits_cg() const;
+  System with_block_size(int size) const;
+  System block_diagonal() const;
+};
+
+struct Entry {
+  int row;
+  int column;
+  double value;
+};
+
+// Entries at one place are added, and zeros are kept.
+System assemble(std::string name, int size, const std::vector<Entry> &entries, int block_size = 1);
+
+}  // namespace bench
