@@ -101,7 +101,9 @@ INLINE int invert_block(scalar *a, double *size, PivotRule rule, scalar *inverse
     const double threshold = fmax(rule.relative * size[k + BS * k], rule.absolute);
     if (magnitude(pivot) <= threshold) {
       if (zero_column < 0) zero_column = k, *missed = threshold;
-      pivot += from_real(rule.repair);
+      // A block's inverse is explicit, and would be all rounding errors if the repair were much smaller than this.
+      const double least = BS > 1 && rule.repair > 0 ? 0x1p-26 * size[k + BS * k] : 0;
+      pivot += from_real(fmax(rule.repair, least));
     }
     const scalar scale = reciprocal(pivot);
     for (int c = 0; c < BS; ++c) {

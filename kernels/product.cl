@@ -116,6 +116,6 @@ INLINE void multiply_lane(PRODUCT_PARAMETERS, bool shared_rows, local scalar *sc
 kernel void multiply(PRODUCT_PARAMETERS) { multiply_lane(PRODUCT_ARGUMENTS, false, 0); }
 
 kernel void multiply_shared_rows(PRODUCT_PARAMETERS) {
-  local scalar scratch[BS * GROUP];
+  local scalar scratch[ROW * GROUP];
   multiply_lane(PRODUCT_ARGUMENTS, true, scratch);
 }

@@ -39,15 +39,13 @@ INLINE void scale_row(scalar *own, const stored *block) {
 }
 
 // Adds the sums of `lanes` neighbouring work-items into those of the first, which says so with `leads`. All
-// work-items of the group must call this. `scratch` holds BS GROUP scalars.
+// work-items of the group must call this. `scratch` holds ROW GROUP scalars.
 INLINE void join_lanes(scalar *sum, int lanes, bool leads, local scalar *scratch) {
   const int item = get_local_id(0);
-  for (int side = 0; side < ROW; side += BS) {
-    for (int r = 0; r < BS; ++r) scratch[r * GROUP + item] = sum[side + r];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int other = 1; other < (leads ? lanes : 0); ++other) {
-      for (int r = 0; r < BS; ++r) sum[side + r] += scratch[r * GROUP + item + other];
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
+  for (int e = 0; e < ROW; ++e) scratch[e * GROUP + item] = sum[e];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int other = 1; other < (leads ? lanes : 0); ++other) {
+    for (int e = 0; e < ROW; ++e) sum[e] += scratch[e * GROUP + item + other];
   }
+  barrier(CLK_LOCAL_MEM_FENCE);
 }

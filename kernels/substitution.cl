@@ -20,7 +20,7 @@ INLINE void load_side(global const stored *diagonal, global const int *b_order, 
 // With `needed`, nothing is done unless that is set.
 kernel void substitute_levels(SUBSTITUTION_PARAMETERS, global const int *restrict level_start, int level,
                               int level_count, int step, global const int *needed) {
-  local scalar scratch[BS * GROUP];
+  local scalar scratch[ROW * GROUP];
   const int part = get_local_id(0) & (lanes - 1), shift = 31 - clz(lanes), per_group = get_local_size(0) >> shift;
   if (needed && !*needed) level_count = 0;
   for (; level_count > 0; --level_count, level += step) {
@@ -99,7 +99,7 @@ INLINE void publish_row(const scalar *own, volatile global ulong *u, long row, i
 // A wait that lasts too long sets *gave_up, which ends all others; substitute_levels must then redo the solve.
 kernel void substitute_waiting(SUBSTITUTION_PARAMETERS, global const int *restrict chunk_start, int chunk_count,
                                int step, volatile global int *gave_up) {
-  local scalar scratch[BS * GROUP];
+  local scalar scratch[ROW * GROUP];
   const int part = get_local_id(0) & (lanes - 1), shift = 31 - clz(lanes);
   bool patient = true;
   for (int turn = get_group_id(0); turn < chunk_count; turn += get_num_groups(0)) {

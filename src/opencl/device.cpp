@@ -53,7 +53,7 @@ struct Device::Shared {
 
   // Kernels keep one block row's sums for each work-item in local memory, of which 32 KiB are certain.
   int group_size(const Variant &variant) const {
-    return std::min(traits.group_size, floor_power_of_two(16384 / (variant.block_size * variant.scalar_bytes())));
+    return std::min(traits.group_size, floor_power_of_two(32768 / variant.vector_bytes(1)));
   }
 
   cl::Program build(Program which, const Variant &variant) const {

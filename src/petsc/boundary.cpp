@@ -79,6 +79,18 @@ void on_all_ranks(MPI_Comm comm, const std::function<void()> &body) {
   if (!message.empty()) throw Error(static_cast<Cause>(message[0]), "On another rank: " + message.substr(1));
 }
 
+PetscInt locks_on(Vec vector) noexcept {
+  PetscInt locks = 0;
+  if (vector) static_cast<void>(VecLockGet(vector, &locks));
+  return locks;
+}
+
+void drop_locks(Vec vector, PetscInt kept) noexcept {
+  for (PetscInt locks = locks_on(vector); locks > std::max<PetscInt>(kept, 0); --locks) {
+    static_cast<void>(VecLockReadPop(vector));
+  }
+}
+
 bool is_petsc_code(const void *function) {
   static const void *const petsc = library_of(reinterpret_cast<const void *>(&PetscGetVersionNumber));
   static std::map<const void *, bool> known{{nullptr, true}};

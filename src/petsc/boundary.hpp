@@ -61,6 +61,11 @@ std::string type_of(Object handle) {
 // Whether an entry of an operations table is PETSc's own, or null, and not one that a user put there.
 bool is_petsc_code(const void *function);
 
+// PETSc locks a vector around a call that reads it, and an error in that call leaves the lock on. This takes off
+// all but `kept` of them.
+void drop_locks(Vec vector, PetscInt kept) noexcept;
+PetscInt locks_on(Vec vector) noexcept;
+
 // Destroys a PETSc object at the end of a scope.
 template <class Object, PetscErrorCode (*destroy)(Object *)>
 class Owned {

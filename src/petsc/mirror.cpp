@@ -36,7 +36,8 @@ void give_back(Vec vector) {
 template <Access access, class Array>
 PetscErrorCode get_array(Vec vector, Array *array) {
   return guarded([&] {
-    on_host(vector, access);
+    // Outside a solve, a vector of the caller's is still here only because its download failed then.
+    if (on_host(vector, access).callers && !current) give_back(vector);
     *array = host_array(vector);
   });
 }

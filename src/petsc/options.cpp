@@ -138,6 +138,7 @@ PetscErrorCode set_ordering(PC pc, MatOrderingType name) {
                                         "such as natural, rcm, nd, 1wd and qmd, not ", name ? name : "null"));
     }
     assign(pc, options.ordering, name);
+    assign(pc, options.ordering_is_default, false);
   });
 }
 

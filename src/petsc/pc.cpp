@@ -1,6 +1,8 @@
 // The PC's table of operations, and its applications.
 #include "petsc/pc.hpp"
 
+#include <petsc/private/kspimpl.h>
+
 #include "gpupc.h"
 #include "petsc/mirror.hpp"
 #include "petsc/resident.hpp"
@@ -40,7 +42,7 @@ void apply_by_copying(Setup &setup, Application application, Vec x, Vec y) {
 
 template <Application application>
 PetscErrorCode apply(PC pc, Vec x, Vec y) {
-  return guarded([&] {
+  const PetscErrorCode code = guarded([&] {
     Setup &setup = ready(pc);
     if (x->map->n != setup.space->size() || y->map->n != setup.space->size()) {
       throw Error(Cause::argument, text("The preconditioner has ", setup.space->size(), " local rows, but the vectors ",
@@ -63,6 +65,8 @@ PetscErrorCode apply(PC pc, Vec x, Vec y) {
     const bool half = application == Application::left || application == Application::right;
     check(PetscLogFlops(setup.preconditioner->solver().flops() / (half ? 2 : 1)));
   });
+  if (code != PETSC_SUCCESS) drop_locks(x, locks_on(x) - 1);
+  return code;
 }
 
 struct Columns {
@@ -116,12 +120,15 @@ void choose_path(PC pc, KSP ksp, Vec b, Vec x) {
     return;
   }
   abandon_resident_solve();
+  watch_solve(ksp);
   check(PCSetUp(pc));
   Setup &setup = ready(pc);
   if (!setup.failure.empty()) {
     context.last_solve = "not run, because the set-up failed";
     return;
   }
+  // PETSc 3.18 would take the last solve's failure for this one's.
+  if (ksp->reason == KSP_DIVERGED_PC_FAILED) ksp->reason = KSP_CONVERGED_ITERATING;
   const std::string obstacle = context.options.resident ? first_message(comm_of(pc), solve_obstacle(ksp, b, x))
                                                         : text("-pc_", context.name(), "_resident is false");
   context.last_solve_copied = !obstacle.empty();

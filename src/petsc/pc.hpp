@@ -15,6 +15,7 @@ struct Options {
 
   Settings settings;  // those that the next members and the matrix do not decide
   std::string ordering;
+  bool ordering_is_default = true;
   std::optional<MatFactorShiftType> shift;
   bool diagonal_fill = false;
   bool resident = true;
@@ -27,7 +28,9 @@ struct Setup {
   Device device;
   MatrixCopy copy;
   std::tuple<Survey, int, int, int, std::string> analysed_for;  // the pattern, both block sizes, form and ordering
-  std::unique_ptr<Preconditioner> preconditioner;
+  std::shared_ptr<Preconditioner> as_asked;
+  std::shared_ptr<Preconditioner> in_natural_order;  // for when the default order fails
+  std::shared_ptr<Preconditioner> preconditioner;    // the one of those two that is in use
   std::string failure;  // the same on all ranks
   std::shared_ptr<VectorSpace> space;
   std::shared_ptr<DeviceOperator> stand_in;

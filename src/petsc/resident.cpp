@@ -17,10 +17,10 @@ constexpr const char *own_solve_key = "GPUPCOwnSolve_C";
 constexpr const char *own_multiply_key = "GPUPCOwnMult_C";
 
 // The methods that reach vectors only through PETSc's operations, and need no transposed product. Others keep raw
-// arrays (fbcgsr, ibcgs, pipecg2) or would copy in every iteration.
+// arrays (fbcgsr, ibcgs, pipecg2) or would copy in every iteration, and pipelcg magnifies any change in rounding.
 bool runs_on_device(const std::string &type) {
   static const std::set<std::string> types{
-      KSPCG,     KSPGROPPCG,   KSPPIPECG, KSPPIPECGRR, KSPPIPELCG,  KSPPIPEPRCG, KSPFCG,        KSPPIPEFCG,
+      KSPCG,     KSPGROPPCG,   KSPPIPECG, KSPPIPECGRR,  KSPPIPEPRCG, KSPFCG,        KSPPIPEFCG,
       KSPCR,     KSPPIPECR,    KSPMINRES, KSPSYMMLQ,   KSPBCGS,     KSPFBCGS,    KSPBCGSL,      KSPPIPEBCGS,
       KSPCGS,    KSPQMRCGS,    KSPTFQMR,  KSPTCQMR,    KSPGMRES,    KSPFGMRES,   KSPLGMRES,     KSPPGMRES,
       KSPGCR,    KSPPIPEGCR,   KSPLCD,    KSPPIPEFGMRES, KSPCHEBYSHEV, KSPRICHARDSON};
@@ -134,15 +134,20 @@ PetscErrorCode run(KSP ksp, Solve own_solve) {
 
 // Stands in for the KSP's solve, once. Unlike the PC's postsolve, it also sees a solve end in an error.
 PetscErrorCode solve(KSP ksp) {
-  return guarded([&] {
+  const PetscInt callers_locks = locks_on(ksp->vec_rhs) - 1;
+  const PetscErrorCode code = guarded([&] {
     check(PetscObjectQueryFunction(object(ksp), own_solve_key, &ksp->ops->solve));
     check(PetscObjectComposeFunction(object(ksp), own_solve_key, nullptr));
-    if (!session || session->ksp != ksp) return check(ksp->ops->solve(ksp));
+    if (!session || session->ksp != ksp || session->running) return check(ksp->ops->solve(ksp));
     const PetscErrorCode outcome = run(ksp, ksp->ops->solve);
     end_session();
-  tick("solve"); //TEMP
     check(outcome);
   });
+  if (code == PETSC_SUCCESS) return code;
+  drop_locks(ksp->vec_rhs, callers_locks);
+  drop_locks(ksp->vec_sol, 0);
+  for (PetscInt k = 0; ksp->work && k < ksp->nwork; ++k) drop_locks(ksp->work[k], 0);
+  return code;
 }
 
 }  // namespace
@@ -162,13 +167,15 @@ std::string solve_obstacle(KSP ksp, Vec b, Vec x) {
 
 bool resident_solve_running() { return session && session->running; }
 
+void watch_solve(KSP ksp) {
+  if (ksp->ops->solve == solve) return;
+  check(PetscObjectComposeFunction(object(ksp), own_solve_key, ksp->ops->solve));
+  ksp->ops->solve = solve;
+}
+
 void prepare_resident_solve(KSP ksp, Vec b, Vec x, std::shared_ptr<DeviceOperator> stand_in,
                             std::shared_ptr<VectorSpace> space) {
   abandon_resident_solve();
-  if (ksp->ops->solve != solve) {
-    check(PetscObjectComposeFunction(object(ksp), own_solve_key, ksp->ops->solve));
-    ksp->ops->solve = solve;
-  }
   session = new Session(ksp, x, std::move(stand_in), std::move(space));
   for (Vec vector : {b, x}) session->adoption.adopt(vector).callers = true;
   for (PetscInt k = 0; k < ksp->nwork; ++k) {

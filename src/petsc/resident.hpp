@@ -10,7 +10,10 @@ std::string solve_obstacle(KSP ksp, Vec b, Vec x);
 // Whether a resident solve is under way. One that starts inside it just shares its vectors.
 bool resident_solve_running();
 
-// Makes the KSP's coming solve resident. It ends by itself, after an error too.
+// Makes sure that an error in the KSP's coming solve leaves the caller's vectors usable.
+void watch_solve(KSP ksp);
+
+// Makes that solve resident. It ends by itself, after an error too.
 void prepare_resident_solve(KSP ksp, Vec b, Vec x, std::shared_ptr<DeviceOperator> stand_in,
                             std::shared_ptr<VectorSpace> space);
 

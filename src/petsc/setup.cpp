@@ -45,10 +45,6 @@ Settings settings_for(const Context &context, Mat matrix) {
     case MAT_SHIFT_INBLOCKS: settings.shift = Shift::in_blocks; break;
     default: settings.shift = Shift::none;
   }
-  // As in PCILU.
-  if (settings.shift == Shift::nonzero && storage_of(matrix) != Storage::aij && matrix->rmap->bs > 1) {
-    settings.shift = Shift::in_blocks;
-  }
   settings.allow_missing_diagonal = options.diagonal_fill || options.shift.value_or(MAT_SHIFT_NONE) != MAT_SHIFT_NONE;
   settings.order = options.ordering == MATORDERINGNATURAL ? Order::natural
                    : options.ordering == "multicolor"     ? Order::multicolour
@@ -109,13 +105,16 @@ std::optional<Failure> factor_locally(PC pc) {
   setup.copy.update(host);
   const auto key =
       std::make_tuple(setup.copy.survey(), host.variant.block_size, block_size, host.form, context.options.ordering);
-  if (!setup.preconditioner || !(key == setup.analysed_for) || !setup.preconditioner->suits(settings)) {
+  const auto analyse = [&](const Settings &wanted) {
     check(PetscInfo(pc, "Analysing a new pattern\n"));
-    setup.preconditioner.reset();
     Indices order;
-    if (settings.order == Order::given) order = petsc_ordering(parts.diagonal, context.options.ordering, block_size);
-    setup.preconditioner = std::make_unique<Preconditioner>(setup.device, host, setup.copy, block_size,
-                                                            settings, std::move(order), pc->pmat->rmap->rstart);
+    if (wanted.order == Order::given) order = petsc_ordering(parts.diagonal, context.options.ordering, block_size);
+    return std::make_shared<Preconditioner>(setup.device, host, setup.copy, block_size, wanted, std::move(order),
+                                            pc->pmat->rmap->rstart);
+  };
+  if (!setup.as_asked || !(key == setup.analysed_for) || !setup.as_asked->suits(settings)) {
+    setup.preconditioner = setup.as_asked = setup.in_natural_order = nullptr;
+    setup.as_asked = analyse(settings);
     setup.analysed_for = key;
   }
   if (!setup.space || setup.space->size() != pc->pmat->rmap->n) {
@@ -123,7 +122,19 @@ std::optional<Failure> factor_locally(PC pc) {
                                                 complex_scalars);
   }
 
-  const SetupReport &report = setup.preconditioner->factor(host, setup.copy, settings);
+  setup.preconditioner = setup.as_asked;
+  const std::optional<Failure> failure = setup.preconditioner->factor(host, setup.copy, settings).failure;
+  // Saddle-point matrices are often numbered so that their zero diagonal entries fill in before they are reached.
+  if (failure && failure->kind == Failure::Kind::zero_pivot && settings.order == Order::multicolour &&
+      context.options.ordering_is_default) {
+    check(PetscInfo(pc, "The multicolor order met a zero pivot, so the natural one is tried\n"));
+    Settings natural = settings;
+    natural.order = Order::natural;
+    if (!setup.in_natural_order) setup.in_natural_order = analyse(natural);
+    setup.preconditioner = setup.in_natural_order;
+    setup.preconditioner->factor(host, setup.copy, natural);
+  }
+  const SetupReport &report = setup.preconditioner->report();
   if (report.shift != 0) check(PetscInfo(pc, "Shifted the diagonal by %g\n", report.shift));
   if (report.repaired_pivots) check(PetscInfo(pc, "Added %g to zero pivots\n", settings.shift_amount));
   if (report.sweeps_diverged) check(PetscInfo(pc, "The sweeps diverged, so the factors are exact\n"));

@@ -43,6 +43,7 @@ std::vector<std::string> rank_lines(const Setup &setup) {
            colours ? " colours" : " levels"),
       text("device memory: ", megabytes(setup.device.bytes_held()), ", and ",
            megabytes(setup.space->device().bytes_held()), " in vectors")};
+  if (setup.preconditioner == setup.in_natural_order) lines.emplace_back("natural order, as the multicolor one met a zero pivot");
   if (report.shift != 0) lines.push_back(text("diagonal shifted by ", report.shift));
   if (report.repaired_pivots) lines.push_back(text("zero pivots shifted by ", settings.shift_amount));
   if (settings.sweeps > 0) {
@@ -53,7 +54,8 @@ std::vector<std::string> rank_lines(const Setup &setup) {
   if (settings.isai) {
     lines.push_back(text("inverses: power ", report.isai.power, ", ", report.isai.relaxations, " relaxations, ",
                          report.inverse_entries, " entries",
-                         settings.power == 0 || tune("MEASURE", 0) ? text(", error ", std::setprecision(2), report.isai.error) : ""));
+                         settings.power == 0 ? text(", error ", std::setprecision(2), report.isai.error) : "",
+ report.isai.exact_solves ? "; that is too large, so exact triangular solves are used" : ""));
   }
   if (settings.single && !report.single) lines.emplace_back("stored in double precision, as the values need it");
   const std::size_t product = setup.stand_in ? setup.stand_in->bytes() + 2 * setup.space->bytes() : 0;

@@ -9,7 +9,7 @@ class ExactSolver : public Solver {
  public:
   ExactSolver(const Analysis &analysis, const Operands &operands);
 
-  bool suits(const Operands &) const override { return true; }
+  bool suits(const Operands &operands) const override { return operands.exact; }
   void load(const Operands &operands, bool single, const Buffer &report) override;
   void apply(Part part, const Buffer &x, const Buffer &y, int columns) override;
   double flops() const override;

@@ -241,11 +241,13 @@ FactorReport Factorization::compute(const CsrMatrix &stored, const Settings &set
         !iterate(matrix, definite ? definite_pivoting(matrix, pivoting) : pivoting, settings.sweeps, report);
   }
   if (settings.sweeps == 0 || report.sweeps_diverged) {
-    if (settings.shift == Shift::in_blocks) pivoting.repair = settings.shift_amount;
-    Outcome outcome = settings.shift == Shift::nonzero ? shift_to_nonzero(matrix, pivoting, settings.shift_amount)
-                      : settings.shift == Shift::positive_definite
-                          ? shift_to_definite(matrix, pivoting, !settings.cholesky)
-                          : eliminate(matrix, pivoting);
+    // As in PCILU, blocks are repaired where they fail.
+    const bool in_blocks = settings.shift == Shift::nonzero && analysis_.variant.block_size > 1;
+    const Shift shift = in_blocks ? Shift::in_blocks : settings.shift;
+    if (shift == Shift::in_blocks) pivoting.repair = settings.shift_amount;
+    Outcome outcome = shift == Shift::nonzero ? shift_to_nonzero(matrix, pivoting, settings.shift_amount)
+                      : shift == Shift::positive_definite ? shift_to_definite(matrix, pivoting, !settings.cholesky)
+                                                          : eliminate(matrix, pivoting);
     if (pivoting.repair != 0) report.repaired_pivots = std::exchange(outcome.zero_pivot, FirstRows::none) != FirstRows::none;
     report.shift = pivoting.shift;
     report.failure = failure_of(outcome);

@@ -67,25 +67,25 @@ Triangles Isai::invert(const Triangles &factors, int power) {
   return inverses;
 }
 
-// For 0 to `relaxations` steps, the root mean square of the scaled residual that the approximate solve with either
-// triangle leaves on a fixed vector of random signs.
-std::vector<double> Isai::errors(const Triangles &factors, const Triangles &inverses, const Buffer &weights,
-                                 int relaxations) const {
+// The scaled residual that the approximate solve with either triangle leaves on a fixed vector of random signs.
+Isai::Residual Isai::error_of(const Triangles &factors, const Triangles &inverses, const Buffer &weights,
+                              int relaxations) const {
   const PhaseScope phase(Phase::invert);
   const int rows = analysis_.rows(), size = rows * analysis_.variant.block_size;
   const Buffer solution = analysis_.device.allocate(analysis_.variant.vector_bytes(rows));
   const Buffer residual = analysis_.device.allocate(solution.bytes());
   Kernel &multiply = analysis_.setup_kernel("multiply_probe");
   Reduction reduction(analysis_.device, analysis_.variant.complex);
-  std::vector<double> worst(relaxations + 1, 0.0);
+  Residual worst;
   for (const auto side : factors.sides()) {
     for (int step = 0; step <= relaxations; ++step) {
       multiply(rows, rows, (inverses.*side).matrix().arguments(), weights, false, 1.0, step ? residual : Buffer(),
                step > 0, solution);
       multiply(rows, rows, (factors.*side).matrix().arguments(), weights, true, -1.0, solution, false, residual);
-      const double sum = reduction.run(analysis_.setup_kernel("weighted_norm"), size, size, weights, residual)[0].real();
-      worst[step] = std::max(worst[step], std::isnan(sum) ? HUGE_VAL : std::sqrt(sum / size));
     }
+    const auto [sum, peaks] = reduction.run(analysis_.setup_kernel("weighted_norm"), size, size, weights, residual);
+    worst.mean = std::max(worst.mean, std::isnan(sum.real()) ? HUGE_VAL : std::sqrt(sum.real() / size));
+    worst.has_peak |= peaks.real() > 0;
   }
   return worst;
 }
@@ -95,26 +95,32 @@ IsaiChoice Isai::choose(const Factors &factors, const Settings &settings, Triang
   inverses = invert(factors.triangles, choice.power);
   // No path through the triangles is longer than this, so at this power the inverses are exact.
   const int exact_power = analysis_.levels.count() - 1;
-  if (exact_power <= 1 || (settings.power > 0 && !tune("MEASURE", 0))) return choice;
+  if (exact_power <= 1 || settings.power > 0) return choice;
 
-  const double tolerance = tune("TOL", 150) * 1e-3;
-  constexpr int highest_power = 4, most_relaxations = 8;
-  const std::int64_t block = std::int64_t{analysis_.variant.block_size} * analysis_.variant.block_size;
-  const std::int64_t budget = std::min(std::max(4 * analysis_.factors.entries(), (std::int64_t{1} << 21) / block),
+  // A product with this few values takes no longer than its launch, so up to here accuracy is free.
+  const int block_size = analysis_.variant.block_size;
+  const std::int64_t free_entries = (std::int64_t{1} << 19) / block_size / block_size;
+  // One relaxation triples the work, and gains at least as much as one more power.
+  const std::int64_t budget = std::min(std::max(3 * analysis_.factors.entries(), free_entries),
                                        entry_limit(analysis_.device, analysis_.variant) / 2);
+  const double tolerance = 3 * analysis_.factors.entries() <= free_entries ? 0.03 : 0.1;
+  constexpr int highest_power = 4, most_relaxations = 3;
+
   const Buffer weights = diagonal_weights(analysis_, factors.diagonal);
-  choice.error = errors(factors.triangles, inverses, weights, choice.relaxations).back();
-  if (settings.power > 0) return choice;
-  while (choice.error > tolerance && choice.power < std::min(highest_power, exact_power) &&
-         power_of(choice.power + 1, budget).patterns) {
-    inverses = {};
-    inverses = invert(factors.triangles, ++choice.power);
-    choice.error = errors(factors.triangles, inverses, weights, choice.relaxations).back();
-  }
-  if (choice.error > tolerance && settings.relaxations < 0) {
-    const std::vector<double> error = errors(factors.triangles, inverses, weights, most_relaxations);
-    for (int steps = 1; steps <= most_relaxations && choice.error > tolerance; ++steps) {
-      if (error[steps] < choice.error) choice = {choice.power, steps, error[steps]};
+  const auto good_enough = [&] {
+    const Residual residual = error_of(factors.triangles, inverses, weights, choice.relaxations);
+    choice.error = residual.mean;
+    return residual.mean <= tolerance && !residual.has_peak;
+  };
+  while (!good_enough()) {
+    if (choice.power < std::min(highest_power, exact_power) && power_of(choice.power + 1, budget).patterns) {
+      inverses = {};
+      inverses = invert(factors.triangles, ++choice.power);
+    } else if (settings.relaxations < 0 && choice.relaxations < most_relaxations) {
+      ++choice.relaxations;
+    } else {
+      choice.exact_solves = true;
+      break;
     }
   }
   return choice;

@@ -9,7 +9,8 @@ namespace gpupc {
 struct IsaiChoice {
   int power = 1;
   int relaxations = 0;
-  double error = 0;  // of the approximate solves, if it was measured
+  double error = 0;           // of the approximate solves, if it was measured
+  bool exact_solves = false;  // in their place, as no choice was good enough
 };
 
 // Incomplete sparse approximate inverses of both factors. Their patterns are kept from one set of values to the
@@ -36,10 +37,14 @@ class Isai {
     LongRows lower, upper;
   };
 
+  struct Residual {
+    double mean = 0;        // the root of the mean square
+    bool has_peak = false;  // some entry is as large as the probe's, which the mean of a large matrix would hide
+  };
+
   const Power &power_of(int power, std::int64_t limit);
   LongRows find_long_rows(PatternView pattern) const;
-  std::vector<double> errors(const Triangles &factors, const Triangles &inverses, const Buffer &weights,
-                             int relaxations) const;
+  Residual error_of(const Triangles &factors, const Triangles &inverses, const Buffer &weights, int relaxations) const;
 
   const Analysis &analysis_;
   std::map<int, Power> powers_;

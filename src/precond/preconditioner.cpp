@@ -62,11 +62,12 @@ std::vector<int> Preconditioner::load(bool transposed, const Triangles &inverses
   const Operands operands{transposed ? triangles.transposed() : triangles,
                           transposed ? inverses.transposed() : inverses,
                           {factors().inverse_diagonal, transposed},
-                          settings_.isai ? report_.isai.relaxations : settings_.solve_sweeps};
+                          settings_.isai ? report_.isai.relaxations : settings_.solve_sweeps,
+                          settings_.isai ? report_.isai.exact_solves : settings_.solve_sweeps == 0};
   std::unique_ptr<Solver> &solver = solvers_[transposed];
   if (!solver || !solver->suits(operands)) {
     solver.reset();
-    if (settings_.isai || operands.steps > 0) {
+    if (!operands.exact) {
       solver = std::make_unique<ProductSolver>(analysis_, operands);
     } else {
       solver = std::make_unique<ExactSolver>(analysis_, operands);

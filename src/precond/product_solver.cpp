@@ -17,7 +17,7 @@ ProductSolver::ProductSolver(const Analysis &analysis, const Operands &operands)
 }
 
 bool ProductSolver::suits(const Operands &operands) const {
-  return operands.inverses.lower.pattern == inverse_pattern_ && (operands.steps > 0) == (steps_ > 0);
+  return !operands.exact && operands.inverses.lower.pattern == inverse_pattern_ && (operands.steps > 0) == (steps_ > 0);
 }
 
 void ProductSolver::load(const Operands &operands, bool single, const Buffer &report) {

@@ -11,6 +11,7 @@ struct Operands {
   Triangles inverses;  // approximate ones, less the identity; without values if there are none
   Diagonal inverse_diagonal;
   int steps = 0;  // of relaxation
+  bool exact = false;
 };
 
 enum class Part {

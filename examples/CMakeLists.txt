@@ -1,0 +1,10 @@
+foreach(name register newton)
+  add_executable(example_${name} ${name}.c)
+  target_link_libraries(example_${name} PRIVATE gpupc::gpupc gpupc_warnings)
+endforeach()
+
+if(GPUPC_VIENNACL_INCLUDE)
+  add_executable(example_viennacl viennacl_solvers.cpp)
+  target_include_directories(example_viennacl SYSTEM PRIVATE ${GPUPC_VIENNACL_INCLUDE})
+  target_link_libraries(example_viennacl PRIVATE gpupc::gpupc gpupc_opencl gpupc_warnings)
+endif()

@@ -1,0 +1,66 @@
+find_package(GTest REQUIRED)
+set(GPUPC_MATRICES "${PROJECT_SOURCE_DIR}/../shared/matrices" CACHE PATH "Public matrices for the tests; may be absent")
+
+# An object library, so that the spy's OpenCL functions are in the program, ahead of the loader's.
+add_library(test_support OBJECT main.cpp support.cpp matrices.cpp opencl_spy.cpp)
+target_link_libraries(test_support PUBLIC gpupc gpupc_systems gpupc_opencl GTest::gmock ${CMAKE_DL_LIBS})
+
+add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
+               hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
+               public_matrices_test.cpp readers_test.cpp kernels_test.cpp)
+set_source_files_properties(public_matrices_test.cpp PROPERTIES COMPILE_DEFINITIONS DEFAULT_MATRICES="${GPUPC_MATRICES}")
+add_executable(gpupc_parallel_tests parallel_test.cpp)
+foreach(program gpupc_tests gpupc_parallel_tests)
+  target_link_libraries(${program} PRIVATE test_support)
+  set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
+endforeach()
+add_executable(gpupc_core_tests core_test.cpp)
+target_link_libraries(gpupc_core_tests PRIVATE gpupc_core GTest::gtest_main)
+
+set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+    OMPI_MCA_ess_singleton_isolated=1)
+if(GPUPC_SANITIZE)
+  list(APPEND environment PETSC_OPTIONS=-malloc_debug LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
+endif()
+function(check name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
+endfunction()
+
+# Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
+set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*" "HardValues.*"
+    "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*")
+foreach(group IN LISTS groups)
+  string(REGEX MATCH "^[A-Za-z]+" name "${group}")
+  check(${name} gpupc_tests --gtest_filter=${group})
+endforeach()
+list(JOIN groups ":" grouped)
+check(Others gpupc_tests --gtest_filter=-${grouped})
+set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+check(Core gpupc_core_tests)
+
+if(MPIEXEC_EXECUTABLE)
+  foreach(ranks 2 3 4)
+    check(Parallel${ranks} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_parallel_tests>)
+    set_tests_properties(Parallel${ranks} PROPERTIES PROCESSORS ${ranks})
+  endforeach()
+endif()
+
+if(GPUPC_VIENNACL_INCLUDE)
+  add_executable(gpupc_viennacl_tests viennacl_test.cpp)
+  target_include_directories(gpupc_viennacl_tests SYSTEM PRIVATE ${GPUPC_VIENNACL_INCLUDE})
+  target_link_libraries(gpupc_viennacl_tests PRIVATE test_support)
+  set_target_properties(gpupc_viennacl_tests PROPERTIES ENABLE_EXPORTS ON)
+  check(Viennacl gpupc_viennacl_tests)
+  check(Example.viennacl example_viennacl)
+endif()
+check(Example.register example_register)
+check(Example.newton example_newton)
+check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuisai\\;gpuilu\\;jacobi\\;ilu" -csv)
+set_tests_properties(Bench PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
+
+if(GPUPC_SANITIZE)
+  return()
+endif()
+include(foreign_programs.cmake)

@@ -1,0 +1,148 @@
+// Odd devices, absent ones, and OpenCL calls that fail.
+#include "problems.hpp"
+#include "support.hpp"
+
+namespace {
+
+std::string set_up_error(const std::string &way) {
+  const Solve solve(grid_entries(3).matrix(), way);
+  std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
+  EXPECT_THAT(solve.view(), HasSubstr("factors: "));
+  EXPECT_EQ(KSPDestroy(solve.ksp.out()), 0);
+  return error;
+}
+
+TEST(Devices, NoPlatformSaysWhatToInstall) {
+  spy::Disguise none;
+  none.no_platform = true;
+  const Disguised disguised(none);
+  EXPECT_THAT(set_up_error("gpuisai"), AllOf(HasSubstr("No OpenCL platform"), HasSubstr("pocl-opencl-icd")));
+}
+
+TEST(Devices, OneWithoutDoublePrecisionIsRefusedWithTheList) {
+  spy::Disguise weak;
+  weak.no_double = true;
+  const Disguised disguised(weak);
+  EXPECT_THAT(set_up_error("gpuilu"), AllOf(HasSubstr("has no double precision"), HasSubstr("The devices are:\n  0: ")));
+}
+
+TEST(Devices, AreChosenByIndexOrNameAndABadRequestListsThem) {
+  for (const std::string request : {"99", "abacus", "-1"}) {
+    EXPECT_THAT(set_up_error("gpuicc -gpupc_device " + request),
+                AllOf(HasSubstr("No device fits -gpupc_device " + request), HasSubstr("The devices are:\n  0: ")));
+  }
+  const auto device_line = [](const std::string &request) {
+    const Solve solve(grid_entries(3).matrix(), "gpuilu -gpupc_device " + request);
+    check(PCSetUp(solve.pc));
+    const std::string rest = solve.view().substr(solve.view().find("device: ") + 8);
+    return rest.substr(0, rest.find('\n'));
+  };
+  const std::string first = device_line("0");
+  EXPECT_EQ(device_line(first.substr(0, 5)), first);
+}
+
+std::vector<Values> answers() {
+  std::vector<Values> results;
+  for (const int block_size : {1, 3}) {
+    const Entries a = random_entries(1, 150 / block_size, block_size, Symmetry::values, 20);
+    const Values b = Random(1).values(a.size);
+    for (const std::string &way : all_ways()) results.push_back(Solve(a.matrix(), way + " -ksp_max_it 3").solve(b).x);
+  }
+  return results;
+}
+
+TEST(Devices, SmallWorkGroupsGiveTheSameAnswers) {
+  const std::vector<Values> expected = answers();
+  for (const std::size_t size : {64, 1}) {
+    spy::Disguise narrow;
+    narrow.group_size = size;
+    const Disguised disguised(narrow);
+    const std::vector<Values> results = answers();
+    for (std::size_t k = 0; k < results.size(); ++k) EXPECT_LT(gap(results[k], expected[k]), 1e-10) << size << " " << k;
+  }
+}
+
+// With many compute units each work-group has one chunk, and even a CPU gets through. With few, a CPU's groups
+// wait in vain, and the solve is done again by level. So it is on a GPU with more groups than it can hold.
+TEST(Devices, SolvesThatWaitOnOtherWorkGroupsAreRightWhetherOrNotTheyProgress) {
+  for (const unsigned units : {100000U, 1U}) {
+    spy::Disguise gpu;
+    gpu.nvidia_gpu = true;
+    gpu.compute_units = units;
+    const Disguised disguised(gpu);
+    for (const auto &[name, size] : {std::pair{"convection", 44}, {"elasticity", 17}}) {
+      const bench::System system = bench::make_problem(name, size);
+      const Matrix matrix = bench::to_petsc(system);
+      Values x = Random(1).values(system.size());
+      const Solve solve(matrix, "gpuilu");
+      const Values expected = Solve(matrix, "ilu").apply(x);
+      for (int round = 0; round < 3; ++round) EXPECT_LT(gap(solve.apply(x), expected), 1e-12) << name << units;
+      // The very bits that mark an entry as not yet solved.
+      std::fill_n(reinterpret_cast<unsigned char *>(x.data()), sizeof(PetscScalar), 0xFF);
+      EXPECT_TRUE(PetscIsNanScalar(solve.apply(x).back()));
+    }
+  }
+}
+
+// Returns whether the n-th call of that kind was reached.
+bool survives_fault(spy::Call kind, long n, const std::string &way) {
+  SCOPED_TRACE(testing::Message() << way << ": call " << n << " of kind " << kind);
+  const Entries a = random_entries(1, 12, 3, Symmetry::values);
+  const Values solution = Random(1).values(a.size), rhs = a.times(solution);
+  const Matrix matrix = a.matrix();
+  const Vector b = to_vector(matrix, rhs), x = to_vector(matrix, Values(a.size));
+  const std::size_t device_bytes = spy::live_bytes();
+  bool fired = false;
+  {
+    const Solve solve(matrix, way + " -ksp_max_it 2");
+    spy::fail(kind, n);
+    const std::string error = error_of([&] {
+      solve.solve(b, x);
+      check(MatScale(matrix, -1)), check(MatScale(matrix, -1));
+      solve.solve(b, x);
+      check(PCApplyTranspose(solve.pc, b, x));
+    });
+    fired = spy::fault_fired();
+    spy::fail(kind, 0);
+    EXPECT_EQ(error.empty(), !fired);
+    if (fired) {
+      EXPECT_THAT(error, kind == spy::build ? testing::Matcher<std::string>(HasSubstr("undeclared_name")) : HasSubstr("OpenCL error"));
+    }
+    EXPECT_EQ(gap(entries_of(matrix), a), 0);
+    EXPECT_EQ(values_of(b), rhs);
+    EXPECT_LT(gap(values_of(x), rhs), HUGE_VAL);
+    if (n % 2 == 0) {
+      EXPECT_LT(gap(Solve(matrix, "ilu").solve(b, x).x, solution), 1e-8);
+    } else {  // the PC that failed works again too
+      check(KSPSetTolerances(solve.ksp, 1e-10, 0, 1e5, 100));
+      check(KSPSetType(solve.ksp, KSPCGS));
+      EXPECT_LT(gap(solve.solve(b, x).x, solution), 1e-8);
+    }
+  }
+  if (kind != spy::build) {
+    EXPECT_EQ(spy::live_bytes(), device_bytes);
+  }
+  return fired;
+}
+
+TEST(Faults, EachFailedCallIsAnErrorThatLosesNothing) {
+  check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));  // opens the device
+  for (const std::string way : {"gpuisai -ksp_type bcgs", "gpuicc -pc_gpuicc_sweeps 2 -ksp_type gmres",
+                                "gpuilu -pc_gpuilu_solve_sweeps 1 -pc_gpuilu_tile 16 -pc_gpuilu_resident false"}) {
+    for (const spy::Call kind : {spy::allocation, spy::launch, spy::read, spy::write}) {
+      long n = 1;
+      while (survives_fault(kind, n, way) && !HasFailure()) ++n;
+      EXPECT_GT(n, 5);
+    }
+  }
+}
+
+TEST(Faults, AFailedBuildShowsItsLog) {
+  for (const long n : {1, 2, 3}) {
+    const Disguised fresh({});
+    EXPECT_EQ(spy::live_bytes(), 0);
+    EXPECT_TRUE(survives_fault(spy::build, n, "gpuilu -ksp_type bcgs"));
+  }
+}
+
+}  // namespace

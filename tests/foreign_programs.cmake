@@ -1,0 +1,78 @@
+# Tests that run the plugin inside programs and tools that are not this project's.
+set(plugin $<TARGET_FILE:gpupc>)
+
+find_program(GPUPC_OCLGRIND oclgrind)
+if(GPUPC_OCLGRIND)
+  set(grind ${GPUPC_OCLGRIND} --check-api --num-threads 1 --local-mem-size 32768)
+  check(Oclgrind ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_tests> --gtest_filter=Small/*)
+  check(OclgrindBounds ${grind} $<TARGET_FILE:gpupc_tests> --gtest_filter=WaitingKernel.*)
+  set_tests_properties(Oclgrind OclgrindBounds PROPERTIES FAIL_REGULAR_EXPRESSION
+                       "Kernel: ;data race;divergence;Invalid ;FATAL;OpenCL runtime error")
+endif()
+
+# conda-forge's PETSc comes without tutorials, so Debian's are used with any PETSc.
+file(GLOB debian_tutorials /usr/share/petsc/*/share/petsc/examples/src)
+find_path(GPUPC_TUTORIALS ksp/ksp/tutorials/ex2.c HINTS ${debian_tutorials}
+          "${GPUPC_PETSC_PREFIX}/share/petsc/examples/src" "${PETSC_DIR}/src" REQUIRED)
+set(tutorials ksp/ksp/ex2 ksp/ksp/ex45)
+if(NOT GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_COMPLEX ")
+  list(APPEND tutorials ksp/ksp/ex56 ksp/ksp/ex34 ksp/ksp/ex43 snes/ex19 ts/ex26)
+endif()
+foreach(tutorial IN LISTS tutorials)
+  string(REGEX REPLACE "^([a-z]+).*/" "\\1_" name ${tutorial})
+  string(REPLACE "/ex" "/tutorials/ex" file ${tutorial}.c)
+  add_executable(${name} ${GPUPC_TUTORIALS}/${file})
+  target_compile_options(${name} PRIVATE -w -O1)
+  target_link_libraries(${name} PRIVATE gpupc::petsc m)
+  check(Tutorial.${name} ${CMAKE_CURRENT_SOURCE_DIR}/tutorials.sh ${plugin} $<TARGET_FILE:${name}>)
+endforeach()
+
+if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_VIENNACL ")
+  check(Tutorial.viennacl ksp_ex2 -dll_append ${plugin} -pc_type gpuisai -vec_type viennacl -mat_type aijviennacl
+        -ksp_view -ksp_error_if_not_converged)
+  set_tests_properties(Tutorial.viennacl PROPERTIES PASS_REGULAR_EXPRESSION "resident in PETSc's ViennaCL.*Norm of error")
+endif()
+
+file(GLOB petsc4py_folder "${GPUPC_PETSC_PREFIX}/lib/python3*/*-packages/petsc4py")
+if(petsc4py_folder)
+  list(GET petsc4py_folder 0 petsc4py_folder)
+  get_filename_component(python_packages "${petsc4py_folder}" DIRECTORY)
+  find_program(GPUPC_PYTHON python3 PATHS "${GPUPC_PETSC_PREFIX}/bin" /usr/bin NO_DEFAULT_PATH)
+  check(Example.python ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON}
+        ${PROJECT_SOURCE_DIR}/examples/poisson.py -dll_append ${plugin})
+endif()
+
+# The rest needs Debian's compilers and packages to be the ones that PETSc was built with.
+if(NOT GPUPC_PETSC_PREFIX MATCHES "^/usr/lib/petscdir/")
+  return()
+endif()
+find_program(GPUPC_MPIFORT mpifort)
+if(GPUPC_MPIFORT)
+  set(source ${PROJECT_SOURCE_DIR}/examples/options.F90)
+  add_custom_command(
+    OUTPUT example_fortran
+    COMMAND ${GPUPC_MPIFORT} -Wall -ffree-line-length-none $<$<BOOL:${GPUPC_WERROR}>:-Werror> ${source}
+            -I${GPUPC_PETSC_PREFIX}/include ${GPUPC_PETSC_LDFLAGS} -o example_fortran
+    DEPENDS ${source})
+  add_custom_target(fortran_example ALL DEPENDS example_fortran)
+  check(Example.fortran ${CMAKE_CURRENT_BINARY_DIR}/example_fortran -dll_append ${plugin} -pc_type gpuisai -ksp_view)
+  set_tests_properties(Example.fortran PROPERTIES PASS_REGULAR_EXPRESSION "resident on the device")
+endif()
+
+if(PETSC_DIR)
+  # This plugin is for another PETSc than Debian's default one.
+  add_custom_command(
+    OUTPUT default_petsc_ex2
+    COMMAND sh -c "mpicc ${GPUPC_TUTORIALS}/ksp/ksp/tutorials/ex2.c `pkg-config --cflags --libs PETSc` -lm -o default_petsc_ex2"
+    VERBATIM)
+  if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_(COMPLEX|64BIT_INDICES) ")
+    add_custom_target(default_petsc_tutorial ALL DEPENDS default_petsc_ex2)
+    check(WrongPetsc ${CMAKE_CURRENT_BINARY_DIR}/default_petsc_ex2 -dll_append ${plugin} -pc_type gpuisai)
+    set_tests_properties(WrongPetsc PROPERTIES PASS_REGULAR_EXPRESSION "was built for PETSc .*, but the program runs")
+  endif()
+else()
+  foreach(way deb fetch)
+    check(Install.${way} ${CMAKE_COMMAND} -E env CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
+          ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_SOURCE_DIR} ${GPUPC_TUTORIALS}/ksp/ksp/tutorials/ex2.c)
+  endforeach()
+endif()

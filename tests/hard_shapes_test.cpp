@@ -1,0 +1,117 @@
+// Sizes and patterns that break preconditioners of this kind.
+#include "problems.hpp"
+#include "support.hpp"
+
+namespace {
+
+// A chain, with row `hub`, its column or both filled to `length` entries.
+bench::System arrow(int size, int hub, int length, bool row, bool column) {
+  std::vector<bench::Entry> entries;
+  for (int i = 0; i < size; ++i) {
+    entries.push_back({i, i, 4});
+    if (i > 0) entries.insert(entries.end(), {{i, i - 1, -1}, {i - 1, i, -1}});
+  }
+  for (int k = 1; k < length; ++k) {
+    const int other = hub == 0 ? k : hub - k;
+    if (row) entries.push_back({hub, other, 1.0 / length});
+    if (column) entries.push_back({other, hub, 1.0 / length});
+  }
+  return bench::assemble("arrow", size, entries);
+}
+
+TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
+  for (const int length : {31, 32, 33, 65, 1000, 70000}) {
+    const int size = std::max(length, 2000);
+    const Values x = Random(1).values(size);
+    for (const auto &[hub, row, column] : {std::tuple{size - 1, true, false}, {size - 1, false, true}, {size - 1, true, true}, {0, true, true}}) {
+      SCOPED_TRACE(testing::Message() << length << " entries at " << hub << ", row " << row << ", column " << column);
+      const bench::System system = arrow(size, hub, length, row, column);
+      const Matrix matrix = bench::to_petsc(system);
+      // PCILU itself takes quadratic time for a full first row, and the others' residual shows enough.
+      if (hub > 0 || length <= 1000) {
+        EXPECT_LT(gap(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
+      }
+      const Vector b = to_vector(matrix, x);
+      check(MatMult(matrix, to_vector(matrix, x), b));
+      for (const char *way : {"gpuilu", "gpuisai", "gpuisai -pc_gpuisai_power 1 -pc_factor_mat_ordering_type natural"}) {
+        const Solve solve(matrix, way + std::string(" -ksp_type bcgs"));
+        EXPECT_LT(gap(solve.solve(values_of(b)).x, x), 1e-8) << way;
+        if (length >= 70000 || std::string(way) != "gpuisai") {  // a small matrix may afford a high power
+          EXPECT_LT(solve.viewed("device memory: ") * 1e6, 12.0 * system.values.size() * (4 + sizeof(PetscScalar))) << way;
+        }
+      }
+    }
+  }
+}
+
+TEST(HardShapes, PatternsBeyondTheLimitsAreRefusedBeforeTheyAreAllocated) {
+  // Eliminating a full first row and column joins all rows: 4.9e9 entries. So does a high power of the chain.
+  const Matrix matrix = bench::to_petsc(arrow(70000, 0, 70000, true, true)), chain = bench::to_petsc(arrow(3000000, 0, 1, false, false));
+  for (const auto &[a, way] : {std::pair{matrix, "gpuilu -pc_factor_levels 1"}, {matrix, "gpuicc -pc_factor_levels 2"},
+                               {chain, "gpuisai -pc_factor_mat_ordering_type natural -pc_gpuisai_power 1000"}}) {
+    const Solve solve(a, way);
+    spy::log = {};
+    const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
+    EXPECT_GT(bench::number_after(error, "needs about "), 2147483648.0) << error;
+    EXPECT_LE(bench::number_after(error, "the limit is "), 2147483647.0) << error;
+    EXPECT_LT(spy::log.largest_allocation, 200e6);
+  }
+}
+
+TEST(HardShapes, ASmallDeviceRefusesWhatDoesNotFitAndTheAutomaticPowerFits) {
+  spy::Disguise small;
+  small.memory = 12 << 20;
+  const Disguised disguised(small);
+  const Matrix matrix = grid_entries(100).matrix();
+  const std::string natural = "gpuisai -pc_factor_mat_ordering_type natural";
+  for (const std::string &way : {natural + " -pc_gpuisai_power 40", std::string("gpuilu -pc_factor_levels 60")}) {
+    EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, way).pc)); }), AllOf(HasSubstr("needs about"), HasSubstr("MiB free")));
+  }
+  EXPECT_GT(Solve(matrix, natural + " -ksp_type cg").solve(Values(10000, 1)).reason, 0);
+  EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(bench::to_petsc(bench::make_problem("poisson", 64)), "gpuilu").pc)); }),
+              HasSubstr("bytes is needed, but the limit"));
+}
+
+TEST(HardShapes, AMillionLevelsTakeAFewLaunches) {
+  const Matrix matrix = bench::to_petsc(arrow(1000000, 0, 1, false, false));
+  const Values x = Random(1).values(1000000), exact = Solve(matrix, "ilu").apply(x);
+  for (const char *way : {"gpuilu", "gpuicc"}) {
+    spy::log = {};
+    const Solve solve(matrix, way);
+    EXPECT_LT(gap(solve.apply(x), exact), 1e-12);
+    EXPECT_THAT(solve.view(), HasSubstr("1000000 levels"));
+    EXPECT_LT(spy::log.calls[spy::launch], 30);
+  }
+}
+
+TEST(HardShapes, TinySizesAreRight) {
+  for (const int block_size : {1, 3}) {
+    for (const int rows : {0, 1, 63, 65}) {
+      const Entries a = random_entries(1, rows, block_size, Symmetry::values);
+      const Values x = Random(1).values(a.size);
+      for (const std::string &way : all_ways()) {
+        const Outcome outcome = Solve(a.matrix(), way).solve(a.times(x));
+        EXPECT_GT(outcome.reason, 0) << way << rows;
+        EXPECT_LT(gap(outcome.x, x), 1e-8) << way << rows;
+      }
+      EXPECT_EQ(Solve(a.matrix(), "gpuisai").apply(x).size(), x.size());
+    }
+  }
+}
+
+// Large enough for several threads, several staging slots, columns beyond 16-bit offsets, and waiting work-groups.
+TEST(HardShapes, LargeMatricesEqualPcilu) {
+  for (const auto &[name, size] : {std::pair{"convection", 60}, {"elasticity", 24}, {"unstructured", 36}, {"shuffled", 48}}) {
+    const bench::System system = bench::make_problem(name, size);
+    const Matrix matrix = bench::to_petsc(system);
+    const Values x = Random(1).values(system.size());
+    EXPECT_LT(gap(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12) << name;
+    const std::string steps = "gpuisai -ksp_type bcgs -ksp_max_it 4 -pc_gpuisai_power 1";
+    const Solve solve(matrix, steps);
+    EXPECT_LT(gap(solve.solve(x).x, Solve(matrix, steps + " -pc_gpuisai_resident false").solve(x).x), 1e-10) << name;
+    const double matrix_bytes = sizeof(PetscScalar) * system.values.size() + 4.0 * (system.column.size() + system.start.size());
+    EXPECT_LT(solve.viewed("device memory: ") * 1e6, 3.5 * matrix_bytes) << name;
+  }
+}
+
+}  // namespace

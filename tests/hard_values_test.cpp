@@ -1,0 +1,195 @@
+// Values that break preconditioners of this kind.
+#include "support.hpp"
+
+namespace {
+
+const std::string no_shift = " -pc_factor_shift_type none";
+
+// The reason is set, the row is named by the view and by the error, and the same PC works once the matrix is good.
+void expect_clean_failure(const Entries &bad, const Entries &good, const std::string &way, const std::string &message) {
+  SCOPED_TRACE(way);
+  const Values x = Random(1).values(good.size);
+  for (const char *method : {" -ksp_type gmres", " -ksp_type cg", " -ksp_type preonly"}) {
+    const Solve solve(bad.matrix(), way + method);
+    EXPECT_EQ(solve.solve(x).reason, KSP_DIVERGED_PC_FAILED);
+    PCFailedReason reason = PC_NOERROR;
+    check(PCGetFailedReason(solve.pc, &reason));
+    EXPECT_NE(reason, PC_NOERROR);
+    EXPECT_THAT(solve.view(), HasSubstr(message));
+  }
+  for (const char *errors : {"", " -ksp_error_if_not_converged"}) {
+    const Solve solve(bad.matrix(), way + errors);
+    EXPECT_THAT(error_of([&] { solve.solve(x); }), HasSubstr(*errors ? message : ""));
+    good.insert_into(solve.matrix);
+    EXPECT_LT(gap(solve.solve(good.times(x)).x, x), 1e-8);
+  }
+}
+
+void expect_solves(const Entries &a, const std::string &way, MatType type = nullptr) {
+  const Values b = a.times(Random(1).values(a.size));
+  const Outcome outcome = Solve(a.matrix(type), way + " -ksp_pc_side right").solve(b);
+  EXPECT_GT(outcome.reason, 0) << way;
+  EXPECT_LT(gap(a.times(outcome.x), b), 1e-8) << way;
+}
+
+TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
+  for (const int block_size : {1, 3}) {
+    Entries missing = random_entries(1, 8, block_size, Symmetry::values), zero = missing;
+    for (int e = 0; e < block_size * block_size; ++e) {
+      const std::pair place{5 * block_size + e % block_size, 5 * block_size + e / block_size};
+      missing.at.erase(place), zero.at[place] = 0;
+    }
+    const Values x = Random(1).values(zero.size);
+    for (const std::string &way : all_ways()) {
+      EXPECT_THAT(error_of([&] { Solve(missing.matrix(), way).solve(x); }),
+                  AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)), HasSubstr("-pc_factor_shift_type")));
+      const std::string shifted = way + " -pc_factor_shift_type nonzero -pc_factor_shift_amount 0.5";
+      EXPECT_LT(gap(Solve(missing.matrix(), shifted).apply(x), Solve(zero.matrix(), shifted).apply(x)), 1e-14) << way;
+    }
+  }
+}
+
+TEST(HardValues, SingularPivotsFailCleanlyAndShiftsCureThem) {
+  const Entries ones = dense_entries(2, {1, 1, 1, 1}), rank_two = dense_entries(3, {1, 2, 3, 2, 5, 7, 3, 7, 10}, 3);
+  for (const std::string &way : all_ways()) {
+    expect_clean_failure(ones, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "Zero pivot in row 1");
+    expect_clean_failure(rank_two, dense_entries(3, {9, 2, 3, 2, 15, 7, 3, 7, 20}, 3), way + no_shift, "Zero pivot in row 2");
+    for (const char *shift : {" -pc_factor_shift_type nonzero", " -pc_factor_shift_type inblocks"}) {
+      expect_solves(ones, way + shift);
+      expect_solves(rank_two, way + shift);
+    }
+  }
+}
+
+TEST(HardValues, AGivenZeroPivotIsAbsolute) {
+  const Entries small = dense_entries(2, {1, 0, 0, 1e-6});
+  expect_clean_failure(small, dense_entries(2, {1, 0, 0, 1}), "gpuilu -pc_factor_zeropivot 1e-3", "Zero pivot in row 1");
+}
+
+TEST(HardValues, DiagonalBlocksMayBePermutations) {
+  Entries a = random_entries(1, 20, 3, Symmetry::values);
+  for (auto &[place, value] : a.at) {
+    const auto [i, j] = place;
+    value = i / 3 == j / 3 ? PetscScalar(i % 3 + j % 3 == 2) : 0.02 * value;
+  }
+  const Values x = Random(1).values(a.size);
+  for (const std::string &way : all_ways()) expect_solves(a, way);
+  expect_solves(a, "gpuisai", MATAIJ);
+  EXPECT_LT(gap(Solve(a.matrix(), "gpuilu").apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-12);
+}
+
+TEST(HardValues, KershawsMatrixIsShiftedAndConverges) {
+  Entries a = dense_entries(4, {3, -2, 0, 2, -2, 3, -2, 0, 0, -2, 3, -2, 2, 0, -2, 3});
+  for (const auto &place : {std::pair{0, 2}, {2, 0}, {1, 3}, {3, 1}}) a.at.erase(place);
+  const Matrix marked = a.matrix();
+  check(MatSetOption(marked, MAT_SPD, PETSC_TRUE));
+  const Values x = Random(1).values(4);
+  for (const std::string way : {"gpuicc", "gpuicc -pc_gpuicc_sweeps 5", "gpuisai", "gpuisai -pc_factor_mat_ordering_type natural"}) {
+    const Solve solve(marked, way + " -ksp_type cg");
+    EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8) << way;
+    if (way == "gpuisai") continue;  // in the multicolour order this matrix needs no shift
+    EXPECT_GT(solve.viewed("diagonal shifted by "), 0) << way;
+  }
+}
+
+TEST(HardValues, NanOrInfInTheMatrixFailsCleanly) {
+  for (const int block_size : {1, 3}) {
+    const Entries good = random_entries(1, 12, block_size, Symmetry::values);
+    for (const double poison : {double{NAN}, HUGE_VAL}) {
+      Entries bad = good;
+      (std::isnan(poison) ? bad.at.lower_bound({7, 0})->second : bad.at[{7, 7}]) = poison;
+      for (const std::string &way : all_ways()) expect_clean_failure(bad, good, way, "NaN or Inf in row 7");
+    }
+  }
+}
+
+TEST(HardValues, FactorsThatOverflowFailCleanly) {
+  const Entries bad = dense_entries(2, {1e-300, 1e300, 1e300, 1});
+  for (const std::string &way : all_ways()) expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "in row 1");
+}
+
+TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {
+  const Entries a = grid_entries(10);
+  const Values x = Random(1).values(a.size);
+  for (const std::string &way : all_ways()) {
+    const Solve solve(a.matrix(), way + " -ksp_type bcgs");
+    for (const double poison : {double{NAN}, HUGE_VAL}) {
+      Values b = x;
+      b[17] = poison;
+      EXPECT_EQ(solve.solve(b).reason, KSP_DIVERGED_NANORINF) << way;
+    }
+    const Outcome after = solve.solve(to_vector(solve.matrix, x), to_vector(solve.matrix, Values(a.size, NAN)));
+    EXPECT_EQ(after.x, Solve(a.matrix(), way + " -ksp_type bcgs").solve(x).x) << way;
+    EXPECT_GT(after.reason, 0);
+  }
+}
+
+TEST(HardValues, ScalingChangesNothingButTheUnits) {
+  for (const int block_size : {1, 3}) {
+    const Entries a = random_entries(1, 30, block_size, Symmetry::values);
+    Random random(2);
+    const Values x = random.values(a.size);
+    for (const int kind : {0, 1, 2, 3}) {
+      Values rows(a.size), columns(a.size);
+      for (int i = 0; i < a.size; ++i) {
+        rows[i] = std::pow(10.0, kind == 0 ? -60 : kind == 1 ? 60 : 60 * random.real());
+        columns[i] = kind == 3 ? std::pow(10.0, 60 * random.real()) : rows[i];
+      }
+      for (const std::string &way : all_ways()) {
+        if (kind == 3 && way == "gpuicc") continue;
+        // The automatic power and the sweeps may choose a more exact way when rows and columns are scaled apart.
+        const bool may_choose = kind == 3 && (way == "gpuisai" || way.find("ilu_sweeps") != std::string::npos);
+        Values b = x;
+        for (int i = 0; i < a.size; ++i) b[i] *= rows[i];
+        Values y = Solve(a.scaled(rows, columns).matrix(), way).apply(b);
+        for (int i = 0; i < a.size; ++i) y[i] *= columns[i];
+        const Values unscaled = Solve(a.matrix(), way).apply(x);
+        const bool single = way.find("isai") != std::string::npos || way.find("single") != std::string::npos;
+        if (may_choose || (way == "gpuisai" && block_size > 1)) {
+          EXPECT_LT(gap(a.times(y), x), 1.1 * gap(a.times(unscaled), x)) << way << kind;
+        } else {
+          EXPECT_LT(gap(y, unscaled), single ? 1e-6 : 1e-12) << way << kind;
+        }
+      }
+    }
+  }
+}
+
+TEST(HardValues, DiagonalAndNegativeDefiniteMatricesAreAsGoodAsAny) {
+  const Entries positive = grid_entries(9), negative = grid_entries(9, -4, 1);
+  Entries diagonal{positive.size, 1, {}};
+  for (int i = 0; i < diagonal.size; ++i) diagonal.at[{i, i}] = i + 1;
+  const Values x = Random(1).values(positive.size);
+  for (const std::string &way : all_ways()) {
+    EXPECT_LT(gap(Solve(diagonal.matrix(), way).apply(diagonal.times(x)), x), 1e-7) << way;
+    EXPECT_LT(gap(Solve(negative.matrix(), way).apply(negative.times(x)), Solve(positive.matrix(), way).apply(positive.times(x))), 1e-14) << way;
+  }
+}
+
+TEST(HardValues, DivergingSweepsGiveWayToExactFactors) {
+  const Matrix matrix = grid_entries(9, 1, 35).matrix();
+  const Values x = Random(1).values(81);
+  for (const std::string type : {"gpuilu", "gpuicc", "gpuisai"}) {
+    const std::string way = type + no_shift + " -pc_factor_mat_ordering_type natural";
+    const Solve solve(matrix, way + own_option(type, "sweeps 3"));
+    EXPECT_EQ(solve.apply(x), Solve(matrix, way).apply(x)) << type;
+    EXPECT_THAT(solve.view(), HasSubstr("the sweeps diverged, so exact factors are used"));
+  }
+}
+
+TEST(HardValues, UnsymmetricPatternsWithStoredZerosEqualPcilu) {
+  for (const int block_size : {1, 3}) {
+    Entries a = random_entries(1, 40, block_size);
+    Random random(2);
+    for (auto &[place, value] : a.at) {
+      if (place.first != place.second && random.below(3) == 0) value = 0;
+    }
+    const Values x = random.values(a.size), expected = Solve(a.matrix(), "ilu").apply(x);
+    for (const char *way : {"gpuilu", "gpuilu -pc_gpuilu_sweeps 40 -pc_gpuilu_solve_sweeps 40",
+                            "gpuisai -pc_gpuisai_power 40 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural"}) {
+      EXPECT_LT(gap(Solve(a.matrix(), way).apply(x), expected), 1e-12) << way;
+    }
+  }
+}
+
+}  // namespace

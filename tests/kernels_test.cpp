@@ -1,0 +1,81 @@
+// Every kernel on small matrices, for Oclgrind, which checks each access but is too slow for the other tests.
+#include "support.hpp"
+
+namespace {
+
+class Kernels : public testing::TestWithParam<int> {
+ protected:
+  // With one long row and column, so that rows are shared and a work-group inverts one.
+  static Entries entries(int rows) {
+    Entries a = random_entries(1, rows, GetParam(), Symmetry::hermitian, 1);
+    for (int i = 0; i + GetParam() < a.size; ++i) a.at[{i, a.size - 1}] = a.at[{a.size - 1, i}] = 1e-3;
+    return a;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Small, Kernels, testing::Values(1, 3));
+
+TEST_P(Kernels, FactorAndApplyAsPciluDoes) {
+  const Entries a = entries(36);
+  const Values x = Random(1).values(a.size), exact = Solve(a.matrix(), "ilu").apply(x);
+  const std::string isai = "gpuisai -pc_factor_mat_ordering_type natural";
+  for (const std::string &way : {std::string("gpuilu"), std::string("gpuicc -pc_gpuicc_sweeps 3"), isai, isai + " -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1",
+        std::string("gpuilu -pc_gpuilu_solve_sweeps 4"), std::string("gpuicc -pc_gpuicc_solve_sweeps 3 -pc_gpuicc_tile 32")}) {
+    const Solve solve(a.matrix(way == isai ? MATAIJ : nullptr), way);
+    EXPECT_LT(gap(solve.apply(x), exact), 0.05) << way;
+    EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), exact), 0.05) << way;
+  }
+}
+
+TEST_P(Kernels, SolveWideLevelsAndSeveralColumns) {
+  const Entries a = random_entries(1, 1500 / GetParam() / GetParam(), GetParam(), Symmetry::none, 1);
+  Values x = Random(1).values(2 * a.size), y(x.size());
+  const Matrix input, output;
+  check(MatCreateSeqDense(PETSC_COMM_SELF, a.size, 2, x.data(), input.out()));
+  check(MatCreateSeqDense(PETSC_COMM_SELF, a.size, 2, y.data(), output.out()));
+  for (const char *way : {"gpuilu", "gpuisai -pc_gpuisai_power 1"}) {
+    const Solve solve(a.matrix(), way);
+    check(PCMatApply(solve.pc, input, output));
+    EXPECT_LT(gap(Values(y.begin(), y.begin() + a.size), solve.apply(Values(x.begin(), x.begin() + a.size))), 1e-14);
+  }
+}
+
+TEST_P(Kernels, RunKrylovMethods) {
+  const Entries a = entries(36);
+  const Values x = Random(1).values(a.size);
+  for (const std::string method : {"cg", "bcgs", "gmres"}) {
+    const Solve solve(a.matrix(), "gpuisai -pc_gpuisai_power 1 -ksp_rtol 1e-4 -ksp_type " + method);
+    const auto other_operations = [](KSP ksp, PetscInt iteration, PetscReal, void *) {
+      if (iteration > 0) return PetscErrorCode{};
+      Vec b = nullptr;
+      const Vector square;
+      PetscReal norm = 0, largest = 0;
+      check(KSPGetRhs(ksp, &b));
+      check(VecDuplicate(b, square.out()));
+      check(VecPointwiseMult(square, b, b));
+      check(VecNorm(square, NORM_INFINITY, &largest));
+      check(VecNorm(b, NORM_INFINITY, &norm));
+      EXPECT_NEAR(largest, norm * norm, 1e-12 * largest);
+      return PetscErrorCode{};
+    };
+    check(KSPMonitorSet(solve.ksp, other_operations, nullptr, nullptr));
+    EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-2);
+  }
+}
+
+// Its polling is a race by design, so Oclgrind checks only its bounds.
+TEST(WaitingKernel, SolvesAsPciluDoes) {
+  spy::Disguise gpu;
+  gpu.nvidia_gpu = true;
+  gpu.compute_units = 100000;
+  gpu.group_size = 16;
+  const Disguised disguised(gpu);
+  const Matrix matrix = grid_entries(44).matrix();
+  const Values x = Random(1).values(44 * 44);
+  const Solve solve(matrix, "gpuilu");
+  check(PCSetUp(solve.pc));
+  spy::log = {};
+  EXPECT_LT(gap(solve.apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
+  EXPECT_EQ(spy::log.calls[spy::launch], 6);
+}
+
+}  // namespace

@@ -1,0 +1,129 @@
+// A PC's life inside a long simulation.
+#include <malloc.h>
+
+#include "support.hpp"
+
+namespace {
+
+using Change = std::function<void(Mat)>;
+
+std::vector<std::pair<const char *, Change>> changes(int block_size) {
+  const Entries first = random_entries(1, 30, block_size, Symmetry::values);
+  return {
+      {"new values", [=](Mat a) { first.scaled(Values(first.size, 2), Values(first.size, 1)).insert_into(a); }},
+      {"MatScale", [](Mat a) { check(MatScale(a, 3)); }},
+      {"MatShift", [](Mat a) { check(MatShift(a, 2)); }},
+      {"MatZeroRowsColumns", [](Mat a) { const PetscInt row = 4; check(MatZeroRowsColumns(a, 1, &row, 5, nullptr, nullptr)); }},
+      {"more entries", [=](Mat a) { Entries{first.size, block_size, {{{0, first.size - 1}, 0.01}, {{first.size - 1, 0}, 0.01}}}.insert_into(a); }},
+      {"another pattern of as many entries",
+       [](Mat a) {
+         const Entries now = entries_of(a);
+         Entries reversed{now.size, now.block_size, {}};
+         for (const auto &[place, value] : now.at) reversed.at[{now.size - 1 - place.first, now.size - 1 - place.second}] = value;
+         Mat other = nullptr;
+         check(MatDuplicate(reversed.matrix(), MAT_COPY_VALUES, &other));
+         check(MatHeaderReplace(a, &other));
+       }},
+      {"MatZeroRows", [](Mat a) { const PetscInt row = 7; check(MatZeroRows(a, 1, &row, 5, nullptr, nullptr)); }}};
+}
+
+TEST(Lifecycle, AfterEachChangeThePcEqualsAFreshOne) {
+  for (const int block_size : {1, 3}) {
+    for (const std::string &way : all_ways()) {
+      const Solve solve(random_entries(1, 30, block_size, Symmetry::values).matrix(), way);
+      const Values b = Random(1).values(30 * block_size);
+      solve.solve(b);
+      for (const auto &[name, change] : changes(block_size)) {
+        change(solve.matrix);
+        const Entries now = entries_of(solve.matrix);
+        const Outcome outcome = solve.solve(b);
+        EXPECT_EQ(outcome.x, Solve(now.matrix(), way).solve(b).x) << way << ", " << name;
+        EXPECT_LT(gap(now.times(outcome.x), b), 1e-7) << way << ", " << name;
+      }
+      const Entries larger = random_entries(2, 45, block_size, Symmetry::values);
+      const Matrix matrix = larger.matrix();
+      const Values x = Random(1).values(larger.size);
+      check(KSPReset(solve.ksp));
+      check(KSPSetOperators(solve.ksp, matrix, matrix));
+      EXPECT_LT(gap(solve.solve(to_vector(matrix, larger.times(x)), to_vector(matrix, x)).x, x), 1e-8) << way;
+    }
+  }
+}
+
+TEST(Lifecycle, AReusedPcEqualsPciluReusedAndMultipliesByTheNewMatrix) {
+  for (const int block_size : {1, 3}) {
+    const Entries a = random_entries(1, 30, block_size, Symmetry::values);
+    const Values b = Random(1).values(a.size);
+    const Solve ours(a.matrix(), "gpuilu -ksp_reuse_preconditioner"), petsc(a.matrix(), "ilu -ksp_reuse_preconditioner");
+    ours.solve(b), petsc.solve(b);
+    for (const auto &[name, change] : changes(block_size)) {
+      change(ours.matrix), change(petsc.matrix);
+      const Outcome outcome = ours.solve(b), expected = petsc.solve(b);
+      EXPECT_EQ(outcome.iterations, expected.iterations) << name;
+      EXPECT_LT(gap(outcome.x, expected.x), 1e-11) << name;
+    }
+  }
+}
+
+TEST(Lifecycle, TheOperatorMayDifferFromThePreconditioningMatrixAndChangeUnannounced) {
+  const Entries p = random_entries(1, 20, 3), a = random_entries(2, 20, 3);
+  const Values x = Random(1).values(a.size);
+  const Solve solve(p.matrix(), "gpuisai");
+  const Matrix op = a.matrix();
+  check(KSPSetOperators(solve.ksp, op, solve.matrix));
+  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8);
+  PetscScalar *array = nullptr;
+  check(MatSeqBAIJGetArray(op, &array));
+  PetscScalar *kept = array;
+  check(MatSeqBAIJRestoreArray(op, &array));
+  solve.solve(x);
+  kept[0] *= 2;
+  EXPECT_LT(gap(solve.solve(entries_of(op).times(x)).x, x), 1e-8);
+  EXPECT_THAT(solve.view(), HasSubstr("resident on the device"));
+}
+
+TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
+  const Disguised fresh({});
+  const Entries a = grid_entries(6);
+  const Values b(a.size, 1);
+  const Solve first(a.matrix(), "gpuisai -ksp_type cg -ksp_max_it 2"), second(a.matrix(), "gpuilu -ksp_max_it 2");
+  const auto step = [&] {
+    for (const Solve *solve : {&first, &second}) {
+      check(MatShift(solve->matrix, 1e-3));
+      solve->solve(b);
+    }
+    spy::log.transfers.clear();
+    return mallinfo2().uordblks;
+  };
+  std::size_t host_bytes = 0;
+  for (int k = 0; k < 50; ++k) host_bytes = step();
+  const std::size_t device_bytes = spy::live_bytes();
+  const int analyses = event_count("GPUPCAnalysis");
+  for (int k = 0; k < 1000; ++k) step();
+  EXPECT_LT(step(), host_bytes + 200000);
+  EXPECT_EQ(spy::live_bytes(), device_bytes);
+  EXPECT_EQ(event_count("GPUPCAnalysis"), analyses);
+  EXPECT_EQ(event_count("GPUPCBuild"), 4) << "vector, set-up, and products in either precision";
+}
+
+TEST(Lifecycle, PetscMayBeInitializedAgainAndNothingStaysOnTheDevice) {
+  const Entries a = grid_entries(6);
+  const Values b = Random(1).values(a.size), first = Solve(a.matrix(), "gpuisai").solve(b).x;
+  const Disguised restarted({});
+  EXPECT_EQ(spy::live_bytes(), 0);
+  EXPECT_EQ(Solve(a.matrix(), "gpuisai").solve(b).x, first);
+}
+
+TEST(Lifecycle, TenRunsGiveTheSameBits) {
+  const Entries a = random_entries(1, 3000, 3, Symmetry::values, 2);
+  const Matrix matrix = a.matrix();
+  const Values b = Random(1).values(a.size);
+  for (const std::string &way : all_ways()) {
+    const std::string options = way + " -ksp_type bcgs -ksp_max_it 4";
+    const Solve kept(matrix, options);
+    const Values first = kept.solve(b).x;
+    for (int run = 1; run < 10; ++run) EXPECT_EQ((run % 3 ? kept : Solve(matrix, options)).solve(b).x, first) << way;
+  }
+}
+
+}  // namespace

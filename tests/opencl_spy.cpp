@@ -1,0 +1,128 @@
+#include "opencl_spy.hpp"
+
+#include <CL/cl.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <map>
+
+namespace spy {
+
+Log log;
+Disguise disguise;
+
+namespace {
+
+Call armed_kind = allocation;
+long countdown = 0;
+bool fired = false;
+
+struct Live {
+  std::size_t bytes;
+  int references;
+};
+std::map<cl_mem, Live> &live() {
+  static auto *buffers = new std::map<cl_mem, Live>;  // ViennaCL releases buffers in static destructors
+  return *buffers;
+}
+
+bool fails(Call kind) {
+  ++log.calls[kind];
+  if (kind != armed_kind || countdown == 0 || --countdown > 0) return false;
+  return fired = true;
+}
+
+template <class Value>
+void answer(void *to, Value value) {
+  *static_cast<Value *>(to) = value;
+}
+
+}  // namespace
+
+long Log::transfers_of_at_least(std::size_t bytes) const {
+  return std::count_if(transfers.begin(), transfers.end(), [&](std::size_t size) { return size >= bytes; });
+}
+
+std::size_t live_bytes() {
+  std::size_t total = 0;
+  for (const auto &[buffer, state] : live()) total += state.bytes;
+  return total;
+}
+
+void fail(Call kind, long n) { armed_kind = kind, countdown = n, fired = false; }
+bool fault_fired() { return fired; }
+
+}  // namespace spy
+
+#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
+  constexpr cl_int platform_not_found = -1001;
+  return spy::disguise.no_platform ? platform_not_found : REAL(clGetPlatformIDs)(room, platforms, count);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value, size_t *needed) {
+  const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, needed);
+  if (status != CL_SUCCESS || !value) return status;
+  const spy::Disguise &mask = spy::disguise;
+  if (name == CL_DEVICE_DOUBLE_FP_CONFIG && mask.no_double) spy::answer<cl_device_fp_config>(value, 0);
+  if (name == CL_DEVICE_TYPE && mask.nvidia_gpu) *static_cast<cl_device_type *>(value) |= CL_DEVICE_TYPE_GPU;
+  if (name == CL_DEVICE_VENDOR_ID && mask.nvidia_gpu) spy::answer<cl_uint>(value, 0x10DE);
+  if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE && mask.group_size) spy::answer(value, mask.group_size);
+  if (name == CL_DEVICE_GLOBAL_MEM_SIZE && mask.memory) spy::answer<cl_ulong>(value, mask.memory);
+  if (name == CL_DEVICE_MAX_COMPUTE_UNITS && mask.compute_units) spy::answer<cl_uint>(value, mask.compute_units);
+  return status;
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host, cl_int *status) {
+  spy::log.largest_allocation = std::max(spy::log.largest_allocation, bytes);
+  if (spy::fails(spy::allocation)) {
+    *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return nullptr;
+  }
+  cl_mem buffer = REAL(clCreateBuffer)(context, flags, bytes, host, status);
+  if (buffer) spy::live()[buffer] = {bytes, 1};
+  return buffer;
+}
+
+cl_int clRetainMemObject(cl_mem buffer) {
+  ++spy::live().at(buffer).references;
+  return REAL(clRetainMemObject)(buffer);
+}
+
+cl_int clReleaseMemObject(cl_mem buffer) {
+  if (--spy::live().at(buffer).references == 0) spy::live().erase(buffer);
+  return REAL(clReleaseMemObject)(buffer);
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
+                      void(CL_CALLBACK *notify)(cl_program, void *), void *data) {
+  // A definition that breaks the source, so that the compiler has a real complaint.
+  if (spy::fails(spy::build)) options = "-DBS=1 -DCOLUMNS=1 -DGROUP=undeclared_name";
+  return REAL(clBuildProgram)(program, count, devices, options, notify, data);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                              const size_t *global, const size_t *local, cl_uint waits, const cl_event *wait_list,
+                              cl_event *event) {
+  if (spy::fails(spy::launch)) return CL_OUT_OF_RESOURCES;
+  if (spy::disguise.group_size && local && *local > spy::disguise.group_size) return CL_INVALID_WORK_GROUP_SIZE;
+  static const auto real = REAL(clEnqueueNDRangeKernel);
+  return real(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t bytes,
+                           void *to, cl_uint waits, const cl_event *wait_list, cl_event *event) {
+  if (spy::fails(spy::read)) return CL_OUT_OF_RESOURCES;
+  spy::log.transfers.push_back(bytes);
+  return REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, bytes, to, waits, wait_list, event);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t bytes,
+                            const void *from, cl_uint waits, const cl_event *wait_list, cl_event *event) {
+  if (spy::fails(spy::write)) return CL_OUT_OF_RESOURCES;
+  spy::log.transfers.push_back(bytes);
+  return REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, bytes, from, waits, wait_list, event);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

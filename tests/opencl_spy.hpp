@@ -1,0 +1,38 @@
+// Stands between the library and the OpenCL loader: counts calls, makes them fail, and disguises the device.
+#pragma once
+#include <array>
+#include <cstddef>
+#include <vector>
+
+namespace spy {
+
+enum Call { allocation, build, launch, read, write, call_kinds };
+
+struct Log {
+  std::array<long, call_kinds> calls{};
+  std::vector<std::size_t> transfers;  // bytes, in either direction
+  std::size_t largest_allocation = 0;
+
+  long transfers_of_at_least(std::size_t bytes) const;
+};
+extern Log log;
+
+// Bytes in buffers that were created and not yet released.
+std::size_t live_bytes();
+
+// Makes the n-th call of that kind from now fail, counting from 1; 0 disarms.
+void fail(Call kind, long n);
+bool fault_fired();
+
+// Devices are opened once between PetscInitialize and PetscFinalize, so a change needs a restart.
+struct Disguise {
+  bool no_platform = false;
+  bool no_double = false;
+  bool nvidia_gpu = false;
+  std::size_t group_size = 0;  // 0 leaves these as they are
+  std::size_t memory = 0;
+  unsigned compute_units = 0;
+};
+extern Disguise disguise;
+
+}  // namespace spy

@@ -1,0 +1,140 @@
+// Run on several ranks. No test may stop early on one rank, so none uses ASSERT.
+#include "problems.hpp"
+#include "support.hpp"
+
+namespace {
+
+int rank() { return PetscGlobalRank; }
+int ranks() { return PetscGlobalSize; }
+
+Matrix spread(const Entries &a, MatType type = nullptr) { return a.matrix(type, PETSC_COMM_WORLD); }
+
+Entries elasticity() { return entries_of(bench::make_problem("elasticity", 6)); }
+
+TEST(Parallel, GpuiluTakesTheIterationsOfBlockJacobiWithIlu) {
+  for (const Entries &a : {grid_entries(30), elasticity(), random_entries(1, 200, 3)}) {
+    const Values x = Random(1).values(a.size);
+    for (const std::string method : {" -ksp_type gmres", " -ksp_type bcgs -ksp_rtol 1e-7"}) {
+      const Outcome expected = Solve(spread(a), "bjacobi -sub_pc_type ilu" + method).solve(a.times(x));
+      const Solve solve(spread(a), "gpuilu" + method);
+      const Outcome outcome = solve.solve(a.times(x));
+      EXPECT_NEAR(outcome.iterations, expected.iterations, 1);
+      EXPECT_LT(gap(outcome.x, x), 1e-4);
+      if (rank() == 0) {
+        EXPECT_THAT(solve.view(), HasSubstr("resident on the device"));
+      } else {
+        solve.view();
+      }
+    }
+  }
+}
+
+TEST(Parallel, AllTypesSolveWithEmptyRanksAndAfterChanges) {
+  Entries a = elasticity();
+  const Values x = Random(1).values(a.size);
+  const PetscInt share = 3 * (a.size / 3 / (ranks() - 1));
+  const PetscInt rows = rank() == 0 ? 0 : rank() + 1 < ranks() ? share : a.size - share * (ranks() - 2);
+  for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
+    for (const std::string way : {"gpuilu", "gpuicc -pc_factor_mat_ordering_type rcm", "gpuisai"}) {
+      const Solve solve(a.matrix(type, PETSC_COMM_WORLD, rows), way + " -ksp_type cg");
+      EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7) << type << way;
+    }
+  }
+  const Solve solve(spread(a), "gpuisai -ksp_type bcgs");
+  solve.solve(x);
+  a.at[{0, a.size - 1}] = 0.05;  // a new ghost on one rank only
+  a.insert_into(solve.matrix);
+  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+  check(KSPSetReusePreconditioner(solve.ksp, PETSC_TRUE));
+  a.at[{a.size - 1, 0}] = 0.05;
+  a.insert_into(solve.matrix);
+  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+}
+
+TEST(Parallel, OnlyHalosCrossInAnIteration) {
+  constexpr int side = 96;
+  const Entries a = grid_entries(side);
+  for (const std::string method : {"cg", "bcgs", "gmres"}) {
+    const Solve solve(spread(a), "gpuisai -ksp_rtol 1e-30 -ksp_max_it 20 -ksp_type " + method);
+    solve.solve(Values(a.size, 1));
+    spy::log = {};
+    const int halos = event_count("GPUPCHalo");
+    solve.solve(Values(a.size, 1));
+    EXPECT_EQ(spy::log.transfers_of_at_least(a.size / ranks() * sizeof(PetscScalar)), 2) << "b and x";
+    const std::size_t halo_bytes = (rank() == 0 || rank() + 1 == ranks() ? 1 : 2) * sizeof(PetscScalar) * side;
+    EXPECT_GE(event_count("GPUPCHalo") - halos, 20);
+    EXPECT_GE(std::count(spy::log.transfers.begin(), spy::log.transfers.end(), halo_bytes), 2 * (event_count("GPUPCHalo") - halos));
+  }
+}
+
+TEST(Parallel, NullSpacesAgreeWithTheCopyingPath) {
+  Entries a = grid_entries(12);
+  const Values row_sums = a.times(Values(a.size, 1)), b = Random(1).values(a.size);
+  for (int i = 0; i < a.size; ++i) a.at[{i, i}] -= row_sums[i];
+  const Matrix matrix = spread(a);
+  const bench::Handle<MatNullSpace, MatNullSpaceDestroy> constants;
+  check(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, nullptr, constants.out()));
+  check(MatSetNullSpace(matrix, constants));
+  check(MatSetTransposeNullSpace(matrix, constants));
+  for (const std::string method : {"cg", "pipecg", "gmres"}) {
+    const std::string way = "gpuilu -ksp_max_it 15 -ksp_type " + method;
+    EXPECT_LT(gap(Solve(matrix, way).solve(b).x, Solve(matrix, way + " -pc_gpuilu_resident false").solve(b).x), 1e-9) << method;
+  }
+}
+
+TEST(Parallel, AFailureOnOneRankReachesAll) {
+  const Entries good = grid_entries(12);
+  const Values x = Random(1).values(good.size);
+  const int last = good.size - 1;
+  Entries singular = good, poisoned = good, missing = good;
+  for (const int j : {last, last - 1, last - 12}) singular.at[{last, j}] = singular.at[{j, last}] = 0;
+  poisoned.at[{last, 0}] = NAN;
+  missing.at.erase({last, last});
+  for (const std::string type : {"gpuilu", "gpuicc -pc_factor_shift_type none", "gpuisai"}) {
+    for (const auto &[bad, message] : {std::pair{singular, "Zero pivot in row 143"}, {poisoned, "NaN or Inf in row 143"}}) {
+      for (const char *method : {" -ksp_type preonly", " -ksp_type cg"}) {
+        const Solve solve(spread(bad), type + method);
+        EXPECT_EQ(solve.solve(x).reason, KSP_DIVERGED_PC_FAILED);
+        PCFailedReason reason = PC_NOERROR;
+        check(PCGetFailedReason(solve.pc, &reason));
+        EXPECT_NE(reason, PC_NOERROR);
+        EXPECT_THAT(bench::view_of(solve.pc, PETSC_VIEWER_ASCII_INFO_DETAIL), HasSubstr(rank() == 0 ? message : ""));
+        check(MatZeroEntries(solve.matrix));
+        good.insert_into(solve.matrix);
+        EXPECT_GT(solve.solve(x).reason, 0);
+      }
+      const Solve strict(spread(bad), type + " -ksp_error_if_not_converged");
+      EXPECT_THAT(error_of([&] { strict.solve(x); }), HasSubstr(message));
+    }
+    EXPECT_THAT(error_of([&] { Solve(spread(missing), type).solve(x); }), HasSubstr("missing diagonal entry in row 143"));
+  }
+}
+
+TEST(Parallel, AFailedAllocationOnOneRankIsAnErrorOnAll) {
+  const Entries a = grid_entries(8);
+  int fired = 1;
+  for (long n = 1; fired; ++n) {
+    const Solve solve(spread(a), "gpuisai");
+    spy::fail(spy::allocation, rank() == 1 ? n : 0);
+    const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
+    fired = spy::fault_fired();
+    spy::fail(spy::allocation, 0);
+    MPI_Allreduce(MPI_IN_PLACE, &fired, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD);
+    EXPECT_EQ(error.find("out of memory") != std::string::npos, fired != 0) << n;
+  }
+}
+
+TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {
+  const Entries a = elasticity();
+  const Values x = Random(1).values(a.size);
+  for (const std::string outer : {"bjacobi -sub_pc_type ", "asm -sub_pc_type ", "fieldsplit -fieldsplit_pc_type ",
+                                  "gamg -ksp_type fgmres -mg_levels_pc_type ", "mg -ksp_type fgmres -mg_levels_ksp_type richardson -mg_levels_pc_type "}) {
+    for (const char *type : {"gpuilu", "gpuicc", "gpuisai"}) {
+      const int factorizations = event_count("GPUPCFactor");
+      EXPECT_LT(gap(Solve(spread(a, MATAIJ), outer + type).solve(a.times(x)).x, x), 1e-6) << outer << type;
+      EXPECT_GT(event_count("GPUPCFactor"), factorizations) << outer << type;
+    }
+  }
+}
+
+}  // namespace

@@ -1,0 +1,163 @@
+// Random patterns, block sizes, scalings, options and changes. GPUPC_CASES sets how many cases run, and
+// GPUPC_FIRST_CASE the seed of the first.
+#include <cstdlib>
+
+#include "support.hpp"
+
+namespace {
+
+int setting(const char *name, int otherwise) {
+  const char *value = std::getenv(name);
+  return value ? static_cast<int>(std::strtol(value, nullptr, 10)) : otherwise;
+}
+
+class Case {
+ public:
+  explicit Case(unsigned seed) : random_(seed) {
+    type_ = pick({"gpuilu", "gpuicc", "gpuisai"});
+    const int largest = setting("GPUPC_CASES", 0) > 0 ? 8 : 4;
+    block_size_ = random_.below(2) ? 1 + 2 * random_.below(2) : 1 + random_.below(largest);
+    rows_ = 1 + random_.below(random_.below(8) ? 40 / block_size_ + 6 : 200 / block_size_);
+    symmetry_ = static_cast<Symmetry>(type_ == "gpuicc" ? 2 + random_.below(2) : random_.below(4));
+    // gpuisai takes AIJ by blocks, which PCILU does only for BAIJ.
+    storage_ = random_.below(2) && (type_ != "gpuisai" || block_size_ == 1) ? MATAIJ : MATBAIJ;
+    order_ = pick({"natural", "natural", "rcm", "nd", "multicolor"});
+    shared_ = " -pc_factor_mat_ordering_type " + order_ + " -pc_factor_levels " + pick({"0", "0", "1", "2"});
+    options_ = type_ + shared_ + " -ksp_type " + pick({"gmres", "bcgs", "fgmres"}) + own_option(type_, "resident ") + pick({"1", "1", "0"});
+    single_ = random_.below(3) == 0;
+    options_ += own_option(type_, single_ ? "precision single" : "precision double");
+    if (random_.below(4) == 0) options_ += own_option(type_, "sweeps 200") + own_option(type_, "warm_start ") + pick({"0", "1"});
+    if (type_ == "gpuisai") {
+      steps_ = random_.below(3);
+      options_ += " -pc_gpuisai_power " + pick({"1", "2", "3"}) + " -pc_gpuisai_relaxations " + std::to_string(steps_);
+    } else if (random_.below(2)) {
+      steps_ = 1 + random_.below(3);
+      tiled_ = random_.below(2);
+      options_ += own_option(type_, "solve_sweeps ") + std::to_string(steps_);
+      if (tiled_) options_ += own_option(type_, "tile ") + pick({"16", "32", "64", "128"});
+    }
+  }
+
+  void run() {
+    SCOPED_TRACE(testing::Message() << options_ << ", " << storage_ << block_size_ << ", " << rows_ << " rows");
+    new_pattern();
+    Solve solve(scaled().matrix(storage_), options_);
+    for (int changes = random_.below(4); verify(solve), changes > 0; --changes) change(solve);
+  }
+
+ private:
+  std::string pick(const std::vector<std::string> &choices) { return choices[random_.below(static_cast<int>(choices.size()))]; }
+  Entries scaled() const { return plain_.scaled(row_scale_, column_scale_); }
+
+  void new_pattern() {
+    plain_ = random_entries(random_.below(1 << 30), rows_, block_size_, symmetry_, random_.below(random_.below(8) ? 4 : 12));
+    const double decades = std::array{0, 0, 3, 60}[random_.below(4)];
+    row_scale_.resize(plain_.size), column_scale_.resize(plain_.size);
+    for (int i = 0; i < plain_.size; ++i) {
+      row_scale_[i] = std::pow(10.0, decades * random_.real());
+      column_scale_[i] = type_ == "gpuicc" ? row_scale_[i] : std::pow(10.0, decades * random_.real());
+    }
+    wild_ = decades > 0;
+  }
+
+  void change(Solve &solve) {
+    if (random_.below(3) == 0) {
+      new_pattern();
+      solve.matrix = scaled().matrix(storage_);
+      return check(KSPSetOperators(solve.ksp, solve.matrix, solve.matrix));
+    }
+    const double growth = 1.5 + random_.real() / 2;
+    const bool whole = random_.below(2);
+    for (auto &[place, value] : plain_.at) value *= whole || place.first == place.second ? growth : 1;
+    whole ? check(MatScale(solve.matrix, growth)) : scaled().insert_into(solve.matrix);
+  }
+
+  static Values entrywise(Values values, const Values &scale, bool divide = false) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = divide ? values[i] / scale[i] : values[i] * scale[i];
+    return values;
+  }
+  static Values inverted(const Values &scale) { return entrywise(Values(scale.size(), 1), scale, true); }
+
+  // In the units of the unscaled matrix.
+  Triple unscaled(const Triple &triple, bool inverses) const {
+    const Values rows = inverted(row_scale_), columns = inverted(column_scale_);
+    return {triple.lower.scaled(rows, row_scale_),
+            inverses ? triple.diagonal.scaled(column_scale_, row_scale_) : triple.diagonal.scaled(rows, columns),
+            triple.upper.scaled(column_scale_, columns)};
+  }
+
+  static double gap_on_pattern(Entries product, const Entries &pattern, bool to_identity) {
+    Entries found = pattern, wanted = pattern;
+    for (auto &[place, value] : found.at) value = product.at[place];
+    for (auto &[place, value] : wanted.at) value = to_identity ? PetscScalar(place.first == place.second) : value;
+    return gap(found, wanted);
+  }
+
+  // y = M b, then the steps y += M (b - T y). A null M is the identity.
+  Values relax(const Entries &triangle, const Entries *inverse, const Values &b) const {
+    Values y(b.size());
+    for (int step = 0; step <= steps_; ++step) {
+      Values residual = triangle.times(y);
+      for (std::size_t i = 0; i < y.size(); ++i) residual[i] = b[i] - residual[i];
+      if (inverse) residual = inverse->times(residual);
+      for (std::size_t i = 0; i < y.size(); ++i) y[i] += residual[i];
+    }
+    return y;
+  }
+
+  void verify(const Solve &solve) {
+    const Values x = random_.values(plain_.size), z = random_.values(plain_.size);
+    const Values y = entrywise(solve.apply(entrywise(x, row_scale_)), column_scale_);
+    const double tolerance = single_ ? 2e-6 : 1e-12;
+    const Triple f = unscaled(factors_of(solve), false);
+    EXPECT_LT(gap_on_pattern(f.lower * f.diagonal * f.upper, plain_, false), 1e-12);
+    if (order_ != "multicolor") {
+      const Values exact = Solve(plain_.matrix(storage_), "ilu" + shared_).apply(x);
+      EXPECT_LT(gap(f.lower.times(f.diagonal.times(f.upper.times(exact))), x), 1e-12);
+    }
+
+    if (type_ != "gpuisai" && steps_ == 0) {
+      EXPECT_LT(gap(f.lower.times(f.diagonal.times(f.upper.times(y))), x), tolerance);
+    } else {
+      const bool inverses = type_ == "gpuisai" || tiled_;
+      const Triple m = inverses ? unscaled(factors_of(solve, PCGPUCreateInverses), true) : f;
+      if (inverses) {
+        EXPECT_LT(gap_on_pattern(m.lower * f.lower, m.lower, true), 1e-12);
+        EXPECT_LT(gap_on_pattern(f.upper * m.upper, m.upper, true), 1e-12);
+      }
+      const Values middle = Solve(f.diagonal.matrix(MATAIJ), "lu").apply(relax(f.lower, inverses ? &m.lower : nullptr, x));
+      EXPECT_LT(gap(y, relax(f.upper, inverses ? &m.upper : nullptr, middle)), tolerance);
+    }
+
+    const Values w = entrywise(solve.apply(entrywise(z, column_scale_), PCApplyTranspose), row_scale_);
+    PetscScalar difference = 0;
+    double size = 0;
+    for (int i = 0; i < plain_.size; ++i) difference += z[i] * y[i] - w[i] * x[i], size += PetscAbsScalar(z[i] * y[i]);
+    EXPECT_LT(PetscAbsScalar(difference), tolerance * size);
+
+    if (!wild_) {
+      EXPECT_LT(gap(solve.solve(plain_.times(x)).x, x), 1e-7);
+    }
+  }
+
+  Random random_;
+  std::string type_, order_, shared_, options_;
+  MatType storage_;
+  Symmetry symmetry_;
+  int block_size_, rows_, steps_ = 0;
+  bool single_, tiled_ = false, wild_ = false;
+  Entries plain_;
+  Values row_scale_, column_scale_;
+};
+
+TEST(Property, RandomCasesMatchPciluAndTheDefinitions) {
+  const int first = setting("GPUPC_FIRST_CASE", 0), count = setting("GPUPC_CASES", 120);
+  int done = 0;
+  for (; done < count && !HasFailure(); ++done) {
+    SCOPED_TRACE("case " + std::to_string(first + done));
+    ASSERT_EQ(error_of([&] { Case(first + done).run(); }), "");
+  }
+  std::cout << done << " cases\n";
+}
+
+}  // namespace

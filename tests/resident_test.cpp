@@ -1,0 +1,269 @@
+// Solves that stay on the device: what crosses, and that they give what the copying path gives.
+#include <petsc/private/kspimpl.h>
+#include <petsc/private/matimpl.h>
+#include <petsc/private/vecimpl.h>
+
+#include <cstring>
+#include <set>
+
+#include "support.hpp"
+
+namespace {
+
+const std::string resident = "last solve: resident on the device";
+
+TEST(Resident, NoWholeVectorCrossesInAnIteration) {
+  const Entries a = grid_entries(64);
+  const Values b = Random(1).values(a.size);
+  for (const std::string type : {"gpuilu", "gpuisai"}) {
+    for (const char *method : {"cg", "bcgs", "gmres -ksp_gmres_restart 10", "fgmres -ksp_gmres_restart 10", "richardson"}) {
+      const Solve solve(a.matrix(), type + " -ksp_rtol 1e-30 -ksp_max_it 25 -ksp_type " + method);
+      check(PCSetUp(solve.pc));
+      spy::log = {};
+      EXPECT_EQ(solve.solve(b).iterations, 25);
+      EXPECT_LE(spy::log.transfers_of_at_least(a.size * sizeof(PetscScalar)), 4) << type << method;
+      spy::log = {};
+      solve.solve(b);
+      EXPECT_EQ(spy::log.transfers_of_at_least(a.size * sizeof(PetscScalar)), 2) << type << method;
+      EXPECT_THAT(solve.view(), HasSubstr(resident));
+    }
+  }
+}
+
+TEST(Resident, ASecondSetUpIsOneUploadAndNoPatternWork) {
+  const Entries a = random_entries(1, 500, 3, Symmetry::values);
+  for (const std::string &way : all_ways()) {
+    const Solve solve(a.matrix(), way);
+    solve.solve(Values(a.size, 1));
+    check(MatScale(solve.matrix, 2));
+    const int analyses = event_count("GPUPCAnalysis"), factorizations = event_count("GPUPCFactor");
+    spy::log = {};
+    solve.solve(Values(a.size, 1));
+    EXPECT_EQ(event_count("GPUPCAnalysis"), analyses) << way;
+    EXPECT_EQ(event_count("GPUPCFactor"), factorizations + 1) << way;
+    EXPECT_EQ(spy::log.transfers_of_at_least(500 * sizeof(int)), 3) << way << ": the values, b and x";
+  }
+}
+
+TEST(Resident, AgreesWithCopyingForEveryKspType) {
+  const char **names = nullptr;
+  int count = 0;
+  check(PetscFunctionListGet(KSPList, &names, &count));
+  const std::vector<std::string> types(names, std::find(names, names + count, nullptr));
+  check(PetscFree(names));
+  const Entries a = grid_entries(9, 4.5);
+  const Values b = Random(1).values(a.size);
+  // These need another kind of matrix, PC or program.
+  const std::set<std::string> unsuited{"fetidp", "tsirm", "python", "hpddm"};
+  int compared = 0, stayed = 0;
+  for (const std::string &type : types) {
+    if (unsuited.count(type)) continue;
+    SCOPED_TRACE(type);
+    const std::string options = "gpuicc -ksp_max_it 60 -ksp_rtol 1e-7 -ksp_type " + type;
+    std::array<Outcome, 2> copying;
+    const std::string refusal = error_of([&] {
+      const Solve solve(a.matrix(), options + " -pc_gpuicc_resident false");
+      for (Outcome &outcome : copying) outcome = solve.solve(b);
+    });
+    if (!refusal.empty()) {
+      EXPECT_NE(error_of([&] { Solve(a.matrix(), options).solve(b); }), "");
+      continue;
+    }
+    const Solve solve(a.matrix(), options);
+    for (const Outcome &expected : copying) {
+      const Outcome outcome = solve.solve(b);
+      EXPECT_EQ(outcome.reason, expected.reason);
+      EXPECT_EQ(outcome.iterations, expected.iterations);
+      EXPECT_LT(gap(outcome.x, expected.x), 1e-8);
+    }
+    ++compared;
+    stayed += solve.view().find(resident) != std::string::npos;
+  }
+  EXPECT_GE(compared, 35);
+  EXPECT_GE(stayed, 27);
+}
+
+// Runs `scenario` on both paths, and expects the same values from it.
+void expect_paths_agree(const Entries &a, const std::string &options, const std::function<Values(const Solve &)> &scenario,
+                        const std::string &path = resident) {
+  for (const std::string type : {"gpuilu", "gpuisai"}) {
+    const Values expected = scenario(Solve(a.matrix(), type + " " + options + own_option(type, "resident false")));
+    const Solve solve(a.matrix(), type + " " + options);
+    EXPECT_LT(gap(scenario(solve), expected), 1e-9) << type << options;
+    EXPECT_THAT(solve.view(), HasSubstr(path));
+  }
+}
+
+// Everything that a callback might do with the solver's vectors and its own.
+struct Watcher {
+  Mat matrix;
+  Values seen, own_memory;
+
+  void look(KSP ksp) {
+    Vec x = nullptr, r = nullptr, part = nullptr;
+    check(KSPBuildSolution(ksp, nullptr, &x));
+    check(KSPBuildResidual(ksp, nullptr, nullptr, &r));
+    const Vector mine, twin;
+    check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, static_cast<PetscInt>(own_memory.size()), own_memory.data(), mine.out()));
+    check(MatMult(matrix, x, mine));
+    seen.push_back(own_memory[3]);
+    PetscScalar product = 0, sum = 0;
+    std::array<PetscReal, 3> norms{};
+    check(VecDuplicate(x, twin.out()));
+    check(VecCopy(x, twin));
+    check(VecShift(twin, 1));
+    check(VecPointwiseMult(twin, twin, x));
+    check(VecSwap(twin, r));
+    check(VecDot(r, mine, &product));
+    check(VecSum(r, &sum));
+    check(VecNorm(r, NORM_1_AND_2, norms.data()));
+    check(VecNorm(r, NORM_INFINITY, &norms[2]));
+    const bench::Handle<IS, ISDestroy> first;
+    check(ISCreateStride(PETSC_COMM_SELF, 5, 0, 1, first.out()));
+    check(VecGetSubVector(twin, first, &part));
+    check(VecSet(part, 7));
+    check(VecRestoreSubVector(twin, first, &part));
+    check(VecAXPY(r, 1, twin));
+    seen.insert(seen.end(), {product, sum, norms[0], norms[1], norms[2], values_of(r)[2], values_of(x)[1]});
+    check(VecDestroy(&r));
+  }
+};
+
+TEST(Resident, MonitorsAndConvergenceTestsMayUseVectors) {
+  const Entries a = grid_entries(8);
+  for (const std::string method : {"cg", "bcgs", "gmres -ksp_pc_side right"}) {
+    expect_paths_agree(a, "-ksp_type " + method, [&](const Solve &solve) {
+      Watcher watcher{solve.matrix, {}, Values(a.size)};
+      const auto monitor = [](KSP ksp, PetscInt, PetscReal, void *context) {
+        static_cast<Watcher *>(context)->look(ksp);
+        return PetscErrorCode{};
+      };
+      const auto test = [](KSP ksp, PetscInt iteration, PetscReal, KSPConvergedReason *reason, void *context) {
+        static_cast<Watcher *>(context)->look(ksp);
+        *reason = iteration == 5 ? KSP_CONVERGED_ITS : KSP_CONVERGED_ITERATING;
+        return PetscErrorCode{};
+      };
+      check(KSPMonitorSet(solve.ksp, monitor, &watcher, nullptr));
+      check(KSPSetConvergenceTest(solve.ksp, test, &watcher, nullptr));
+      EXPECT_EQ(solve.solve(Random(1).values(a.size)).iterations, 5);
+      return watcher.seen;
+    });
+  }
+}
+
+TEST(Resident, ShellAndOverriddenOperatorsTakeTheCopyingPath) {
+  const Entries a = grid_entries(8);
+  const auto twice = [](Mat, Vec x, Vec y) { return VecAXPBY(y, 2, 0, x); };
+  const auto multiply = reinterpret_cast<void (*)()>(+twice);
+  for (const bool shell : {true, false}) {
+    const auto scenario = [&](const Solve &solve) {
+      const Matrix op = shell ? Matrix() : a.matrix();
+      if (shell) check(MatCreateShell(PETSC_COMM_SELF, a.size, a.size, a.size, a.size, nullptr, op.out()));
+      check(shell ? MatShellSetOperation(op, MATOP_MULT, multiply) : MatSetOperation(op, MATOP_MULT, multiply));
+      check(KSPSetOperators(solve.ksp, op, solve.matrix));
+      const Values x = solve.solve(Values(a.size, 2)).x;
+      EXPECT_LT(gap(x, Values(a.size, 1)), 1e-8);
+      return x;
+    };
+    expect_paths_agree(a, "", scenario, shell ? "because the operator's type is shell" : "has its own MatMult");
+  }
+}
+
+TEST(Resident, NullSpacesAndFirstGuessesWork) {
+  Entries a = grid_entries(8);
+  const Values row_sums = a.times(Values(a.size, 1));
+  for (int i = 0; i < a.size; ++i) a.at[{i, i}] -= row_sums[i];
+  for (const bool constant : {true, false}) {
+    expect_paths_agree(a, "-ksp_type cg -ksp_initial_guess_nonzero", [&](const Solve &solve) {
+      const Vector basis = to_vector(solve.matrix, Values(a.size, 1.0 / 8));
+      const bench::Handle<MatNullSpace, MatNullSpaceDestroy> space;
+      check(MatNullSpaceCreate(PETSC_COMM_SELF, constant ? PETSC_TRUE : PETSC_FALSE, !constant, basis.out(), space.out()));
+      check(MatSetNullSpace(solve.matrix, space));
+      check(MatSetTransposeNullSpace(solve.matrix, space));
+      const Outcome outcome = solve.solve(to_vector(solve.matrix, Random(1).values(a.size)), to_vector(solve.matrix, Random(2).values(a.size)));
+      EXPECT_GT(outcome.reason, 0);
+      EXPECT_EQ(Vec{basis}->ops->getarray, nullptr);
+      return outcome.x;
+    });
+  }
+}
+
+TEST(Resident, GhostedAndNestedVectorsTakeTheCopyingPath) {
+  const Entries a = grid_entries(8);
+  const auto ghosted = [&](const Solve &solve) {
+    const Vector x, b;
+    const PetscInt ghost = 3;
+    check(VecCreateGhost(PETSC_COMM_SELF, a.size, a.size, 1, &ghost, x.out()));
+    check(VecDuplicate(x, b.out()));
+    check(VecSet(b, 1));
+    return solve.solve(b, x).x;
+  };
+  expect_paths_agree(a, "", ghosted, "because the vectors are ghosted");
+  const auto nested = [&](const Solve &solve) {
+    const Vector inner = to_vector(solve.matrix, Values(a.size, 1)), x, b;
+    check(VecCreateNest(PETSC_COMM_SELF, 1, nullptr, inner.out(), b.out()));
+    check(VecDuplicate(b, x.out()));
+    return solve.solve(b, x).x;
+  };
+  expect_paths_agree(a, "-ksp_type cg", nested, "because the vectors' type is nest");
+}
+
+TEST(Resident, PlacedArraysAndSolvingInPlaceWork) {
+  const Entries a = grid_entries(8);
+  expect_paths_agree(a, "-ksp_type bcgs", [&](const Solve &solve) {
+    Values memory = Random(1).values(a.size);
+    const Vector both = to_vector(solve.matrix, Values(a.size));
+    check(VecPlaceArray(both, memory.data()));
+    check(KSPSolve(solve.ksp, both, both));
+    check(VecResetArray(both));
+    return memory;
+  });
+}
+
+TEST(Resident, TheCallersObjectsAreAsBeforeEvenAfterAnError) {
+  const Entries a = grid_entries(8);
+  const Values solution = Random(1).values(a.size);
+  const Solve solve(a.matrix(), "gpuisai -ksp_type cg");
+  const Vector b = to_vector(solve.matrix, a.times(solution)), x = to_vector(solve.matrix, Values(a.size));
+  const _VecOps vector_table = *Vec{x}->ops;
+  const _MatOps matrix_table = *Mat{solve.matrix}->ops;
+  const auto expect_untouched = [&] {
+    for (Vec vector : {Vec{b}, Vec{x}}) EXPECT_EQ(std::memcmp(vector->ops, &vector_table, sizeof vector_table), 0);
+    EXPECT_EQ(std::memcmp(Mat{solve.matrix}->ops, &matrix_table, sizeof matrix_table), 0);
+    EXPECT_EQ(values_of(b), a.times(solution));
+    check(VecScale(b, 1));  // no lock is left
+  };
+  const auto failing = [](KSP, PetscInt iteration, PetscReal, void *) { return iteration == 3 ? PETSC_ERR_USER : PetscErrorCode{}; };
+  check(KSPMonitorSet(solve.ksp, failing, nullptr, nullptr));
+  const Values third_iterate = Solve(a.matrix(), "gpuisai -ksp_type cg -ksp_max_it 3").solve(a.times(solution)).x;
+  for (int round = 0; round < 4; ++round) {
+    EXPECT_EQ(KSPSolve(solve.ksp, b, x), PETSC_ERR_USER);
+    EXPECT_EQ(values_of(x), third_iterate);
+    expect_untouched();
+  }
+  check(KSPMonitorCancel(solve.ksp));
+  EXPECT_LT(gap(solve.solve(b, x).x, solution), 1e-8);
+  expect_untouched();
+}
+
+TEST(Resident, TheKspsVectorsOutliveThePc) {
+  const Entries a = grid_entries(8);
+  const Values x = Random(1).values(a.size);
+  const Solve solve(a.matrix(), "gpuisai");
+  solve.solve(Values(a.size, 1));
+  check(PCSetType(solve.pc, PCJACOBI));
+  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+  check(PCSetType(solve.pc, PCGPUILU));
+  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+}
+
+TEST(Resident, TransposedSolvesWork) {
+  const Entries a = random_entries(1, 40, 3);
+  const Values x = Random(1).values(a.size);
+  const Solve solve(a.matrix(), "gpuisai");
+  const Vector result = to_vector(solve.matrix, Values(a.size));
+  check(KSPSolveTranspose(solve.ksp, to_vector(solve.matrix, a.transposed().times(x)), result));
+  EXPECT_LT(gap(values_of(result), x), 1e-8);
+}
+
+}  // namespace

@@ -1,0 +1,143 @@
+#include "support.hpp"
+
+#include <sstream>
+
+namespace {
+
+// Keeps one set of a test's options in PETSc's database, beside those of the command line.
+void replace_options(const std::string &options) {
+  static std::string last;
+  std::istringstream words(std::exchange(last, options));
+  for (std::string word; words >> word;) {
+    if (word.size() > 1 && word[0] == '-' && std::isalpha(word[1])) check(PetscOptionsClearValue(nullptr, word.c_str()));
+  }
+  check(PetscOptionsInsertString(nullptr, options.c_str()));
+}
+
+void restart(const spy::Disguise &disguise) {
+  EXPECT_EQ(PetscFinalize(), 0);
+  spy::disguise = disguise;
+  start_petsc();
+}
+
+}  // namespace
+
+Vector to_vector(Mat layout, const Values &values) {
+  Vector vector;
+  PetscInt first = 0, end = 0;
+  PetscScalar *own = nullptr;
+  check(MatCreateVecs(layout, vector.out(), nullptr));
+  check(VecGetOwnershipRange(vector, &first, &end));
+  check(VecGetArrayWrite(vector, &own));
+  std::copy(values.begin() + first, values.begin() + end, own);
+  check(VecRestoreArrayWrite(vector, &own));
+  return vector;
+}
+
+Values values_of(Vec vector) {
+  PetscInt size = 0, first = 0, end = 0;
+  const PetscScalar *own = nullptr;
+  check(VecGetSize(vector, &size));
+  check(VecGetOwnershipRange(vector, &first, &end));
+  Values values(size);
+  check(VecGetArrayRead(vector, &own));
+  std::copy(own, own + (end - first), values.begin() + first);
+  check(VecRestoreArrayRead(vector, &own));
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(size), MPIU_SCALAR, MPI_SUM,
+                PetscObjectComm(reinterpret_cast<PetscObject>(vector)));
+  return values;
+}
+
+Solve::Solve(const Matrix &own_matrix, const std::string &options) : matrix(own_matrix) {
+  replace_options("-ksp_rtol 1e-10 -pc_type " + options);
+  check(KSPCreate(PetscObjectComm(reinterpret_cast<PetscObject>(Mat{matrix})), ksp.out()));
+  check(KSPSetOperators(ksp, matrix, matrix));
+  check(KSPSetFromOptions(ksp));
+  check(KSPGetPC(ksp, &pc));
+}
+
+Values Solve::apply(const Values &x, Application application) const {
+  const Vector y = to_vector(matrix, Values(x.size(), NAN));
+  check(application(pc, to_vector(matrix, x), y));
+  return values_of(y);
+}
+
+Entries Solve::as_matrix(Application application) const {
+  PetscInt size = 0;
+  check(MatGetSize(matrix, &size, nullptr));
+  Entries result{static_cast<int>(size), 1, {}};
+  for (int j = 0; j < size; ++j) {
+    Values unit(size);
+    unit[j] = 1;
+    const Values column = apply(unit, application);
+    for (int i = 0; i < size; ++i) result.at[{i, j}] = column[i];
+  }
+  return result;
+}
+
+Outcome Solve::solve(const Values &b) const { return solve(to_vector(matrix, b), to_vector(matrix, Values(b.size()))); }
+
+Outcome Solve::solve(Vec b, Vec x) const {
+  check(KSPSolve(ksp, b, x));
+  Outcome outcome{values_of(x)};
+  check(KSPGetIterationNumber(ksp, &outcome.iterations));
+  check(KSPGetConvergedReason(ksp, &outcome.reason));
+  return outcome;
+}
+
+double Solve::viewed(const std::string &label) const {
+  check(PCSetUp(pc));
+  return bench::number_after(view(), label);
+}
+
+Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create) {
+  const Matrix lower, diagonal, upper;
+  check(PCSetUp(solve.pc));
+  check(create(solve.pc, lower.out(), diagonal.out(), upper.out()));
+  return {entries_of(lower), entries_of(diagonal), entries_of(upper)};
+}
+
+const std::vector<std::string> &all_ways() {
+  static const std::vector<std::string> ways{"gpuilu",
+                                             "gpuilu -pc_gpuilu_precision single",
+                                             "gpuilu -pc_gpuilu_sweeps 4",
+                                             "gpuilu -pc_gpuilu_solve_sweeps 3",
+                                             "gpuilu -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 32",
+                                             "gpuicc",
+                                             "gpuisai",
+                                             "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1"};
+  return ways;
+}
+
+std::string own_option(const std::string &way, const std::string &option) {
+  return " -pc_" + way.substr(0, way.find(' ')) + "_" + option;
+}
+
+std::string error_of(const std::function<void()> &action) {
+  try {
+    action();
+  } catch (const std::runtime_error &error) {
+    return error.what();
+  }
+  return {};
+}
+
+int event_count(const char *name) {
+  PetscLogEvent event = -1;
+  PetscEventPerfInfo info{};
+  check(PetscLogEventGetId(name, &event));
+  if (event >= 0) check(PetscLogEventGetPerfInfo(0, event, &info));
+  return info.count;
+}
+
+void start_petsc() {
+  check(PetscInitializeNoArguments());
+  check(PetscOptionsSetValue(nullptr, "-options_left", "false"));
+  check(PetscPopSignalHandler());
+  check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+  check(PetscLogDefaultBegin());
+  check(GPUPCRegisterAll());
+}
+
+Disguised::Disguised(const spy::Disguise &disguise) { restart(disguise); }
+Disguised::~Disguised() { restart({}); }

@@ -1,0 +1,68 @@
+// A KSP made from options, and checks that many tests share. PETSc's errors become exceptions.
+#pragma once
+#include <gmock/gmock.h>
+
+#include <functional>
+
+#include "gpupc.h"
+#include "matrices.hpp"
+#include "opencl_spy.hpp"
+
+using bench::check;
+using bench::Matrix;
+using bench::Vector;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+// All ranks hold all values.
+Vector to_vector(Mat layout, const Values &values);
+Values values_of(Vec vector);
+
+struct Outcome {
+  Values x;
+  PetscInt iterations = 0;
+  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+};
+
+class Solve {
+ public:
+  // `options` start with the PC's type: "gpuilu -pc_factor_levels 1".
+  Solve(const Matrix &matrix, const std::string &options);
+
+  using Application = PetscErrorCode (*)(PC, Vec, Vec);
+  Values apply(const Values &x, Application application = PCApply) const;
+  Entries as_matrix(Application application = PCApply) const;
+  Outcome solve(const Values &b) const;
+  Outcome solve(Vec b, Vec x) const;
+  std::string view() const { return bench::view_of(pc); }
+  // The number that follows `label` in the view, after a set-up.
+  double viewed(const std::string &label) const;
+
+  Matrix matrix;
+  bench::Solver ksp;
+  PC pc = nullptr;
+};
+
+struct Triple {
+  Entries lower, diagonal, upper;
+};
+Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create = PCGPUCreateFactors);
+
+// One set of options for each type and each way of making and applying factors. gpuicc's needs symmetric values.
+const std::vector<std::string> &all_ways();
+// "-pc_T_" + option, for the type that `way` starts with.
+std::string own_option(const std::string &way, const std::string &option);
+
+// The message of the error that `action` raises, or an empty string.
+std::string error_of(const std::function<void()> &action);
+int event_count(const char *name);
+
+void start_petsc();
+// Runs PETSc anew under a disguise, and again without it at the end of the scope. No PETSc object may span either.
+struct Disguised {
+  explicit Disguised(const spy::Disguise &disguise);
+  ~Disguised();
+  Disguised(const Disguised &) = delete;
+  Disguised &operator=(const Disguised &) = delete;
+};

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Runs one of PETSc's tutorials, unmodified, with the plugin loaded by -dll_append.
+# Usage: tutorials.sh PLUGIN PROGRAM, where PROGRAM's name is like ksp_ex2.
+set -euo pipefail
+plugin=$(readlink -f "$1")
+program=$(readlink -f "$2")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" # some tutorials write files
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# solve PREFIX TYPE ARGUMENT...: prints the iterations of each linear solve, all of which must converge.
+solve() {
+  local prefix=$1 type=$2
+  shift 2
+  "$program" -dll_append "$plugin" "-${prefix}pc_type" "$type" "-${prefix}ksp_converged_reason" "-${prefix}ksp_view" \
+    "$@" >log 2>&1 || fail "$type $*: $(cat log)"
+  if grep -q 'did not converge' log || ! grep -q 'solve converged' log; then fail "$type $*: $(cat log)"; fi
+  [[ $type != gpu* ]] || grep -q 'last solve: resident on the device' log || fail "$type $* was not resident"
+  awk '/^ *Linear .*solve converged/ {print $NF}' log
+}
+
+# compare PREFIX ARGUMENT...: gpuilu takes PCILU's iterations within 1, and gpuisai converges.
+compare() {
+  local prefix=$1 theirs ours isai
+  shift
+  theirs=$(solve "$prefix" ilu "$@")
+  ours=$(solve "$prefix" gpuilu "$@")
+  isai=$(solve "$prefix" gpuisai "$@")
+  echo "$*: ilu ${theirs//$'\n'/ }; gpuilu ${ours//$'\n'/ }; gpuisai ${isai//$'\n'/ }"
+  paste <(echo "$theirs") <(echo "$ours") | awk 'NF != 2 || ($1 - $2) ^ 2 > 1 {exit 1}' || fail "the counts differ"
+}
+
+# These Jacobians are not symmetric, so gpuicc, like PCICC, gets a flow slow enough for their upper triangle to do.
+nonlinear() {
+  compare "" "$@" -lidvelocity 100 -grashof 1e3 -snes_converged_reason
+  compare "" "$@" -lidvelocity 100 -grashof 1e3 -snes_converged_reason -dm_mat_type baij
+  solve "" gpuicc "$@" -lidvelocity 0.1 -grashof 1 -snes_converged_reason -ksp_gmres_restart 200
+  solve "" gpuilu "$@" -pc_gpuilu_sweeps 3 -pc_gpuilu_warm_start -snes_converged_reason
+  grep -q 'from the last factors' log || fail "no warm start"
+}
+
+case $(basename "$program") in
+ksp_ex2)
+  for method in cg bcgs gmres; do compare "" -m 60 -n 60 -ksp_rtol 1e-8 -ksp_type $method; done
+  "$program" -dll_append "$plugin" -pc_type gpuisai -help -log_view >log
+  for word in -pc_gpuisai_{power,relaxations,sweeps,warm_start,precision,resident} -pc_factor_levels -gpupc_device \
+    GPUPC{Analysis,MatToDev,Factor,Invert,Pack,VecToDev,VecToHost}; do
+    grep -q -e "$word" log || fail "-help and -log_view do not show $word"
+  done
+  ;;
+ksp_ex45) compare "" -da_grid_x 25 -da_grid_y 25 -da_grid_z 25 -ksp_rtol 1e-8 ;;
+ksp_ex56) compare "" -ne 7 -ksp_rtol 1e-8 -two_solves ;;
+ksp_ex34) compare "" -da_dof 3 -dm_mat_type baij ;;
+ksp_ex43) compare stokes_ -mx 16 -my 16 -dm_mat_type baij ;;
+snes_ex19) nonlinear -da_refine 2 ;;
+ts_ex26) nonlinear -da_refine 2 -ts_type beuler -ts_max_steps 1 ;;
+*) fail "no such tutorial" ;;
+esac
