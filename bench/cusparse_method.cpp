@@ -111,7 +111,8 @@ class Csr : public Cusparse {
     factor_call(cusparseDcsrilu02_bufferSize, &factor_bytes);
     factor_call(cusparseDcsrilu02_analysis, by_level, factor_work_ = allocate<char>(factor_bytes));
     matrix_ = describe(values_);
-    for (auto *vector : {&in_, &out_}) *vector = create(cusparseCreateDnVec, cusparseDestroyDnVec, rows_, middle_, CUDA_R_64F);
+    for (auto *vector : {&in_, &out_})
+      *vector = create(cusparseCreateDnVec, cusparseDestroyDnVec, rows_, middle_, CUDA_R_64F);
     std::size_t bytes = 0;
     product_call(cusparseSpMV_bufferSize, &bytes);
     product_call(cusparseSpMV_preprocess, product_work_ = allocate<char>(bytes));
@@ -167,8 +168,8 @@ class Bsr : public Cusparse {
 
   template <class Function, class... Last>
   void factor_call(Function function, Last... last) {
-    sparse(function(handle_, by_columns, rows_, entries_, general_, factors_, start_, column_, system_.block_size, info_,
-                    last...));
+    sparse(function(handle_, by_columns, rows_, entries_, general_, factors_, start_, column_, system_.block_size,
+                    info_, last...));
   }
   template <class Function, class... Last>
   void plan_call(Function function, int side, Last... last) {

@@ -98,9 +98,7 @@ Result measure(const Task &task, const std::string &description) {
   std::vector<double> x(task.rhs.size());
   try {
     // A set-up is timed with one iteration, so that nothing can be put off.
-    const auto set_up = [&](Method &method) {
-      return 1e3 * seconds([&] { method.set_up(), method.solve(1, x); });
-    };
+    const auto set_up = [&](Method &method) { return 1e3 * seconds([&] { method.set_up(), method.solve(1, x); }); };
     if (description != "ilu") {  // kernels are compiled outside the figures
       const std::unique_ptr<Method> rehearsal = make_method(task, description);
       rehearsal->set_up();

@@ -95,7 +95,8 @@ class Checker {
   }
 
   void require_whole(double number, long least, long most, const char *what) const {
-    if (number >= static_cast<double>(least) && number <= static_cast<double>(most) && number == std::floor(number)) return;
+    if (number >= static_cast<double>(least) && number <= static_cast<double>(most) && number == std::floor(number))
+      return;
     fail(std::string(what) + " in '" + line_ + "' is not a whole number from " + std::to_string(least) + " to " +
          std::to_string(most));
   }

@@ -28,11 +28,13 @@ bool check_binary_header(const std::string &path) {
     for (std::size_t k = 0; k < sizeof(PetscInt); ++k) number = (number & 0xFFFFFFFFFFFF) << 8 | (file.get() & 0xFF);
   }
   const auto [kind, rows, columns, entries] = header;
-  if (file && kind != MAT_FILE_CLASSID && (sizeof(PetscInt) == 4 ? kind == 0 && rows == MAT_FILE_CLASSID : kind >> 32 == MAT_FILE_CLASSID)) {
+  if (file && kind != MAT_FILE_CLASSID &&
+      (sizeof(PetscInt) == 4 ? kind == 0 && rows == MAT_FILE_CLASSID : kind >> 32 == MAT_FILE_CLASSID)) {
     throw std::runtime_error(path + ": the file's index size is not that of this PETSc");
   }
   if (kind != MAT_FILE_CLASSID) return false;
-  if (file && (rows != columns || rows == 0)) throw std::runtime_error(path + ": the matrix must be square and not empty");
+  if (file && (rows != columns || rows == 0))
+    throw std::runtime_error(path + ": the matrix must be square and not empty");
   const std::uintmax_t needed = (4 + rows + entries) * sizeof(PetscInt) + entries * sizeof(PetscScalar);
   if (!file || std::filesystem::file_size(path) < needed) {
     throw std::runtime_error(path + ": the PETSc binary file is cut short, or holds a dense matrix");
@@ -85,7 +87,9 @@ Matrix to_petsc(const System &system) {
   check(MatSetOption(matrix, MAT_ROW_ORIENTED, PETSC_FALSE));
   std::vector<PetscInt> columns;
   std::vector<PetscScalar> values;
-  const auto first_value = [&](PetscInt i) { return system.values.begin() + std::ptrdiff_t{block_size} * block_size * system.start[i]; };
+  const auto first_value = [&](PetscInt i) {
+    return system.values.begin() + std::ptrdiff_t{block_size} * block_size * system.start[i];
+  };
   for (PetscInt i = 0; i < system.block_rows(); ++i) {
     columns.assign(system.column.begin() + system.start[i], system.column.begin() + system.start[i + 1]);
     values.assign(first_value(i), first_value(i + 1));

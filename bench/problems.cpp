@@ -78,7 +78,8 @@ System elasticity(Cube cube) {
       const auto gradients = [&](int own_axis, int other_axis) {
         double product = 1;
         for (int d = 0; d < 3; ++d) {
-          product *= line_integral(offset[d], d == 0 || at[d] > 0, at[d] + 1 < cube.side, d == own_axis, d == other_axis);
+          product *=
+              line_integral(offset[d], d == 0 || at[d] > 0, at[d] + 1 < cube.side, d == own_axis, d == other_axis);
         }
         return product;
       };

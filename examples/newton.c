@@ -40,7 +40,8 @@ static PetscErrorCode CreateLaplacian(Mat *laplacian) {
   PetscInt first, end;
 
   PetscFunctionBeginUser;
-  PetscCall(MatCreateBAIJ(PETSC_COMM_WORLD, SPECIES, PETSC_DECIDE, PETSC_DECIDE, size, size, 5, NULL, 4, NULL, laplacian));
+  PetscCall(
+      MatCreateBAIJ(PETSC_COMM_WORLD, SPECIES, PETSC_DECIDE, PETSC_DECIDE, size, size, 5, NULL, 4, NULL, laplacian));
   PetscCall(MatGetOwnershipRange(*laplacian, &first, &end));
   for (PetscInt i = first; i < end; ++i) {
     const PetscInt columns[] = {i - line, i % line >= SPECIES ? i - SPECIES : -1, i,

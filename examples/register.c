@@ -36,7 +36,8 @@ int main(int argc, char **argv) {
   PetscCall(KSPSolve(ksp, b, x));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s in %" PetscInt_FMT " iterations\n", KSPConvergedReasons[reason], iterations));
+  PetscCall(
+      PetscPrintf(PETSC_COMM_WORLD, "%s in %" PetscInt_FMT " iterations\n", KSPConvergedReasons[reason], iterations));
 
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&x));

@@ -3,8 +3,8 @@
 // Splits each inverse diagonal block as right * left. With `roots`, a definite block is split by Cholesky, so that
 // right is the transpose of left or its conjugate, up to the sign. Otherwise left is the identity.
 // A work-item owns a block.
-kernel void split_diagonal(int rows, global const scalar *inverse_diagonal, int roots,
-                           global scalar *left, global scalar *right) {
+kernel void split_diagonal(int rows, global const scalar *inverse_diagonal, int roots, global scalar *left,
+                           global scalar *right) {
   const long p = get_global_id(0);
   if (p >= rows) return;
   scalar block[BLOCK], root[BLOCK];

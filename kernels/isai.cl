@@ -103,14 +103,15 @@ kernel void multiply_probe(int rows, CSR_PARAMETERS(t), global const double *wei
   }
 }
 
-// The sum of |weight_i x_i|^2, and the count of those that are not under 1. A work-item owns a strided set of entries.
+// The sum of |weight_i x_i|^2, and the count of those that are not under 3^2. A work-item owns a strided set of
+// entries.
 kernel void weighted_norm(int size, global const double *weight, global const scalar *x, global scalar *partial) {
   local scalar scratch[2 * GROUP];
   double sum = 0, large = 0;
   for (long i = get_global_id(0); i < size; i += get_global_size(0)) {
     const double term = squared(weight[i] * x[i]);
     sum += term;
-    large += !(term < 1);
+    large += !(term < 9);
   }
   store_group_sums(from_real(sum), from_real(large), scratch, partial);
 }

@@ -43,8 +43,8 @@ INLINE void pack_diagonal(global const scalar *diagonal, int transposed, int row
 // Writes the slices' columns, as 16-bit offsets from the row if `narrow`; *too_far is lowered if one does not fit.
 // The pattern's row p is row order[p] of the slices, and rank is the inverse. A work-item owns a lane.
 kernel void pack_slice_columns(int slice_count, global const int4 *slices, global const ushort *sorted,
-                               PATTERN_PARAMETERS(pattern), global const int *order, global const int *rank,
-                               int narrow, global int *columns, global int *too_far) {
+                               PATTERN_PARAMETERS(pattern), global const int *order, global const int *rank, int narrow,
+                               global int *columns, global int *too_far) {
   const Lane own = lane_of(get_global_id(0), slice_count, slices, sorted);
   const int p = own.row < 0 ? 0 : rank ? rank[own.row] : own.row;
   const long begin = pattern_start[p], end = own.row < 0 ? begin : pattern_start[p + 1];

@@ -21,8 +21,15 @@ INLINE Lane lane_of(long slot, int slice_count, global const int4 *slices, globa
   const int4 slice = slot / SLICE < slice_count ? slices[slot / SLICE] : (int4)(0);
   const int rows = slice.w & 63, riders = slice.w >> 6 & 63, shift = slice.w >> 12 & 7;
   const int lane = slot % SLICE, window = slice.z & -WINDOW;
-  Lane own = {slice.x, slice.y, lane, -1, slice.z + (lane >> shift), 1 << shift, lane & ((1 << shift) - 1),
-              -1, window + (slice.w >> 15) + lane};
+  Lane own = {slice.x,
+              slice.y,
+              lane,
+              -1,
+              slice.z + (lane >> shift),
+              1 << shift,
+              lane & ((1 << shift) - 1),
+              -1,
+              window + (slice.w >> 15) + lane};
   if (lane >> shift < rows) own.row = sorted ? window + sorted[own.position] : own.position;
   if (lane < riders) own.rider = window + sorted[own.rider_position];
   return own;

@@ -2,10 +2,10 @@
 // numbered by level. D may be absent. With `b_order`, b is in the caller's numbering; with `y`, u is also stored
 // there. `lanes` neighbouring work-items own a row, each a strided part of it.
 
-#define SUBSTITUTION_PARAMETERS                                                                                     \
-  global const int *restrict start, global const int *restrict column, global const stored *restrict values,        \
-      global const stored *restrict diagonal, int length, global const int *restrict b_order,                       \
-      global const scalar *restrict b, global scalar *u, global const int *restrict order, global scalar *y, int lanes
+#define SUBSTITUTION_PARAMETERS                                                                              \
+  global const int *restrict start, global const int *restrict column, global const stored *restrict values, \
+      global const stored *restrict diagonal, int length, global const int *restrict b_order,                \
+      global const scalar *restrict b, global scalar *u, global const int *restrict order, global scalar *y
 
 INLINE void load_side(global const stored *diagonal, global const int *b_order, global const scalar *b, int length,
                       long p, scalar *side) {
@@ -18,7 +18,7 @@ INLINE void load_side(global const stored *diagonal, global const int *b_order, 
 
 // Solves `level_count` levels from `level` on, `step` (1 or -1) apart. More than one needs a single work-group.
 // With `needed`, nothing is done unless that is set.
-kernel void substitute_levels(SUBSTITUTION_PARAMETERS, global const int *restrict level_start, int level,
+kernel void substitute_levels(SUBSTITUTION_PARAMETERS, int lanes, global const int *restrict level_start, int level,
                               int level_count, int step, global const int *needed) {
   local scalar scratch[ROW * GROUP];
   const int part = get_local_id(0) & (lanes - 1), shift = 31 - clz(lanes), per_group = get_local_size(0) >> shift;
@@ -58,9 +58,7 @@ kernel void substitute_levels(SUBSTITUTION_PARAMETERS, global const int *restric
 #define MOST_POLLS (1 << 20)
 
 // Entries that a work-item has loaded before it waits; as entries_held in src/precond/exact_solver.cpp.
-#ifndef HELD
 #define HELD (BS == 1 ? 4 : 1)
-#endif
 
 kernel void mark_pending(long words, global ulong *u) {
   if (get_global_id(0) < words) u[get_global_id(0)] = PENDING;
@@ -95,17 +93,18 @@ INLINE void publish_row(const scalar *own, volatile global ulong *u, long row, i
   }
 }
 
-// A work-group owns a strided set of chunks. A chunk lies within one level, so a group never waits for itself.
+// A work-group owns a strided set of chunks. A chunk is a first row and the lanes that each row has. It lies within
+// one level, so a group never waits for itself.
 // A wait that lasts too long sets *gave_up, which ends all others; substitute_levels must then redo the solve.
-kernel void substitute_waiting(SUBSTITUTION_PARAMETERS, global const int *restrict chunk_start, int chunk_count,
-                               int step, volatile global int *gave_up) {
+kernel void substitute_waiting(SUBSTITUTION_PARAMETERS, global const int2 *restrict chunks, int chunk_count, int step,
+                               volatile global int *gave_up) {
   local scalar scratch[ROW * GROUP];
-  const int part = get_local_id(0) & (lanes - 1), shift = 31 - clz(lanes);
   bool patient = true;
   for (int turn = get_group_id(0); turn < chunk_count; turn += get_num_groups(0)) {
     const int chunk = step > 0 ? turn : chunk_count - 1 - turn;
-    const long p = chunk_start[chunk] + (get_local_id(0) >> shift);
-    const bool active = p < chunk_start[chunk + 1], leads = active && part == 0;
+    const int lanes = chunks[chunk].y, part = get_local_id(0) & (lanes - 1);
+    const long p = chunks[chunk].x + (get_local_id(0) >> (31 - clz(lanes)));
+    const bool active = p < chunks[chunk + 1].x, leads = active && part == 0;
     const long begin = active ? start[p] : 0, end = active ? start[p + 1] : 0;
     const int target = leads && y ? order[p] : 0;
     scalar sum[ROW], side[ROW];
@@ -125,7 +124,8 @@ kernel void substitute_waiting(SUBSTITUTION_PARAMETERS, global const int *restri
       for (int polls = 1; patient; ++polls) {
         bool ready[HELD], all_ready = true;
 #pragma unroll
-        for (int k = 0; k < HELD; ++k) ready[k] = needs[k] < 0 || poll_row((global ulong *)u, needs[k], length, entry[k]);
+        for (int k = 0; k < HELD; ++k)
+          ready[k] = needs[k] < 0 || poll_row((global ulong *)u, needs[k], length, entry[k]);
 #pragma unroll
         for (int k = 0; k < HELD; ++k) {
           if (ready[k]) needs[k] = -1;

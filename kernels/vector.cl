@@ -4,10 +4,10 @@
 #define EACH_ENTRY(i) for (long i = get_global_id(0); i < size; i += get_global_size(0))
 
 // constant + a x + b y + c z, without the terms whose vector is null.
-#define COMBINATION_PARAMETERS                                                                                \
+#define COMBINATION_PARAMETERS                                                                            \
   double2 constant_term, double2 a, global const scalar *x, double2 b, global const scalar *y, double2 c, \
       global const scalar *z
-#define COMBINATION(i)                                                                                     \
+#define COMBINATION(i)                                                                                      \
   (from_pair(constant_term) + times(from_pair(a), x ? x[i] : ZERO) + times(from_pair(b), y ? y[i] : ZERO) + \
    times(from_pair(c), z ? z[i] : ZERO))
 
@@ -25,9 +25,7 @@ kernel void gather(int size, global const int *index, global const scalar *x, gl
 }
 
 // The same, and the sums of w_i conj(v_i) and of |w_i|^2. A null v is all zeros.
-#ifndef AHEAD
 #define AHEAD 2
-#endif
 kernel void combine_and_measure(int size, COMBINATION_PARAMETERS, global scalar *w, global const scalar *v,
                                 global scalar *partial) {
   local scalar scratch[2 * GROUP];

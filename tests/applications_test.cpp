@@ -19,7 +19,8 @@ double gap_to_identity(Entries product, Entries pattern) {
 }
 
 bool same_pattern(const Entries &a, const Entries &b) {
-  return std::equal(a.at.begin(), a.at.end(), b.at.begin(), b.at.end(), [](auto x, auto y) { return x.first == y.first; });
+  return std::equal(a.at.begin(), a.at.end(), b.at.begin(), b.at.end(),
+                    [](auto x, auto y) { return x.first == y.first; });
 }
 
 void expect_defining_equations(const Entries &a, int power, const std::string &order) {
@@ -40,7 +41,8 @@ void expect_defining_equations(const Entries &a, int power, const std::string &o
 TEST(Isai, MeetsItsDefiningEquations) {
   for (const int block_size : {1, 3}) {
     for (const int power : {1, 2, 3}) {
-      for (const char *order : {"natural", "multicolor"}) expect_defining_equations(random_entries(power, 30, block_size), power, order);
+      for (const char *order : {"natural", "multicolor"})
+        expect_defining_equations(random_entries(power, 30, block_size), power, order);
     }
   }
 }
@@ -50,7 +52,8 @@ TEST(Isai, MeetsItsDefiningEquationsInLongRows) {
     Entries a = random_entries(1, 90, block_size);
     Random random(2);
     for (int i = a.size - block_size; i < a.size; ++i) {
-      for (int j = 0; j < a.size - block_size; ++j) a.at[{i, j}] = 0.01 * random.scalar(), a.at[{j, i}] = 0.01 * random.scalar();
+      for (int j = 0; j < a.size - block_size; ++j)
+        a.at[{i, j}] = 0.01 * random.scalar(), a.at[{j, i}] = 0.01 * random.scalar();
     }
     expect_defining_equations(a, 1, "natural");
   }
@@ -59,7 +62,8 @@ TEST(Isai, MeetsItsDefiningEquationsInLongRows) {
 TEST(Isai, SingleStorageOnlyRounds) {
   const Entries a = random_entries(1, 50, 3);
   const Values x = Random(1).values(a.size);
-  const double error = gap(Solve(a.matrix(), "gpuisai -pc_gpuisai_power 2").apply(x), Solve(a.matrix(), "gpuisai" + in_double + "2").apply(x));
+  const double error = gap(Solve(a.matrix(), "gpuisai -pc_gpuisai_power 2").apply(x),
+                           Solve(a.matrix(), "gpuisai" + in_double + "2").apply(x));
   EXPECT_LT(error, 2e-7);
   EXPECT_GT(error, 1e-10);
 }
@@ -99,7 +103,8 @@ TEST(AutomaticOrder, GivesWayToTheNaturalOneAtAZeroPivot) {
   const Solve solve(a.matrix(), "gpuisai");
   EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-9);
   EXPECT_THAT(solve.view(), HasSubstr("natural order, as the multicolor one met a zero pivot"));
-  EXPECT_EQ(Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type multicolor").solve(x).reason, KSP_DIVERGED_PC_FAILED);
+  EXPECT_EQ(Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type multicolor").solve(x).reason,
+            KSP_DIVERGED_PC_FAILED);
 }
 
 // Options that end where the parameter goes.
@@ -196,7 +201,9 @@ TEST_P(EveryWay, IsItsRightHalfAfterItsLeft) {
   for (const std::string &way : all_ways()) {
     const Solve solve(entries_for(way).matrix(), way);
     const Values x = Random(1).values(36);
-    EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), solve.apply(x)), tolerance(way)) << way;
+    EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), solve.apply(x)),
+              tolerance(way))
+        << way;
   }
 }
 
@@ -214,7 +221,9 @@ TEST_P(EveryWay, AppliesToSeveralColumnsInOnePass) {
   for (const std::string &way : all_ways()) {
     const Solve solve(entries_for(way).matrix(), way);
     Values x = Random(1).values(stride * count), y(x.size());
-    const auto column = [](const Values &all, std::ptrdiff_t k) { return Values(&all[k * stride], &all[k * stride] + size); };
+    const auto column = [](const Values &all, std::ptrdiff_t k) {
+      return Values(&all[k * stride], &all[k * stride] + size);
+    };
     const Matrix input, output;
     for (const auto &[matrix, values] : {std::pair{input, &x}, {output, &y}}) {
       check(MatCreateSeqDense(PETSC_COMM_SELF, size, count, values->data(), matrix.out()));

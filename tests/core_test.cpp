@@ -83,7 +83,8 @@ TEST(DenseSolve, TakesEveryKindOfTriangle) {
   cl::KernelFunctor<int, cl::Buffer, cl::Buffer> solve(program, "solve");
   std::minstd_rand random(1);
   std::vector<double> t(256), b(256), x(256);
-  for (int e = 0; e < 256; ++e) t[e] = (e % (stride + 1) == 0 ? 2 : 0) + 0.01 * (random() % 50), b[e] = 0.1 * (random() % 50);
+  for (int e = 0; e < 256; ++e)
+    t[e] = (e % (stride + 1) == 0 ? 2 : 0) + 0.01 * (random() % 50), b[e] = 0.1 * (random() % 50);
   for (int kind = 0; kind < 8; ++kind) {
     const bool lower = kind & 1, unit = kind & 2, transposed = kind & 4;
     const cl::Buffer on_device(queue, b.begin(), b.end(), false);
@@ -94,7 +95,8 @@ TEST(DenseSolve, TakesEveryKindOfTriangle) {
       double sum = 0;
       for (int j = 0; j < size; ++j) {
         const int row = transposed ? j : i, column = transposed ? i : j;
-        if (lower ? row >= column : row <= column) sum += (unit && i == j ? 1 : t[row + stride * column]) * x[j + stride * side];
+        if (lower ? row >= column : row <= column)
+          sum += (unit && i == j ? 1 : t[row + stride * column]) * x[j + stride * side];
       }
       EXPECT_NEAR(sum, b[i + stride * side], 1e-12) << kind;
     }

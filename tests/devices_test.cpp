@@ -23,7 +23,8 @@ TEST(Devices, OneWithoutDoublePrecisionIsRefusedWithTheList) {
   spy::Disguise weak;
   weak.no_double = true;
   const Disguised disguised(weak);
-  EXPECT_THAT(set_up_error("gpuilu"), AllOf(HasSubstr("has no double precision"), HasSubstr("The devices are:\n  0: ")));
+  EXPECT_THAT(set_up_error("gpuilu"),
+              AllOf(HasSubstr("has no double precision"), HasSubstr("The devices are:\n  0: ")));
 }
 
 TEST(Devices, AreChosenByIndexOrNameAndABadRequestListsThem) {
@@ -106,7 +107,8 @@ bool survives_fault(spy::Call kind, long n, const std::string &way) {
     spy::fail(kind, 0);
     EXPECT_EQ(error.empty(), !fired);
     if (fired) {
-      EXPECT_THAT(error, kind == spy::build ? testing::Matcher<std::string>(HasSubstr("undeclared_name")) : HasSubstr("OpenCL error"));
+      EXPECT_THAT(error, kind == spy::build ? testing::Matcher<std::string>(HasSubstr("undeclared_name"))
+                                            : HasSubstr("OpenCL error"));
     }
     EXPECT_EQ(gap(entries_of(matrix), a), 0);
     EXPECT_EQ(values_of(b), rhs);

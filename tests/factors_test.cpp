@@ -59,7 +59,8 @@ TEST(Factors, FillAndOrderingsEqualPcicc) {
         const bool aij = std::string(type) == MATAIJ;
         const Values expected =
             Solve(a.matrix(aij || natural ? MATAIJ : MATBAIJ), (aij || natural ? "icc" : "ilu") + options).apply(x);
-        EXPECT_LT(gap(Solve(a.matrix(type), "gpuicc" + options).apply(x), expected), 1e-12) << type << block_size << options;
+        EXPECT_LT(gap(Solve(a.matrix(type), "gpuicc" + options).apply(x), expected), 1e-12)
+            << type << block_size << options;
       }
     }
   }

@@ -23,7 +23,8 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
   for (const int length : {31, 32, 33, 65, 1000, 70000}) {
     const int size = std::max(length, 2000);
     const Values x = Random(1).values(size);
-    for (const auto &[hub, row, column] : {std::tuple{size - 1, true, false}, {size - 1, false, true}, {size - 1, true, true}, {0, true, true}}) {
+    for (const auto &[hub, row, column] :
+         {std::tuple{size - 1, true, false}, {size - 1, false, true}, {size - 1, true, true}, {0, true, true}}) {
       SCOPED_TRACE(testing::Message() << length << " entries at " << hub << ", row " << row << ", column " << column);
       const bench::System system = arrow(size, hub, length, row, column);
       const Matrix matrix = bench::to_petsc(system);
@@ -33,11 +34,13 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
       }
       const Vector b = to_vector(matrix, x);
       check(MatMult(matrix, to_vector(matrix, x), b));
-      for (const char *way : {"gpuilu", "gpuisai", "gpuisai -pc_gpuisai_power 1 -pc_factor_mat_ordering_type natural"}) {
+      for (const char *way :
+           {"gpuilu", "gpuisai", "gpuisai -pc_gpuisai_power 1 -pc_factor_mat_ordering_type natural"}) {
         const Solve solve(matrix, way + std::string(" -ksp_type bcgs"));
         EXPECT_LT(gap(solve.solve(values_of(b)).x, x), 1e-8) << way;
         if (length >= 70000 || std::string(way) != "gpuisai") {  // a small matrix may afford a high power
-          EXPECT_LT(solve.viewed("device memory: ") * 1e6, 12.0 * system.values.size() * (4 + sizeof(PetscScalar))) << way;
+          EXPECT_LT(solve.viewed("device memory: ") * 1e6, 12.0 * system.values.size() * (4 + sizeof(PetscScalar)))
+              << way;
         }
       }
     }
@@ -46,8 +49,10 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
 
 TEST(HardShapes, PatternsBeyondTheLimitsAreRefusedBeforeTheyAreAllocated) {
   // Eliminating a full first row and column joins all rows: 4.9e9 entries. So does a high power of the chain.
-  const Matrix matrix = bench::to_petsc(arrow(70000, 0, 70000, true, true)), chain = bench::to_petsc(arrow(3000000, 0, 1, false, false));
-  for (const auto &[a, way] : {std::pair{matrix, "gpuilu -pc_factor_levels 1"}, {matrix, "gpuicc -pc_factor_levels 2"},
+  const Matrix matrix = bench::to_petsc(arrow(70000, 0, 70000, true, true)),
+               chain = bench::to_petsc(arrow(3000000, 0, 1, false, false));
+  for (const auto &[a, way] : {std::pair{matrix, "gpuilu -pc_factor_levels 1"},
+                               {matrix, "gpuicc -pc_factor_levels 2"},
                                {chain, "gpuisai -pc_factor_mat_ordering_type natural -pc_gpuisai_power 1000"}}) {
     const Solve solve(a, way);
     spy::log = {};
@@ -65,11 +70,13 @@ TEST(HardShapes, ASmallDeviceRefusesWhatDoesNotFitAndTheAutomaticPowerFits) {
   const Matrix matrix = grid_entries(100).matrix();
   const std::string natural = "gpuisai -pc_factor_mat_ordering_type natural";
   for (const std::string &way : {natural + " -pc_gpuisai_power 40", std::string("gpuilu -pc_factor_levels 60")}) {
-    EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, way).pc)); }), AllOf(HasSubstr("needs about"), HasSubstr("MiB free")));
+    EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, way).pc)); }),
+                AllOf(HasSubstr("needs about"), HasSubstr("MiB free")));
   }
   EXPECT_GT(Solve(matrix, natural + " -ksp_type cg").solve(Values(10000, 1)).reason, 0);
-  EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(bench::to_petsc(bench::make_problem("poisson", 64)), "gpuilu").pc)); }),
-              HasSubstr("bytes is needed, but the limit"));
+  EXPECT_THAT(
+      error_of([&] { check(PCSetUp(Solve(bench::to_petsc(bench::make_problem("poisson", 64)), "gpuilu").pc)); }),
+      HasSubstr("bytes is needed, but the limit"));
 }
 
 TEST(HardShapes, AMillionLevelsTakeAFewLaunches) {
@@ -101,7 +108,8 @@ TEST(HardShapes, TinySizesAreRight) {
 
 // Large enough for several threads, several staging slots, columns beyond 16-bit offsets, and waiting work-groups.
 TEST(HardShapes, LargeMatricesEqualPcilu) {
-  for (const auto &[name, size] : {std::pair{"convection", 60}, {"elasticity", 24}, {"unstructured", 36}, {"shuffled", 48}}) {
+  for (const auto &[name, size] :
+       {std::pair{"convection", 60}, {"elasticity", 24}, {"unstructured", 36}, {"shuffled", 48}}) {
     const bench::System system = bench::make_problem(name, size);
     const Matrix matrix = bench::to_petsc(system);
     const Values x = Random(1).values(system.size());
@@ -109,7 +117,8 @@ TEST(HardShapes, LargeMatricesEqualPcilu) {
     const std::string steps = "gpuisai -ksp_type bcgs -ksp_max_it 4 -pc_gpuisai_power 1";
     const Solve solve(matrix, steps);
     EXPECT_LT(gap(solve.solve(x).x, Solve(matrix, steps + " -pc_gpuisai_resident false").solve(x).x), 1e-10) << name;
-    const double matrix_bytes = sizeof(PetscScalar) * system.values.size() + 4.0 * (system.column.size() + system.start.size());
+    const double matrix_bytes =
+        sizeof(PetscScalar) * system.values.size() + 4.0 * (system.column.size() + system.start.size());
     EXPECT_LT(solve.viewed("device memory: ") * 1e6, 3.5 * matrix_bytes) << name;
   }
 }

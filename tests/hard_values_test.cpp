@@ -42,7 +42,8 @@ TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
     const Values x = Random(1).values(zero.size);
     for (const std::string &way : all_ways()) {
       EXPECT_THAT(error_of([&] { Solve(missing.matrix(), way).solve(x); }),
-                  AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)), HasSubstr("-pc_factor_shift_type")));
+                  AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)),
+                        HasSubstr("-pc_factor_shift_type")));
       const std::string shifted = way + " -pc_factor_shift_type nonzero -pc_factor_shift_amount 0.5";
       EXPECT_LT(gap(Solve(missing.matrix(), shifted).apply(x), Solve(zero.matrix(), shifted).apply(x)), 1e-14) << way;
     }
@@ -53,7 +54,8 @@ TEST(HardValues, SingularPivotsFailCleanlyAndShiftsCureThem) {
   const Entries ones = dense_entries(2, {1, 1, 1, 1}), rank_two = dense_entries(3, {1, 2, 3, 2, 5, 7, 3, 7, 10}, 3);
   for (const std::string &way : all_ways()) {
     expect_clean_failure(ones, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "Zero pivot in row 1");
-    expect_clean_failure(rank_two, dense_entries(3, {9, 2, 3, 2, 15, 7, 3, 7, 20}, 3), way + no_shift, "Zero pivot in row 2");
+    expect_clean_failure(rank_two, dense_entries(3, {9, 2, 3, 2, 15, 7, 3, 7, 20}, 3), way + no_shift,
+                         "Zero pivot in row 2");
     for (const char *shift : {" -pc_factor_shift_type nonzero", " -pc_factor_shift_type inblocks"}) {
       expect_solves(ones, way + shift);
       expect_solves(rank_two, way + shift);
@@ -63,7 +65,8 @@ TEST(HardValues, SingularPivotsFailCleanlyAndShiftsCureThem) {
 
 TEST(HardValues, AGivenZeroPivotIsAbsolute) {
   const Entries small = dense_entries(2, {1, 0, 0, 1e-6});
-  expect_clean_failure(small, dense_entries(2, {1, 0, 0, 1}), "gpuilu -pc_factor_zeropivot 1e-3", "Zero pivot in row 1");
+  expect_clean_failure(small, dense_entries(2, {1, 0, 0, 1}), "gpuilu -pc_factor_zeropivot 1e-3",
+                       "Zero pivot in row 1");
 }
 
 TEST(HardValues, DiagonalBlocksMayBePermutations) {
@@ -84,7 +87,8 @@ TEST(HardValues, KershawsMatrixIsShiftedAndConverges) {
   const Matrix marked = a.matrix();
   check(MatSetOption(marked, MAT_SPD, PETSC_TRUE));
   const Values x = Random(1).values(4);
-  for (const std::string way : {"gpuicc", "gpuicc -pc_gpuicc_sweeps 5", "gpuisai", "gpuisai -pc_factor_mat_ordering_type natural"}) {
+  for (const std::string way :
+       {"gpuicc", "gpuicc -pc_gpuicc_sweeps 5", "gpuisai", "gpuisai -pc_factor_mat_ordering_type natural"}) {
     const Solve solve(marked, way + " -ksp_type cg");
     EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8) << way;
     if (way == "gpuisai") continue;  // in the multicolour order this matrix needs no shift
@@ -105,7 +109,8 @@ TEST(HardValues, NanOrInfInTheMatrixFailsCleanly) {
 
 TEST(HardValues, FactorsThatOverflowFailCleanly) {
   const Entries bad = dense_entries(2, {1e-300, 1e300, 1e300, 1});
-  for (const std::string &way : all_ways()) expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "in row 1");
+  for (const std::string &way : all_ways())
+    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "in row 1");
 }
 
 TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {
@@ -162,7 +167,10 @@ TEST(HardValues, DiagonalAndNegativeDefiniteMatricesAreAsGoodAsAny) {
   const Values x = Random(1).values(positive.size);
   for (const std::string &way : all_ways()) {
     EXPECT_LT(gap(Solve(diagonal.matrix(), way).apply(diagonal.times(x)), x), 1e-7) << way;
-    EXPECT_LT(gap(Solve(negative.matrix(), way).apply(negative.times(x)), Solve(positive.matrix(), way).apply(positive.times(x))), 1e-14) << way;
+    EXPECT_LT(gap(Solve(negative.matrix(), way).apply(negative.times(x)),
+                  Solve(positive.matrix(), way).apply(positive.times(x))),
+              1e-14)
+        << way;
   }
 }
 
@@ -185,8 +193,9 @@ TEST(HardValues, UnsymmetricPatternsWithStoredZerosEqualPcilu) {
       if (place.first != place.second && random.below(3) == 0) value = 0;
     }
     const Values x = random.values(a.size), expected = Solve(a.matrix(), "ilu").apply(x);
-    for (const char *way : {"gpuilu", "gpuilu -pc_gpuilu_sweeps 40 -pc_gpuilu_solve_sweeps 40",
-                            "gpuisai -pc_gpuisai_power 40 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural"}) {
+    for (const char *way :
+         {"gpuilu", "gpuilu -pc_gpuilu_sweeps 40 -pc_gpuilu_solve_sweeps 40",
+          "gpuisai -pc_gpuisai_power 40 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural"}) {
       EXPECT_LT(gap(Solve(a.matrix(), way).apply(x), expected), 1e-12) << way;
     }
   }

@@ -26,18 +26,20 @@ TEST(Interface, DefaultsDifferByType) {
 TEST(Interface, FunctionsAndOptionsSetTheSameThingsEvenAfterASetUp) {
   const Entries a = random_entries(1, 30, 1);
   const Values x = Random(1).values(a.size);
-  const Solve by_options(a.matrix(),
-                         "gpuilu -pc_factor_levels 1 -pc_factor_mat_ordering_type rcm -pc_factor_shift_type inblocks "
-                         "-pc_factor_shift_amount 0.5 -pc_factor_zeropivot 1e-9 -pc_gpuilu_sweeps 3 -pc_gpuilu_warm_start "
-                         "-pc_gpuilu_precision single -pc_gpuilu_resident false -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 16");
+  const Solve by_options(
+      a.matrix(),
+      "gpuilu -pc_factor_levels 1 -pc_factor_mat_ordering_type rcm -pc_factor_shift_type inblocks "
+      "-pc_factor_shift_amount 0.5 -pc_factor_zeropivot 1e-9 -pc_gpuilu_sweeps 3 -pc_gpuilu_warm_start "
+      "-pc_gpuilu_precision single -pc_gpuilu_resident false -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 16");
   const Solve by_calls(a.matrix(), "gpuilu");
   by_calls.apply(x);
   PC pc = by_calls.pc;
   for (const PetscErrorCode code :
-       {PCFactorSetLevels(pc, 1), PCFactorSetMatOrderingType(pc, MATORDERINGRCM), PCFactorSetShiftType(pc, MAT_SHIFT_INBLOCKS),
-        PCFactorSetShiftAmount(pc, 0.5), PCFactorSetZeroPivot(pc, 1e-9), PCFactorSetFill(pc, 3), PCGPUSetSweeps(pc, 3),
-        PCGPUSetWarmStart(pc, PETSC_TRUE), PCGPUSetPrecision(pc, PC_GPU_PRECISION_SINGLE), PCGPUSetResident(pc, PETSC_FALSE),
-        PCGPUSetSolveSweeps(pc, 2), PCGPUSetTile(pc, 16)}) {
+       {PCFactorSetLevels(pc, 1), PCFactorSetMatOrderingType(pc, MATORDERINGRCM),
+        PCFactorSetShiftType(pc, MAT_SHIFT_INBLOCKS), PCFactorSetShiftAmount(pc, 0.5), PCFactorSetZeroPivot(pc, 1e-9),
+        PCFactorSetFill(pc, 3), PCGPUSetSweeps(pc, 3), PCGPUSetWarmStart(pc, PETSC_TRUE),
+        PCGPUSetPrecision(pc, PC_GPU_PRECISION_SINGLE), PCGPUSetResident(pc, PETSC_FALSE), PCGPUSetSolveSweeps(pc, 2),
+        PCGPUSetTile(pc, 16)}) {
     EXPECT_EQ(code, 0);
   }
   EXPECT_EQ(by_calls.apply(x), by_options.apply(x));
@@ -67,7 +69,8 @@ TEST(Interface, OtherTypesIgnoreSettersAndRefuseGetters) {
     EXPECT_EQ(PCGPUSetPower(pc, 2), 0);
     EXPECT_THAT(error_of([&] { got(PCGPUGetPower, pc); }), HasSubstr("has no such setting"));
   }
-  EXPECT_THAT(error_of([&] { check(PCGPUCreateFactors(ilu.pc, nullptr, nullptr, nullptr)); }), HasSubstr("PCSetUp() first"));
+  EXPECT_THAT(error_of([&] { check(PCGPUCreateFactors(ilu.pc, nullptr, nullptr, nullptr)); }),
+              HasSubstr("PCSetUp() first"));
   EXPECT_THAT(error_of([&] { factors_of(ilu, PCGPUCreateInverses); }), HasSubstr("Only gpuisai"));
 }
 
@@ -84,8 +87,8 @@ TEST(Interface, TheDeviceRequestCanBeSetAndRead) {
 TEST(Interface, TheViewShowsDeviceSettingsColoursMemoryAndPath) {
   const Solve solve(grid_entries(30).matrix(), "gpuisai");
   solve.solve(Values(900, 1));
-  EXPECT_THAT(solve.view(), AllOf(HasSubstr("device: "), HasSubstr("power automatic, in single precision"), HasSubstr("2 colours"),
-                                  HasSubstr("last solve: resident on the device")));
+  EXPECT_THAT(solve.view(), AllOf(HasSubstr("device: "), HasSubstr("power automatic, in single precision"),
+                                  HasSubstr("2 colours"), HasSubstr("last solve: resident on the device")));
   EXPECT_GT(solve.viewed("device memory: "), 0.05);
   check(KSPSetType(solve.ksp, KSPBICG));
   solve.solve(Values(900, 1));

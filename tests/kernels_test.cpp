@@ -18,8 +18,10 @@ TEST_P(Kernels, FactorAndApplyAsPciluDoes) {
   const Entries a = entries(36);
   const Values x = Random(1).values(a.size), exact = Solve(a.matrix(), "ilu").apply(x);
   const std::string isai = "gpuisai -pc_factor_mat_ordering_type natural";
-  for (const std::string &way : {std::string("gpuilu"), std::string("gpuicc -pc_gpuicc_sweeps 3"), isai, isai + " -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1",
-        std::string("gpuilu -pc_gpuilu_solve_sweeps 4"), std::string("gpuicc -pc_gpuicc_solve_sweeps 3 -pc_gpuicc_tile 32")}) {
+  for (const std::string &way :
+       {std::string("gpuilu"), std::string("gpuicc -pc_gpuicc_sweeps 3"), isai,
+        isai + " -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1", std::string("gpuilu -pc_gpuilu_solve_sweeps 4"),
+        std::string("gpuicc -pc_gpuicc_solve_sweeps 3 -pc_gpuicc_tile 32")}) {
     const Solve solve(a.matrix(way == isai ? MATAIJ : nullptr), way);
     EXPECT_LT(gap(solve.apply(x), exact), 0.05) << way;
     EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), exact), 0.05) << way;

@@ -9,22 +9,32 @@ using Change = std::function<void(Mat)>;
 
 std::vector<std::pair<const char *, Change>> changes(int block_size) {
   const Entries first = random_entries(1, 30, block_size, Symmetry::values);
-  return {
-      {"new values", [=](Mat a) { first.scaled(Values(first.size, 2), Values(first.size, 1)).insert_into(a); }},
-      {"MatScale", [](Mat a) { check(MatScale(a, 3)); }},
-      {"MatShift", [](Mat a) { check(MatShift(a, 2)); }},
-      {"MatZeroRowsColumns", [](Mat a) { const PetscInt row = 4; check(MatZeroRowsColumns(a, 1, &row, 5, nullptr, nullptr)); }},
-      {"more entries", [=](Mat a) { Entries{first.size, block_size, {{{0, first.size - 1}, 0.01}, {{first.size - 1, 0}, 0.01}}}.insert_into(a); }},
-      {"another pattern of as many entries",
-       [](Mat a) {
-         const Entries now = entries_of(a);
-         Entries reversed{now.size, now.block_size, {}};
-         for (const auto &[place, value] : now.at) reversed.at[{now.size - 1 - place.first, now.size - 1 - place.second}] = value;
-         Mat other = nullptr;
-         check(MatDuplicate(reversed.matrix(), MAT_COPY_VALUES, &other));
-         check(MatHeaderReplace(a, &other));
-       }},
-      {"MatZeroRows", [](Mat a) { const PetscInt row = 7; check(MatZeroRows(a, 1, &row, 5, nullptr, nullptr)); }}};
+  return {{"new values", [=](Mat a) { first.scaled(Values(first.size, 2), Values(first.size, 1)).insert_into(a); }},
+          {"MatScale", [](Mat a) { check(MatScale(a, 3)); }},
+          {"MatShift", [](Mat a) { check(MatShift(a, 2)); }},
+          {"MatZeroRowsColumns",
+           [](Mat a) {
+             const PetscInt row = 4;
+             check(MatZeroRowsColumns(a, 1, &row, 5, nullptr, nullptr));
+           }},
+          {"more entries",
+           [=](Mat a) {
+             Entries{first.size, block_size, {{{0, first.size - 1}, 0.01}, {{first.size - 1, 0}, 0.01}}}.insert_into(a);
+           }},
+          {"another pattern of as many entries",
+           [](Mat a) {
+             const Entries now = entries_of(a);
+             Entries reversed{now.size, now.block_size, {}};
+             for (const auto &[place, value] : now.at)
+               reversed.at[{now.size - 1 - place.first, now.size - 1 - place.second}] = value;
+             Mat other = nullptr;
+             check(MatDuplicate(reversed.matrix(), MAT_COPY_VALUES, &other));
+             check(MatHeaderReplace(a, &other));
+           }},
+          {"MatZeroRows", [](Mat a) {
+             const PetscInt row = 7;
+             check(MatZeroRows(a, 1, &row, 5, nullptr, nullptr));
+           }}};
 }
 
 TEST(Lifecycle, AfterEachChangeThePcEqualsAFreshOne) {
@@ -54,7 +64,8 @@ TEST(Lifecycle, AReusedPcEqualsPciluReusedAndMultipliesByTheNewMatrix) {
   for (const int block_size : {1, 3}) {
     const Entries a = random_entries(1, 30, block_size, Symmetry::values);
     const Values b = Random(1).values(a.size);
-    const Solve ours(a.matrix(), "gpuilu -ksp_reuse_preconditioner"), petsc(a.matrix(), "ilu -ksp_reuse_preconditioner");
+    const Solve ours(a.matrix(), "gpuilu -ksp_reuse_preconditioner"),
+        petsc(a.matrix(), "ilu -ksp_reuse_preconditioner");
     ours.solve(b), petsc.solve(b);
     for (const auto &[name, change] : changes(block_size)) {
       change(ours.matrix), change(petsc.matrix);

@@ -49,7 +49,8 @@ void Entries::insert_into(Mat matrix) const {
   PetscInt first = 0, end = 0;
   check(MatGetOwnershipRange(matrix, &first, &end));
   for (const auto &[place, value] : at) {
-    if (place.first >= first && place.first < end) check(MatSetValue(matrix, place.first, place.second, value, INSERT_VALUES));
+    if (place.first >= first && place.first < end)
+      check(MatSetValue(matrix, place.first, place.second, value, INSERT_VALUES));
   }
   check(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
   check(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
@@ -81,7 +82,9 @@ Entries random_entries(unsigned seed, int block_rows, int block_size, Symmetry s
       const int i = block_row * block_size + e % block_size, j = block_column * block_size + e / block_size;
       const PetscScalar value = result.at[{i, j}] = random.scalar();
       if (symmetry == Symmetry::none) continue;
-      result.at[{j, i}] = symmetry == Symmetry::pattern ? random.scalar() : symmetry == Symmetry::values ? value : PetscConj(value);
+      result.at[{j, i}] = symmetry == Symmetry::pattern  ? random.scalar()
+                          : symmetry == Symmetry::values ? value
+                                                         : PetscConj(value);
     }
   };
   for (int i = 0; i < block_rows; ++i) {
@@ -89,7 +92,8 @@ Entries random_entries(unsigned seed, int block_rows, int block_size, Symmetry s
     for (int k = 0; k < per_row; ++k) add_block(i, random.below(block_rows));
   }
   std::vector<double> sum(result.size, 0.1);
-  for (const auto &[place, value] : result.at) sum[place.first] += place.first == place.second ? 0 : PetscAbsScalar(value);
+  for (const auto &[place, value] : result.at)
+    sum[place.first] += place.first == place.second ? 0 : PetscAbsScalar(value);
   for (int i = 0; i < result.size; ++i) result.at[{i, i}] = sum[i];
   return result;
 }
@@ -138,7 +142,8 @@ Entries entries_of(Mat sequential) {
 Entries operator*(const Entries &left, const Entries &right) {
   Entries product{left.size, left.block_size, {}};
   for (const auto &[place, value] : left.at) {
-    for (auto next = right.at.lower_bound({place.second, 0}); next != right.at.end() && next->first.first == place.second; ++next) {
+    for (auto next = right.at.lower_bound({place.second, 0});
+         next != right.at.end() && next->first.first == place.second; ++next) {
       product.at[{place.first, next->first.second}] += value * next->second;
     }
   }

@@ -27,7 +27,8 @@ struct Entries {
   std::map<std::pair<int, int>, PetscScalar> at;
 
   // `type` is MATAIJ, MATBAIJ or MATSBAIJ; by default AIJ for block size 1 and BAIJ for others.
-  bench::Matrix matrix(MatType type = nullptr, MPI_Comm comm = PETSC_COMM_SELF, PetscInt local_rows = PETSC_DECIDE) const;
+  bench::Matrix matrix(MatType type = nullptr, MPI_Comm comm = PETSC_COMM_SELF,
+                       PetscInt local_rows = PETSC_DECIDE) const;
   // Overwrites the values of a matrix that has, or may get, these entries.
   void insert_into(Mat matrix) const;
   Values times(const Values &x) const;
@@ -40,7 +41,8 @@ enum class Symmetry { none, pattern, values, hermitian };
 
 // Strictly diagonally dominant, with dense blocks that do not commute. Those with symmetric or Hermitian values
 // have a positive diagonal.
-Entries random_entries(unsigned seed, int block_rows, int block_size, Symmetry symmetry = Symmetry::none, int per_row = 3);
+Entries random_entries(unsigned seed, int block_rows, int block_size, Symmetry symmetry = Symmetry::none,
+                       int per_row = 3);
 // By rows; zeros are stored.
 Entries dense_entries(int size, const std::vector<double> &values, int block_size = 1);
 // The five-point stencil on side^2 points.

@@ -63,7 +63,8 @@ TEST(Parallel, OnlyHalosCrossInAnIteration) {
     EXPECT_EQ(spy::log.transfers_of_at_least(a.size / ranks() * sizeof(PetscScalar)), 2) << "b and x";
     const std::size_t halo_bytes = (rank() == 0 || rank() + 1 == ranks() ? 1 : 2) * sizeof(PetscScalar) * side;
     EXPECT_GE(event_count("GPUPCHalo") - halos, 20);
-    EXPECT_GE(std::count(spy::log.transfers.begin(), spy::log.transfers.end(), halo_bytes), 2 * (event_count("GPUPCHalo") - halos));
+    EXPECT_GE(std::count(spy::log.transfers.begin(), spy::log.transfers.end(), halo_bytes),
+              2 * (event_count("GPUPCHalo") - halos));
   }
 }
 
@@ -78,7 +79,8 @@ TEST(Parallel, NullSpacesAgreeWithTheCopyingPath) {
   check(MatSetTransposeNullSpace(matrix, constants));
   for (const std::string method : {"cg", "pipecg", "gmres"}) {
     const std::string way = "gpuilu -ksp_max_it 15 -ksp_type " + method;
-    EXPECT_LT(gap(Solve(matrix, way).solve(b).x, Solve(matrix, way + " -pc_gpuilu_resident false").solve(b).x), 1e-9) << method;
+    EXPECT_LT(gap(Solve(matrix, way).solve(b).x, Solve(matrix, way + " -pc_gpuilu_resident false").solve(b).x), 1e-9)
+        << method;
   }
 }
 
@@ -91,7 +93,8 @@ TEST(Parallel, AFailureOnOneRankReachesAll) {
   poisoned.at[{last, 0}] = NAN;
   missing.at.erase({last, last});
   for (const std::string type : {"gpuilu", "gpuicc -pc_factor_shift_type none", "gpuisai"}) {
-    for (const auto &[bad, message] : {std::pair{singular, "Zero pivot in row 143"}, {poisoned, "NaN or Inf in row 143"}}) {
+    for (const auto &[bad, message] :
+         {std::pair{singular, "Zero pivot in row 143"}, {poisoned, "NaN or Inf in row 143"}}) {
       for (const char *method : {" -ksp_type preonly", " -ksp_type cg"}) {
         const Solve solve(spread(bad), type + method);
         EXPECT_EQ(solve.solve(x).reason, KSP_DIVERGED_PC_FAILED);
@@ -106,7 +109,8 @@ TEST(Parallel, AFailureOnOneRankReachesAll) {
       const Solve strict(spread(bad), type + " -ksp_error_if_not_converged");
       EXPECT_THAT(error_of([&] { strict.solve(x); }), HasSubstr(message));
     }
-    EXPECT_THAT(error_of([&] { Solve(spread(missing), type).solve(x); }), HasSubstr("missing diagonal entry in row 143"));
+    EXPECT_THAT(error_of([&] { Solve(spread(missing), type).solve(x); }),
+                HasSubstr("missing diagonal entry in row 143"));
   }
 }
 
@@ -128,7 +132,8 @@ TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {
   const Entries a = elasticity();
   const Values x = Random(1).values(a.size);
   for (const std::string outer : {"bjacobi -sub_pc_type ", "asm -sub_pc_type ", "fieldsplit -fieldsplit_pc_type ",
-                                  "gamg -ksp_type fgmres -mg_levels_pc_type ", "mg -ksp_type fgmres -mg_levels_ksp_type richardson -mg_levels_pc_type "}) {
+                                  "gamg -ksp_type fgmres -mg_levels_pc_type ",
+                                  "mg -ksp_type fgmres -mg_levels_ksp_type richardson -mg_levels_pc_type "}) {
     for (const char *type : {"gpuilu", "gpuicc", "gpuisai"}) {
       const int factorizations = event_count("GPUPCFactor");
       EXPECT_LT(gap(Solve(spread(a, MATAIJ), outer + type).solve(a.times(x)).x, x), 1e-6) << outer << type;

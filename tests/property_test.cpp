@@ -23,10 +23,12 @@ class Case {
     storage_ = random_.below(2) && (type_ != "gpuisai" || block_size_ == 1) ? MATAIJ : MATBAIJ;
     order_ = pick({"natural", "natural", "rcm", "nd", "multicolor"});
     shared_ = " -pc_factor_mat_ordering_type " + order_ + " -pc_factor_levels " + pick({"0", "0", "1", "2"});
-    options_ = type_ + shared_ + " -ksp_type " + pick({"gmres", "bcgs", "fgmres"}) + own_option(type_, "resident ") + pick({"1", "1", "0"});
+    options_ = type_ + shared_ + " -ksp_type " + pick({"gmres", "bcgs", "fgmres"}) + own_option(type_, "resident ") +
+               pick({"1", "1", "0"});
     single_ = random_.below(3) == 0;
     options_ += own_option(type_, single_ ? "precision single" : "precision double");
-    if (random_.below(4) == 0) options_ += own_option(type_, "sweeps 200") + own_option(type_, "warm_start ") + pick({"0", "1"});
+    if (random_.below(4) == 0)
+      options_ += own_option(type_, "sweeps 200") + own_option(type_, "warm_start ") + pick({"0", "1"});
     if (type_ == "gpuisai") {
       steps_ = random_.below(3);
       options_ += " -pc_gpuisai_power " + pick({"1", "2", "3"}) + " -pc_gpuisai_relaxations " + std::to_string(steps_);
@@ -46,11 +48,14 @@ class Case {
   }
 
  private:
-  std::string pick(const std::vector<std::string> &choices) { return choices[random_.below(static_cast<int>(choices.size()))]; }
+  std::string pick(const std::vector<std::string> &choices) {
+    return choices[random_.below(static_cast<int>(choices.size()))];
+  }
   Entries scaled() const { return plain_.scaled(row_scale_, column_scale_); }
 
   void new_pattern() {
-    plain_ = random_entries(random_.below(1 << 30), rows_, block_size_, symmetry_, random_.below(random_.below(8) ? 4 : 12));
+    plain_ =
+        random_entries(random_.below(1 << 30), rows_, block_size_, symmetry_, random_.below(random_.below(8) ? 4 : 12));
     const double decades = std::array{0, 0, 3, 60}[random_.below(4)];
     row_scale_.resize(plain_.size), column_scale_.resize(plain_.size);
     for (int i = 0; i < plain_.size; ++i) {
@@ -125,7 +130,8 @@ class Case {
         EXPECT_LT(gap_on_pattern(m.lower * f.lower, m.lower, true), 1e-12);
         EXPECT_LT(gap_on_pattern(f.upper * m.upper, m.upper, true), 1e-12);
       }
-      const Values middle = Solve(f.diagonal.matrix(MATAIJ), "lu").apply(relax(f.lower, inverses ? &m.lower : nullptr, x));
+      const Values middle =
+          Solve(f.diagonal.matrix(MATAIJ), "lu").apply(relax(f.lower, inverses ? &m.lower : nullptr, x));
       EXPECT_LT(gap(y, relax(f.upper, inverses ? &m.upper : nullptr, middle)), tolerance);
     }
 

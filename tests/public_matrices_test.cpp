@@ -26,7 +26,8 @@ class PublicMatrices : public testing::Test {
 };
 
 TEST_F(PublicMatrices, TheInverseOfATriangleIsGinkgos) {
-  const std::string way = "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural";
+  const std::string way =
+      "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural";
   const Entries lower = expected("isai_l.mtx"), inverse = expected("isai_l_inv.mtx");
   EXPECT_LT(gap(Solve(lower.matrix(), way).as_matrix(), inverse), 1e-14);
   EXPECT_LT(gap(Solve(lower.transposed().matrix(), way).as_matrix(), inverse.transposed()), 1e-14);
@@ -61,7 +62,8 @@ TEST_F(PublicMatrices, WherePciluConvergesSoDoOurs) {
       }
       if (reference.reason <= 0) continue;
       ++converged;
-      EXPECT_NEAR(Solve(matrix, "gpuilu" + method).solve(b).iterations, reference.iterations, 0.1 * reference.iterations);
+      EXPECT_NEAR(Solve(matrix, "gpuilu" + method).solve(b).iterations, reference.iterations,
+                  0.1 * reference.iterations);
       const Outcome outcome = Solve(matrix, "gpuisai" + method).solve(b);
       const Vector image = to_vector(matrix, b);
       check(MatMult(matrix, to_vector(matrix, outcome.x), image));

@@ -22,13 +22,15 @@ class Readers : public testing::Test {
 };
 
 TEST_F(Readers, UntidyMatrixMarketReadsAsTidy) {
-  const Entries expected{3, 1, {{{0, 0}, 4}, {{1, 1}, 5}, {{2, 2}, 6}, {{1, 0}, -1.5}, {{0, 1}, -1.5}, {{2, 0}, 0}, {{0, 2}, 0}}};
+  const Entries expected{
+      3, 1, {{{0, 0}, 4}, {{1, 1}, 5}, {{2, 2}, 6}, {{1, 0}, -1.5}, {{0, 1}, -1.5}, {{2, 0}, 0}, {{0, 2}, 0}}};
   for (const std::string &text :
        {general + "3 3 7\n1 1 4\n2 2 5\n3 3 6\n2 1 -1.5\n1 2 -1.5\n3 1 0\n1 3 0\n",
         general + "3 3 8\n1 1 3\n2 2 5\n3 3 6\n2 1 -1.5\n1 2 -1.5\n3 1 0\n1 3 0\n1 1 1",
         std::string("%%MatrixMarket matrix coordinate real symmetric\n3 3 5\n1 1 4\n2 2 5\n3 3 6\n2 1 -1.5\n3 1 0\n"),
-        std::string("\xEF\xBB\xBF%%MATRIXMARKET Matrix COORDINATE Real Symmetric\r\n% note\r\n\r\n 3\t3 5 \r\n1 1 4.\r\n"
-                    "% another\r\n2 2 +5E0\r\n\r\n3 3 6\r\n1 2 -15e-1\r\n1 3 0.0\r\n\r\n")}) {
+        std::string(
+            "\xEF\xBB\xBF%%MATRIXMARKET Matrix COORDINATE Real Symmetric\r\n% note\r\n\r\n 3\t3 5 \r\n1 1 4.\r\n"
+            "% another\r\n2 2 +5E0\r\n\r\n3 3 6\r\n1 2 -15e-1\r\n1 3 0.0\r\n\r\n")}) {
     EXPECT_EQ(read(text).at, expected.at) << text;
   }
   const Entries skew{2, 1, {{{1, 0}, 3}, {{0, 1}, -3}}};

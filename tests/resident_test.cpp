@@ -16,7 +16,8 @@ TEST(Resident, NoWholeVectorCrossesInAnIteration) {
   const Entries a = grid_entries(64);
   const Values b = Random(1).values(a.size);
   for (const std::string type : {"gpuilu", "gpuisai"}) {
-    for (const char *method : {"cg", "bcgs", "gmres -ksp_gmres_restart 10", "fgmres -ksp_gmres_restart 10", "richardson"}) {
+    for (const char *method :
+         {"cg", "bcgs", "gmres -ksp_gmres_restart 10", "fgmres -ksp_gmres_restart 10", "richardson"}) {
       const Solve solve(a.matrix(), type + " -ksp_rtol 1e-30 -ksp_max_it 25 -ksp_type " + method);
       check(PCSetUp(solve.pc));
       spy::log = {};
@@ -84,8 +85,8 @@ TEST(Resident, AgreesWithCopyingForEveryKspType) {
 }
 
 // Runs `scenario` on both paths, and expects the same values from it.
-void expect_paths_agree(const Entries &a, const std::string &options, const std::function<Values(const Solve &)> &scenario,
-                        const std::string &path = resident) {
+void expect_paths_agree(const Entries &a, const std::string &options,
+                        const std::function<Values(const Solve &)> &scenario, const std::string &path = resident) {
   for (const std::string type : {"gpuilu", "gpuisai"}) {
     const Values expected = scenario(Solve(a.matrix(), type + " " + options + own_option(type, "resident false")));
     const Solve solve(a.matrix(), type + " " + options);
@@ -104,7 +105,8 @@ struct Watcher {
     check(KSPBuildSolution(ksp, nullptr, &x));
     check(KSPBuildResidual(ksp, nullptr, nullptr, &r));
     const Vector mine, twin;
-    check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, static_cast<PetscInt>(own_memory.size()), own_memory.data(), mine.out()));
+    check(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, static_cast<PetscInt>(own_memory.size()), own_memory.data(),
+                                mine.out()));
     check(MatMult(matrix, x, mine));
     seen.push_back(own_memory[3]);
     PetscScalar product = 0, sum = 0;
@@ -177,12 +179,15 @@ TEST(Resident, NullSpacesAndFirstGuessesWork) {
     expect_paths_agree(a, "-ksp_type cg -ksp_initial_guess_nonzero", [&](const Solve &solve) {
       const Vector basis = to_vector(solve.matrix, Values(a.size, 1.0 / 8));
       const bench::Handle<MatNullSpace, MatNullSpaceDestroy> space;
-      check(MatNullSpaceCreate(PETSC_COMM_SELF, constant ? PETSC_TRUE : PETSC_FALSE, !constant, basis.out(), space.out()));
+      check(MatNullSpaceCreate(PETSC_COMM_SELF, constant ? PETSC_TRUE : PETSC_FALSE, !constant, basis.out(),
+                               space.out()));
       check(MatSetNullSpace(solve.matrix, space));
       check(MatSetTransposeNullSpace(solve.matrix, space));
-      const Outcome outcome = solve.solve(to_vector(solve.matrix, Random(1).values(a.size)), to_vector(solve.matrix, Random(2).values(a.size)));
+      const Outcome outcome = solve.solve(to_vector(solve.matrix, Random(1).values(a.size)),
+                                          to_vector(solve.matrix, Random(2).values(a.size)));
       EXPECT_GT(outcome.reason, 0);
-      EXPECT_EQ(Vec{basis}->ops->getarray, nullptr);
+      EXPECT_EQ(
+          Vec { basis } -> ops->getarray, nullptr);
       return outcome.x;
     });
   }
@@ -225,15 +230,19 @@ TEST(Resident, TheCallersObjectsAreAsBeforeEvenAfterAnError) {
   const Values solution = Random(1).values(a.size);
   const Solve solve(a.matrix(), "gpuisai -ksp_type cg");
   const Vector b = to_vector(solve.matrix, a.times(solution)), x = to_vector(solve.matrix, Values(a.size));
-  const _VecOps vector_table = *Vec{x}->ops;
-  const _MatOps matrix_table = *Mat{solve.matrix}->ops;
+  const _VecOps vector_table = *Vec { x } -> ops;
+  const _MatOps matrix_table = *Mat { solve.matrix } -> ops;
   const auto expect_untouched = [&] {
     for (Vec vector : {Vec{b}, Vec{x}}) EXPECT_EQ(std::memcmp(vector->ops, &vector_table, sizeof vector_table), 0);
-    EXPECT_EQ(std::memcmp(Mat{solve.matrix}->ops, &matrix_table, sizeof matrix_table), 0);
+    EXPECT_EQ(std::memcmp(
+                  Mat { solve.matrix } -> ops, &matrix_table, sizeof matrix_table),
+              0);
     EXPECT_EQ(values_of(b), a.times(solution));
     check(VecScale(b, 1));  // no lock is left
   };
-  const auto failing = [](KSP, PetscInt iteration, PetscReal, void *) { return iteration == 3 ? PETSC_ERR_USER : PetscErrorCode{}; };
+  const auto failing = [](KSP, PetscInt iteration, PetscReal, void *) {
+    return iteration == 3 ? PETSC_ERR_USER : PetscErrorCode{};
+  };
   check(KSPMonitorSet(solve.ksp, failing, nullptr, nullptr));
   const Values third_iterate = Solve(a.matrix(), "gpuisai -ksp_type cg -ksp_max_it 3").solve(a.times(solution)).x;
   for (int round = 0; round < 4; ++round) {

@@ -9,7 +9,8 @@ void replace_options(const std::string &options) {
   static std::string last;
   std::istringstream words(std::exchange(last, options));
   for (std::string word; words >> word;) {
-    if (word.size() > 1 && word[0] == '-' && std::isalpha(word[1])) check(PetscOptionsClearValue(nullptr, word.c_str()));
+    if (word.size() > 1 && word[0] == '-' && std::isalpha(word[1]))
+      check(PetscOptionsClearValue(nullptr, word.c_str()));
   }
   check(PetscOptionsInsertString(nullptr, options.c_str()));
 }

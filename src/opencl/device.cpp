@@ -10,13 +10,6 @@
 #include "opencl/staging.hpp"
 
 namespace gpupc {
-int tune(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; }
-std::vector<std::pair<std::string, cl::Event>> prof_events; //TEMP
-extern "C" __attribute__((visibility("default"))) void GPUPCProf(int print) { //TEMP
-  std::map<std::string, std::pair<int,double>> t; //TEMP
-  for (auto &[n,e] : prof_events) { e.wait(); t[n].first++; t[n].second += 1e-3*(e.getProfilingInfo<CL_PROFILING_COMMAND_END>()-e.getProfilingInfo<CL_PROFILING_COMMAND_START>()); } //TEMP
-  if (print) { for (auto &[n,v] : t) if (v.second > 150) printf(" %s:%dx%.0f", n.c_str(), v.first, v.second/v.first); puts(""); } //TEMP
-  prof_events.clear(); } //TEMP
 namespace {
 
 DeviceTraits traits_of(const cl::Device &device) {
@@ -25,7 +18,6 @@ DeviceTraits traits_of(const cl::Device &device) {
   traits.name = device.getInfo<CL_DEVICE_NAME>();
   traits.gpu = is_gpu(device);
   traits.groups_progress = traits.gpu && device.getInfo<CL_DEVICE_VENDOR_ID>() == nvidia;
-  if (tune("FAKEGPU",0)) traits.gpu = traits.groups_progress = true; //TEMP
   traits.compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
   traits.group_size = floor_power_of_two(
       std::min({std::size_t{traits.gpu ? 256U : 64U}, device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
@@ -61,7 +53,7 @@ struct Device::Shared {
     cl::Program program(context, program_source(which));
     const std::string options =
         text("-cl-std=CL1.2 -w -DBS=", variant.block_size, " -DCOMPLEX=", variant.complex, " -DSINGLE=", variant.single,
-             " -DCOLUMNS=", variant.columns, " -DGROUP=", group_size(variant), " ", getenv("CLOPT") ? getenv("CLOPT") : "");
+             " -DCOLUMNS=", variant.columns, " -DGROUP=", group_size(variant));
     const cl_int status = clBuildProgram(program(), 1, &device(), options.c_str(), nullptr, nullptr);
     if (status != CL_SUCCESS) {
       throw Error(Cause::device, text("The kernels did not build for ", traits.name, " (OpenCL error ", status,
@@ -94,9 +86,9 @@ std::vector<std::shared_ptr<Device::Shared>> &Device::open_devices() {
 Device Device::open(const std::string &request, int place) {
   const cl::Device device = select_device(request, place);
   for (const auto &shared : open_devices()) {
-    if (!tune("FRESH",0) && !shared->borrowed && shared->device() == device()) return Device(shared);
+    if (!shared->borrowed && shared->device() == device()) return Device(shared);
   }
-  open_devices().push_back(std::make_shared<Shared>(cl::CommandQueue(cl::Context(device), device, tune("PROF",0) ? CL_QUEUE_PROFILING_ENABLE : 0), false));
+  open_devices().push_back(std::make_shared<Shared>(cl::CommandQueue(cl::Context(device), device), false));
   return Device(open_devices().back());
 }
 
@@ -126,10 +118,9 @@ cl_command_queue Device::queue() const { return shared_->queue(); }
 
 Buffer Device::allocate(std::size_t bytes) const {
   if (bytes > traits().largest_buffer || bytes > bytes_free()) {
-    throw Error(Cause::too_large,
-                text("A buffer of ", bytes, " bytes is needed, but the limit on ", traits().name, " is ",
-                     traits().largest_buffer, " bytes a buffer, with ", bytes_free(),
-                     " bytes free. Use more ranks and GPUs, or a lower fill level or power"));
+    throw Error(Cause::too_large, text("A buffer of ", bytes, " bytes is needed, but the limit on ", traits().name,
+                                       " is ", traits().largest_buffer, " bytes a buffer, with ", bytes_free(),
+                                       " bytes free. Use more ranks and GPUs, or a lower fill level or power"));
   }
   // OpenCL has no empty buffers.
   return {cl::Buffer(shared_->context, CL_MEM_READ_WRITE, std::max<std::size_t>(bytes, 16)), bytes, account_};
@@ -154,7 +145,8 @@ void Device::read(const Buffer &from, void *to, std::size_t bytes, std::size_t o
 }
 
 void Device::read_first(const Buffer &from, void *to, std::size_t bytes, const std::function<void()> &meanwhile) const {
-  if (shared_->staging && bytes > 0) return shared_->staging->read(from.memory(), 0, static_cast<char *>(to), bytes, meanwhile);
+  if (shared_->staging && bytes > 0)
+    return shared_->staging->read(from.memory(), 0, static_cast<char *>(to), bytes, meanwhile);
   read(from, to, bytes);
   if (meanwhile) meanwhile();
 }

@@ -10,8 +10,6 @@
 
 namespace gpupc {
 
-int tune(const char *name, int otherwise);
-
 struct DeviceTraits {
   std::string name;
   bool gpu = false;

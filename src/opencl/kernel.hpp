@@ -24,7 +24,6 @@ struct Variant {
   auto key() const { return std::make_tuple(block_size, complex, single, columns); }
 };
 
-int tune(const char *, int); extern std::vector<std::pair<std::string, cl::Event>> prof_events; inline std::string tag; //TEMP
 struct Grid {
   std::size_t groups;
   std::size_t group_size;
@@ -45,7 +44,6 @@ class Kernel {
     if (grid.groups == 0) return;
     cl_uint index = 0;
     (bind(index, arguments), ...);
-    if (tune("PROF",0)) { prof_events.emplace_back(kernel_.getInfo<CL_KERNEL_FUNCTION_NAME>()+tag, cl::Event()); tag=""; queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, grid.groups * grid.group_size, grid.group_size, nullptr, &prof_events.back().second); return; } //TEMP
     queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, grid.groups * grid.group_size, grid.group_size);
   }
 

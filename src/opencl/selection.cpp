@@ -66,9 +66,9 @@ bool is_gpu(const cl::Device &device) { return (device.getInfo<CL_DEVICE_TYPE>()
 
 void require_usable(const cl::Device &device) {
   if (has_double(device)) return;
-  throw Error(Cause::device, text("The device ", device.getInfo<CL_DEVICE_NAME>(),
-                                  " has no double precision. Choose another with -gpupc_device. ",
-                                  listing(all_devices())));
+  throw Error(Cause::device,
+              text("The device ", device.getInfo<CL_DEVICE_NAME>(),
+                   " has no double precision. Choose another with -gpupc_device. ", listing(all_devices())));
 }
 
 cl::Device select_device(const std::string &request, int place) {

@@ -3,11 +3,7 @@
 #include <cstddef>
 #include <exception>
 
-#include <chrono> //TEMP
-#include <cstdio> //TEMP
-#include <cstdlib> //TEMP
 namespace gpupc {
-inline void tick(const char *n) { static auto t = std::chrono::steady_clock::now(); auto u = std::chrono::steady_clock::now(); double d = std::chrono::duration<double, std::milli>(u - t).count(); if (getenv("TICK") && d > 0.7) printf("%s=%.1f ", n, d); t = u; } //TEMP
 
 // Where this process stands among the processes of its node, as the launcher tells it.
 struct NodePlace {

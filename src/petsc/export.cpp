@@ -33,7 +33,8 @@ void create_matrix(const Analysis &analysis, Shape shape, const TrianglePattern 
       set_block(order[p], order[p], p);
       continue;
     }
-    for (PetscInt i = order[p] * size; i < (order[p] + 1) * size; ++i) check(MatSetValue(matrix, i, i, 1, INSERT_VALUES));
+    for (PetscInt i = order[p] * size; i < (order[p] + 1) * size; ++i)
+      check(MatSetValue(matrix, i, i, 1, INSERT_VALUES));
     const PatternView triangle = pattern.view();
     for (int at = triangle.start[p]; at < triangle.start[p + 1]; ++at) {
       const int i = order[p], j = order[triangle.column[at]];
@@ -50,7 +51,8 @@ void create_matrices(PC pc, bool inverses, Mat *lower, Mat *diagonal, Mat *upper
   const Context *context = find_context(pc);
   if (!context) raise(PETSC_ERR_ARG_WRONG, text("A PC of type ", type_of(pc), " has no factors on a device"));
   if (!context->setup || !pc->setupcalled) raise(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
-  if (!context->setup->failure.empty()) raise(PETSC_ERR_ARG_WRONGSTATE, "The set-up failed: " + context->setup->failure);
+  if (!context->setup->failure.empty())
+    raise(PETSC_ERR_ARG_WRONGSTATE, "The set-up failed: " + context->setup->failure);
   Preconditioner &preconditioner = *context->setup->preconditioner;
   const Factors &factors = preconditioner.factors();
   const Triangles triangles = inverses ? preconditioner.inverses() : factors.triangles;
@@ -59,10 +61,12 @@ void create_matrices(PC pc, bool inverses, Mat *lower, Mat *diagonal, Mat *upper
   }
   const Analysis &analysis = preconditioner.analysis();
   std::array<Owned<Mat, MatDestroy>, 3> made;
-  create_matrix(analysis, Shape::lower, triangles.lower.pattern, triangles.lower.values, lower ? made[0].out() : nullptr);
+  create_matrix(analysis, Shape::lower, triangles.lower.pattern, triangles.lower.values,
+                lower ? made[0].out() : nullptr);
   create_matrix(analysis, Shape::diagonal, {}, inverses ? factors.inverse_diagonal : factors.diagonal,
                 diagonal ? made[1].out() : nullptr);
-  create_matrix(analysis, Shape::upper, triangles.upper.pattern, triangles.upper.values, upper ? made[2].out() : nullptr);
+  create_matrix(analysis, Shape::upper, triangles.upper.pattern, triangles.upper.values,
+                upper ? made[2].out() : nullptr);
   if (lower) *lower = made[0].release();
   if (diagonal) *diagonal = made[1].release();
   if (upper) *upper = made[2].release();

@@ -35,7 +35,8 @@ Storage storage_of(Mat matrix) {
 LocalParts local_parts(Mat matrix) {
   LocalParts parts{matrix};
   if (has_base(matrix, MATMPIAIJ)) check(MatMPIAIJGetSeqAIJ(matrix, &parts.diagonal, &parts.coupling, &parts.ghosts));
-  if (has_base(matrix, MATMPIBAIJ)) check(MatMPIBAIJGetSeqBAIJ(matrix, &parts.diagonal, &parts.coupling, &parts.ghosts));
+  if (has_base(matrix, MATMPIBAIJ))
+    check(MatMPIBAIJGetSeqBAIJ(matrix, &parts.diagonal, &parts.coupling, &parts.ghosts));
   if (has_base(matrix, MATMPISBAIJ)) check(MatGetDiagonalBlock(matrix, &parts.diagonal));
   return parts;
 }
@@ -56,8 +57,9 @@ LocalMatrix::LocalMatrix(Mat whole, Mat part) : part_(part), storage_(storage_of
     if (!done) throw Error(Cause::unsupported, text("Matrix type ", type_of(whole), " does not show its pattern"));
     const std::int64_t rows = std::int64_t{rows_} * block_size, entries = rows_ ? start_[rows_] : 0;
     if (std::max(rows, entries) >= INT_MAX) {
-      throw Error(Cause::too_large, text("This rank has ", rows, " rows and ", entries,
-                                         " stored entries, but the limit is ", INT_MAX - 1, " of each. Use more ranks"));
+      throw Error(Cause::too_large,
+                  text("This rank has ", rows, " rows and ", entries, " stored entries, but the limit is ", INT_MAX - 1,
+                       " of each. Use more ranks"));
     }
     PetscScalar *writable = nullptr;
     if (storage_ == Storage::aij) check(MatSeqAIJGetArrayRead(part, &values_));

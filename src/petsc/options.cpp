@@ -19,22 +19,44 @@ struct Count {
   int most;
   bool for_isai, for_others;
 
-  bool applies(const Context *context) const { return context && (context->kind == Kind::isai ? for_isai : for_others); }
+  bool applies(const Context *context) const {
+    return context && (context->kind == Kind::isai ? for_isai : for_others);
+  }
   int value(const Context &context) const { return std::max(context.options.settings.*member, 0); }
 };
 
 constexpr int most_steps = 10000, most_levels = 1000;
 constexpr Count levels{nullptr, "PCFactorSetLevels", "Levels of fill", &Settings::fill, most_levels, true, true};
-constexpr Count sweeps{"sweeps", "PCGPUSetSweeps", "Chow-Patel sweeps; 0 gives exact factors", &Settings::sweeps,
-                       most_steps, true, true};
-constexpr Count solve_sweeps{"solve_sweeps", "PCGPUSetSolveSweeps", "Jacobi steps for each triangular solve; 0 is exact",
-                             &Settings::solve_sweeps, most_steps, false, true};
-constexpr Count tile{"tile", "PCGPUSetTile", "Unknowns in the diagonal tiles of those steps: 0, 16, 32, 64 or 128",
-                     &Settings::tile, 128, false, true};
-constexpr Count power{"power", "PCGPUSetPower", "Power of the factors that gives the inverses' pattern; 0 chooses",
-                      &Settings::power, most_levels, true, false};
-constexpr Count relaxations{"relaxations", "PCGPUSetRelaxations", "Relaxation steps after each inverse",
-                            &Settings::relaxations, most_steps, true, false};
+constexpr Count sweeps{
+    "sweeps", "PCGPUSetSweeps", "Chow-Patel sweeps; 0 gives exact factors", &Settings::sweeps, most_steps, true, true};
+constexpr Count solve_sweeps{"solve_sweeps",
+                             "PCGPUSetSolveSweeps",
+                             "Jacobi steps for each triangular solve; 0 is exact",
+                             &Settings::solve_sweeps,
+                             most_steps,
+                             false,
+                             true};
+constexpr Count tile{"tile",
+                     "PCGPUSetTile",
+                     "Unknowns in the diagonal tiles of those steps: 0, 16, 32, 64 or 128",
+                     &Settings::tile,
+                     128,
+                     false,
+                     true};
+constexpr Count power{"power",
+                      "PCGPUSetPower",
+                      "Power of the factors that gives the inverses' pattern; 0 chooses",
+                      &Settings::power,
+                      most_levels,
+                      true,
+                      false};
+constexpr Count relaxations{"relaxations",
+                            "PCGPUSetRelaxations",
+                            "Relaxation steps after each inverse",
+                            &Settings::relaxations,
+                            most_steps,
+                            true,
+                            false};
 
 std::string option_name(const Context &context, const char *option) {
   return option ? text("-pc_", context.name(), "_", option) : "-pc_factor_levels";
@@ -72,7 +94,8 @@ PetscErrorCode get(PC pc, Value *value, const Read &read, const Count *count = n
 }
 
 PetscErrorCode get_count(PC pc, const Count &count, PetscInt *value) {
-  return get(pc, value, [&](const Context &context) { return count.value(context); }, &count);
+  return get(
+      pc, value, [&](const Context &context) { return count.value(context); }, &count);
 }
 
 template <class Change>
@@ -124,7 +147,8 @@ PetscErrorCode set_zero_pivot(PC pc, PetscReal zero) {
   });
 }
 PetscErrorCode get_zero_pivot(PC pc, PetscReal *zero) {
-  return get(pc, zero, [](const Context &context) { return context.options.settings.zero_pivot.value_or(rounding_level); });
+  return get(pc, zero,
+             [](const Context &context) { return context.options.settings.zero_pivot.value_or(rounding_level); });
 }
 
 PetscErrorCode set_ordering(PC pc, MatOrderingType name) {
@@ -167,7 +191,8 @@ void read_count(PC pc, OptionItems PetscOptionsObject, const Count &count) {
   const char *end = given.data() + std::strlen(given.data());
   const auto [stop, fault] = std::from_chars(given.data(), end, value);
   if (fault != std::errc() || stop != end) {
-    throw Error(Cause::argument, text(name, " takes a whole number from 0 to ", count.most, ", not '", given.data(), "'"));
+    throw Error(Cause::argument,
+                text(name, " takes a whole number from 0 to ", count.most, ", not '", given.data(), "'"));
   }
   set_count(pc, count, value);
 }
@@ -197,8 +222,9 @@ void read_factor_options(PC pc, OptionItems PetscOptionsObject) {
                            &found));
   if (found) check(set_ordering(pc, ordering.data()));
   PetscInt shift = shift_type(options, context.kind == Kind::icc);
-  check(PetscOptionsEList("-pc_factor_shift_type", "How to shift the diagonal when a pivot fails", "PCFactorSetShiftType",
-                          MatFactorShiftTypes, MAT_SHIFT_INBLOCKS + 1, MatFactorShiftTypes[shift], &shift, &found));
+  check(PetscOptionsEList("-pc_factor_shift_type", "How to shift the diagonal when a pivot fails",
+                          "PCFactorSetShiftType", MatFactorShiftTypes, MAT_SHIFT_INBLOCKS + 1,
+                          MatFactorShiftTypes[shift], &shift, &found));
   if (found) check(set_shift_type(pc, static_cast<MatFactorShiftType>(shift)));
   read_real(pc, PetscOptionsObject, "-pc_factor_shift_amount", "The first shift to try", "PCFactorSetShiftAmount",
             options.settings.shift_amount, set_shift_amount);

@@ -8,8 +8,8 @@ namespace gpupc {
 namespace {
 
 constexpr auto phases = static_cast<std::size_t>(Phase::count);
-constexpr std::array<const char *, phases> event_names{"GPUPCBuild",  "GPUPCAnalysis", "GPUPCMatToDev",
-                                                       "GPUPCFactor", "GPUPCInvert",   "GPUPCPack",
+constexpr std::array<const char *, phases> event_names{"GPUPCBuild",    "GPUPCAnalysis",  "GPUPCMatToDev",
+                                                       "GPUPCFactor",   "GPUPCInvert",    "GPUPCPack",
                                                        "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo"};
 std::array<PetscLogEvent, phases> events;
 bool initialized = false;
@@ -19,7 +19,9 @@ PetscErrorCode log_event(PetscLogEvent event, bool begins) {
                 : PetscLogEventEnd(event, nullptr, nullptr, nullptr, nullptr);
 }
 
-void log_phase(Phase phase, bool begins) { static_cast<void>(log_event(events[static_cast<std::size_t>(phase)], begins)); }
+void log_phase(Phase phase, bool begins) {
+  static_cast<void>(log_event(events[static_cast<std::size_t>(phase)], begins));
+}
 
 PetscErrorCode finalize_package() {
   initialized = false;

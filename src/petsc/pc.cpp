@@ -81,7 +81,8 @@ void apply_to_columns(Setup &setup, Application application, PetscInt count, Col
     for (PetscInt column = 0; column < count; ++column) std::fill_n(y[column], space.size(), failed_output);
     return;
   }
-  for (Buffer *batch : {&setup.batch_in, &setup.batch_out}) space.device().reserve(*batch, batch_columns * space.bytes());
+  for (Buffer *batch : {&setup.batch_in, &setup.batch_out})
+    space.device().reserve(*batch, batch_columns * space.bytes());
   for (PetscInt first = 0; first < count; first += batch_columns) {
     // A short batch repeats its last column.
     const auto used = static_cast<int>(std::min<PetscInt>(batch_columns, count - first));
@@ -140,7 +141,6 @@ void choose_path(PC pc, KSP ksp, Vec b, Vec x) {
   }
   if (!setup.stand_in) setup.stand_in = std::make_shared<DeviceOperator>(setup.device);
   setup.stand_in->update(pc->mat);
-  tick("presolve"); //TEMP
   prepare_resident_solve(ksp, b, x, setup.stand_in, setup.space);
   context.last_solve = "resident on the device";
 }

@@ -31,7 +31,7 @@ struct Setup {
   std::shared_ptr<Preconditioner> as_asked;
   std::shared_ptr<Preconditioner> in_natural_order;  // for when the default order fails
   std::shared_ptr<Preconditioner> preconditioner;    // the one of those two that is in use
-  std::string failure;  // the same on all ranks
+  std::string failure;                               // the same on all ranks
   std::shared_ptr<VectorSpace> space;
   std::shared_ptr<DeviceOperator> stand_in;
   Buffer batch_in, batch_out;  // for PCMatApply

@@ -19,11 +19,11 @@ constexpr const char *own_multiply_key = "GPUPCOwnMult_C";
 // The methods that reach vectors only through PETSc's operations, and need no transposed product. Others keep raw
 // arrays (fbcgsr, ibcgs, pipecg2) or would copy in every iteration, and pipelcg magnifies any change in rounding.
 bool runs_on_device(const std::string &type) {
-  static const std::set<std::string> types{
-      KSPCG,     KSPGROPPCG,   KSPPIPECG, KSPPIPECGRR,  KSPPIPEPRCG, KSPFCG,        KSPPIPEFCG,
-      KSPCR,     KSPPIPECR,    KSPMINRES, KSPSYMMLQ,   KSPBCGS,     KSPFBCGS,    KSPBCGSL,      KSPPIPEBCGS,
-      KSPCGS,    KSPQMRCGS,    KSPTFQMR,  KSPTCQMR,    KSPGMRES,    KSPFGMRES,   KSPLGMRES,     KSPPGMRES,
-      KSPGCR,    KSPPIPEGCR,   KSPLCD,    KSPPIPEFGMRES, KSPCHEBYSHEV, KSPRICHARDSON};
+  static const std::set<std::string> types{KSPCG,      KSPGROPPCG, KSPPIPECG,     KSPPIPECGRR,  KSPPIPEPRCG,  KSPFCG,
+                                           KSPPIPEFCG, KSPCR,      KSPPIPECR,     KSPMINRES,    KSPSYMMLQ,    KSPBCGS,
+                                           KSPFBCGS,   KSPBCGSL,   KSPPIPEBCGS,   KSPCGS,       KSPQMRCGS,    KSPTFQMR,
+                                           KSPTCQMR,   KSPGMRES,   KSPFGMRES,     KSPLGMRES,    KSPPGMRES,    KSPGCR,
+                                           KSPPIPEGCR, KSPLCD,     KSPPIPEFGMRES, KSPCHEBYSHEV, KSPRICHARDSON};
   return types.count(type) > 0;
 }
 

@@ -156,7 +156,10 @@ void report_failure(PC pc, const std::string &description) {
   check(PetscInfo(pc, "%s\n", context.setup->failure.c_str()));
   if (!pc->erroriffailure) return;
   const bool cholesky = context.setup->preconditioner->settings().cholesky;
-  raise(!zero_pivot ? PETSC_ERR_FP : cholesky ? PETSC_ERR_MAT_CH_ZRPVT : PETSC_ERR_MAT_LU_ZRPVT, context.setup->failure);
+  raise(!zero_pivot ? PETSC_ERR_FP
+        : cholesky  ? PETSC_ERR_MAT_CH_ZRPVT
+                    : PETSC_ERR_MAT_LU_ZRPVT,
+        context.setup->failure);
 }
 
 void factor_and_share(PC pc) {

@@ -6,7 +6,9 @@
 namespace gpupc {
 namespace {
 
-std::string megabytes(std::size_t bytes) { return text(std::fixed, std::setprecision(3), 1e-6 * static_cast<double>(bytes), " MB"); }
+std::string megabytes(std::size_t bytes) {
+  return text(std::fixed, std::setprecision(3), 1e-6 * static_cast<double>(bytes), " MB");
+}
 
 std::string method(const Settings &settings) {
   if (settings.isai) {
@@ -36,14 +38,14 @@ std::vector<std::string> rank_lines(const Setup &setup) {
   const Analysis &analysis = preconditioner.analysis();
   const DeviceTraits &device = setup.device.traits();
   const bool colours = settings.order == Order::multicolour && settings.fill == 0;
-  std::vector<std::string> lines{
-      text("device: ", device.name, device.gpu ? " (GPU)" : " (CPU device, not a GPU)"),
-      text("pattern: ", analysis.rows(), " rows of block size ", analysis.variant.block_size, ", ",
-           analysis.factors.entries() + analysis.rows(), " entries in the factors, ", analysis.levels.count(),
-           colours ? " colours" : " levels"),
-      text("device memory: ", megabytes(setup.device.bytes_held()), ", and ",
-           megabytes(setup.space->device().bytes_held()), " in vectors")};
-  if (setup.preconditioner == setup.in_natural_order) lines.emplace_back("natural order, as the multicolor one met a zero pivot");
+  std::vector<std::string> lines{text("device: ", device.name, device.gpu ? " (GPU)" : " (CPU device, not a GPU)"),
+                                 text("pattern: ", analysis.rows(), " rows of block size ", analysis.variant.block_size,
+                                      ", ", analysis.factors.entries() + analysis.rows(), " entries in the factors, ",
+                                      analysis.levels.count(), colours ? " colours" : " levels"),
+                                 text("device memory: ", megabytes(setup.device.bytes_held()), ", and ",
+                                      megabytes(setup.space->device().bytes_held()), " in vectors")};
+  if (setup.preconditioner == setup.in_natural_order)
+    lines.emplace_back("natural order, as the multicolor one met a zero pivot");
   if (report.shift != 0) lines.push_back(text("diagonal shifted by ", report.shift));
   if (report.repaired_pivots) lines.push_back(text("zero pivots shifted by ", settings.shift_amount));
   if (settings.sweeps > 0) {
@@ -55,7 +57,7 @@ std::vector<std::string> rank_lines(const Setup &setup) {
     lines.push_back(text("inverses: power ", report.isai.power, ", ", report.isai.relaxations, " relaxations, ",
                          report.inverse_entries, " entries",
                          settings.power == 0 ? text(", error ", std::setprecision(2), report.isai.error) : "",
- report.isai.exact_solves ? "; that is too large, so exact triangular solves are used" : ""));
+                         report.isai.exact_solves ? "; that is too large, so exact triangular solves are used" : ""));
   }
   if (settings.single && !report.single) lines.emplace_back("stored in double precision, as the values need it");
   const std::size_t product = setup.stand_in ? setup.stand_in->bytes() + 2 * setup.space->bytes() : 0;

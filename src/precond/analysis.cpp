@@ -30,7 +30,8 @@ std::array<std::shared_ptr<const SharedPattern>, 2> split(const Analysis &analys
   const std::size_t length_bytes = sizeof(int) * rows;
   std::array<DevicePattern, 2> made;
   for (DevicePattern &triangle : made) triangle.start = device.allocate(sizeof(int) + length_bytes);
-  analysis.setup_kernel("count_triangles")(rows, rows, pattern.arguments(), analysis.rank, made[0].start, made[1].start);
+  analysis.setup_kernel("count_triangles")(rows, rows, pattern.arguments(), analysis.rank, made[0].start,
+                                           made[1].start);
   std::array<std::shared_ptr<const SharedPattern>, 2> triangles;
   for (std::size_t k = 0; k < made.size(); ++k) {
     Indices start = filled_indices(rows + 1, 0);
@@ -67,7 +68,6 @@ Analysis::Analysis(Device own_device, Variant own_variant, PatternView pattern, 
                    const Settings &settings, Indices given)
     : device(std::move(own_device)), variant(own_variant), sequence(std::move(given)) {
   const PhaseScope phase(Phase::analysis);
-  tick("pre"); //TEMP
   Pattern own_pattern, graph;
   if (settings.cholesky && !symmetric) {
     own_pattern = mirrored(pattern);
@@ -90,14 +90,12 @@ Analysis::Analysis(Device own_device, Variant own_variant, PatternView pattern, 
     sequence = levels.order;
   }
 
-  tick("sortlevel"); //TEMP
   order = device.upload(levels.order);
   rank = device.upload(levels.rank);
   level_start = device.upload(levels.start);
   const auto [lower, upper] = split(*this, on_device.start ? on_device : upload_pattern(device, pattern));
   factors.lower = {lower, symmetric ? upper : share(device, transposed(lower->view()))};
   factors.upper = {symmetric ? lower : share(device, transposed(upper->view())), upper};
-  tick("split"); //TEMP
 }
 
 std::vector<Stage> Analysis::stages(int lanes) const {
@@ -117,7 +115,8 @@ std::vector<Stage> Analysis::stages(int lanes) const {
 
 Grid Analysis::grid(const Kernel &kernel, const Stage &stage, int lanes) const {
   if (stage.narrow) return {1, device.traits().gpu ? kernel.group_size() : lanes};
-  return kernel.cover(static_cast<std::size_t>(lanes) * (levels.start[stage.end_level] - levels.start[stage.first_level]));
+  return kernel.cover(static_cast<std::size_t>(lanes) *
+                      (levels.start[stage.end_level] - levels.start[stage.first_level]));
 }
 
 }  // namespace gpupc

@@ -39,8 +39,8 @@ struct Stage {
 // by level.
 struct Analysis {
   // `on_device` may be empty. `given` is the order if the settings ask for one.
-  Analysis(Device own_device, Variant own_variant, PatternView pattern, DevicePattern on_device, bool symmetric, const Settings &settings,
-           Indices given);
+  Analysis(Device own_device, Variant own_variant, PatternView pattern, DevicePattern on_device, bool symmetric,
+           const Settings &settings, Indices given);
 
   int rows() const { return static_cast<int>(levels.order.size()); }
   Numbering numbering() const { return {levels.rank.data(), order, rank}; }

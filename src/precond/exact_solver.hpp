@@ -20,13 +20,16 @@ class ExactSolver : public Solver {
     std::shared_ptr<const SharedPattern> pattern;
     int step;  // through the levels
     Buffer values;
+    Buffer chunks;  // for the solve in one launch
+    int chunk_count = 0;
   };
   // Of one solve: u = D b - T u. b is in the caller's numbering if `b_order` is given, and so is y, a copy of u.
   struct Vectors {
     Buffer diagonal, b_order, b, u, y;
   };
 
-  void plan_chunks();
+  int lanes_for(double length) const;
+  void plan_chunks(Half &half) const;
   void solve(const Half &half, const Vectors &vectors, int columns);
 
   const Analysis &analysis_;
@@ -39,8 +42,7 @@ class ExactSolver : public Solver {
 
   // For the solve in one launch.
   std::size_t chunk_items_ = 0;
-  int chunk_count_ = 0;
-  Buffer chunk_start_, gave_up_;
+  Buffer gave_up_;  // empty if launches go by level
   unsigned solves_ = 0;
 };
 

@@ -11,7 +11,8 @@ namespace gpupc {
 std::string Failure::message(std::int64_t first_row) const {
   switch (kind) {
     case Kind::zero_pivot:
-      return text("Zero pivot in row ", first_row + row, ". Set -pc_factor_shift_type nonzero, or use another ordering");
+      return text("Zero pivot in row ", first_row + row,
+                  ". Set -pc_factor_shift_type nonzero, or use another ordering");
     case Kind::nonfinite_entry: return text("The matrix has NaN or Inf in row ", first_row + row);
     case Kind::overflow: break;
   }
@@ -84,7 +85,14 @@ Factorization::Outcome Factorization::eliminate(const CsrMatrix &matrix, const P
   const bool symmetric = factors_.triangles.symmetric();
   const std::vector<int> &start = analysis_.levels.start;
   for (const Stage &stage : analysis_.stages(attempt.lanes(0, analysis_.rows(), symmetric))) {
-    const int lanes = attempt.lanes(start[stage.first_level], start[stage.end_level], symmetric);
+    const int first = start[stage.first_level], end = start[stage.end_level];
+    int lanes = attempt.lanes(first, end, symmetric);
+    // A level that leaves the device idle can spare lanes for its longest rows.
+    const DeviceTraits &traits = analysis_.device.traits();
+    if (traits.gpu && !stage.narrow) {
+      lanes = std::max(lanes, floor_power_of_two(std::min(traits.compute_units * std::size_t{512} / (end - first),
+                                                          analysis_.setup_kernel("factor").group_size())));
+    }
     attempt.launch(analysis_.grid(analysis_.setup_kernel("factor"), stage, lanes), analysis_.level_start, stage, lanes,
                    &factors_, factors_);
   }
@@ -245,10 +253,11 @@ FactorReport Factorization::compute(const CsrMatrix &stored, const Settings &set
     const bool in_blocks = settings.shift == Shift::nonzero && analysis_.variant.block_size > 1;
     const Shift shift = in_blocks ? Shift::in_blocks : settings.shift;
     if (shift == Shift::in_blocks) pivoting.repair = settings.shift_amount;
-    Outcome outcome = shift == Shift::nonzero ? shift_to_nonzero(matrix, pivoting, settings.shift_amount)
+    Outcome outcome = shift == Shift::nonzero             ? shift_to_nonzero(matrix, pivoting, settings.shift_amount)
                       : shift == Shift::positive_definite ? shift_to_definite(matrix, pivoting, !settings.cholesky)
                                                           : eliminate(matrix, pivoting);
-    if (pivoting.repair != 0) report.repaired_pivots = std::exchange(outcome.zero_pivot, FirstRows::none) != FirstRows::none;
+    if (pivoting.repair != 0)
+      report.repaired_pivots = std::exchange(outcome.zero_pivot, FirstRows::none) != FirstRows::none;
     report.shift = pivoting.shift;
     report.failure = failure_of(outcome);
   }

@@ -97,13 +97,13 @@ IsaiChoice Isai::choose(const Factors &factors, const Settings &settings, Triang
   const int exact_power = analysis_.levels.count() - 1;
   if (exact_power <= 1 || settings.power > 0) return choice;
 
-  // A product with this few values takes no longer than its launch, so up to here accuracy is free.
+  // A product with this few values takes no longer than its launch, so up to here accuracy is free. Beyond it,
+  // relaxations gain as much as powers do, and need no new pattern.
   const int block_size = analysis_.variant.block_size;
-  const std::int64_t free_entries = (std::int64_t{1} << 19) / block_size / block_size;
-  // One relaxation triples the work, and gains at least as much as one more power.
-  const std::int64_t budget = std::min(std::max(3 * analysis_.factors.entries(), free_entries),
-                                       entry_limit(analysis_.device, analysis_.variant) / 2);
-  const double tolerance = 3 * analysis_.factors.entries() <= free_entries ? 0.03 : 0.1;
+  const std::int64_t budget =
+      std::min((std::int64_t{1} << 20) / block_size / block_size, entry_limit(analysis_.device, analysis_.variant) / 2);
+  const bool small = 4 * analysis_.factors.entries() <= budget;
+  const double tolerance = small ? 0.03 : 0.1;
   constexpr int highest_power = 4, most_relaxations = 3;
 
   const Buffer weights = diagonal_weights(analysis_, factors.diagonal);
@@ -113,7 +113,7 @@ IsaiChoice Isai::choose(const Factors &factors, const Settings &settings, Triang
     return residual.mean <= tolerance && !residual.has_peak;
   };
   while (!good_enough()) {
-    if (choice.power < std::min(highest_power, exact_power) && power_of(choice.power + 1, budget).patterns) {
+    if (small && choice.power < std::min(highest_power, exact_power) && power_of(choice.power + 1, budget).patterns) {
       inverses = {};
       inverses = invert(factors.triangles, ++choice.power);
     } else if (settings.relaxations < 0 && choice.relaxations < most_relaxations) {

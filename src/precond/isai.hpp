@@ -39,7 +39,7 @@ class Isai {
 
   struct Residual {
     double mean = 0;        // the root of the mean square
-    bool has_peak = false;  // some entry is as large as the probe's, which the mean of a large matrix would hide
+    bool has_peak = false;  // some entry is three times the probe's, which the mean of a large matrix would hide
   };
 
   const Power &power_of(int power, std::int64_t limit);

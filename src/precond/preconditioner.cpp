@@ -25,12 +25,13 @@ Analysis analyse(const Device &device, const HostMatrix &matrix, const MatrixCop
     facts = survey(pattern);
   }
   if (facts.missing_diagonal >= 0 && !settings.allow_missing_diagonal) {
-    throw Error(Cause::missing_diagonal,
-                text("Matrix is missing diagonal entry in row ",
-                     first_row + std::int64_t{facts.missing_diagonal} * block_size,
-                     ". Store it, as a zero if need be, or set -pc_factor_shift_type nonzero"));
+    throw Error(
+        Cause::missing_diagonal,
+        text("Matrix is missing diagonal entry in row ", first_row + std::int64_t{facts.missing_diagonal} * block_size,
+             ". Store it, as a zero if need be, or set -pc_factor_shift_type nonzero"));
   }
-  return {device, {block_size, matrix.variant.complex}, pattern, on_device, facts.symmetric(), settings, std::move(order)};
+  return {device,          {block_size, matrix.variant.complex}, pattern, on_device, facts.symmetric(), settings,
+          std::move(order)};
 }
 
 auto pattern_key(const Settings &settings) {
@@ -93,7 +94,6 @@ const SetupReport &Preconditioner::factor(const HostMatrix &matrix, const Matrix
   static_cast<FactorReport &>(report_) = factorization_.compute(source, settings);
   if (report_.failure) return report_;
 
-  tick("factor"); //TEMP
   Triangles approximate;
   if (settings.isai) {
     report_.isai = isai_.choose(factors(), settings, approximate);
@@ -140,9 +140,7 @@ void Preconditioner::apply(Application application, const Buffer &x, const Buffe
   switch (application) {
     case Application::whole: return solvers_[0]->apply(Part::whole, x, y, columns);
     case Application::transposed: return transposed_solver().apply(Part::whole, x, y, columns);
-    case Application::left:
-      solvers_[0]->apply(Part::lower, x, y, 1);
-      return multiply_diagonal(application, y, y);
+    case Application::left: solvers_[0]->apply(Part::lower, x, y, 1); return multiply_diagonal(application, y, y);
     case Application::right:
       multiply_diagonal(application, x, scratch_(0, 1));
       return solvers_[0]->apply(Part::upper, scratch_(0, 1), y, 1);

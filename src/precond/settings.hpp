@@ -20,7 +20,7 @@ struct Settings {
   bool warm_start = false;
   Shift shift = Shift::none;
   double shift_amount = rounding_level;
-  std::optional<double> zero_pivot;  // an absolute bound, as in PETSc; without one only the relative test applies
+  std::optional<double> zero_pivot;     // an absolute bound, as in PETSc; without one only the relative test applies
   bool allow_missing_diagonal = false;  // and take it for a stored zero
 
   // How they are applied.

@@ -8,7 +8,6 @@ namespace gpupc {
 
 void MatrixCopy::update(const HostMatrix &matrix) {
   const PhaseScope phase(Phase::matrix_upload);
-  tick("before"); //TEMP
   drop_values();
   Buffer values = device_.allocate(matrix.value_bytes());
   device_.write(values, matrix.values, matrix.value_bytes());
@@ -16,9 +15,7 @@ void MatrixCopy::update(const HostMatrix &matrix) {
 }
 
 void MatrixCopy::update(const HostMatrix &matrix, Buffer values) {
-  tick("values"); //TEMP
   const Survey now = gpupc::survey(matrix.pattern);
-  tick("survey"); //TEMP
   if (!(now == survey_)) {
     survey_ = {};
     copy_ = {};

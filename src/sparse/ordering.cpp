@@ -8,7 +8,6 @@ namespace {
 
 // A stable counting sort of the rows by their level, whose array becomes the ranks.
 Levels sort_by_level(Indices level, int count) {
-  tick("colour"); //TEMP
   const int rows = static_cast<int>(level.size());
   const int parts = part_count(rows, std::max<std::size_t>(rows_per_thread, count));
   std::vector<std::vector<int>> next(parts);

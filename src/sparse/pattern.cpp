@@ -28,8 +28,8 @@ int sum_lengths(Indices &start) {
   std::partial_sum(before.begin(), before.end(), before.begin());
   const std::int64_t total = before.back();
   if (total > INT_MAX) {
-    throw Error(Cause::too_large, text("A pattern needs ", total, " entries, but the limit is ", INT_MAX,
-                                       " a rank. Use more ranks"));
+    throw Error(Cause::too_large,
+                text("A pattern needs ", total, " entries, but the limit is ", INT_MAX, " a rank. Use more ranks"));
   }
   for_each_part(parts, start.size(), [&](int part, std::size_t begin, std::size_t end) {
     auto offset = static_cast<int>(before[part]);

@@ -16,7 +16,7 @@ class Reduction {
 
   // Enough groups to fill the device, and few enough to read back at once.
   Grid grid(const Kernel &kernel, std::size_t items) const {
-    const std::size_t most = tune("RG", 8) * static_cast<std::size_t>(device_.traits().compute_units);
+    const std::size_t most = 8 * static_cast<std::size_t>(device_.traits().compute_units);
     return {std::min(kernel.cover(items).groups, most), kernel.group_size()};
   }
 

@@ -15,9 +15,7 @@ SlicedMatrix::SlicedMatrix(Device device, Variant variant, PatternView pattern, 
       entries_(pattern.entries()) {
   const auto most_lanes = device_.kernel(Program::apply, variant_, "multiply_shared_rows").group_size();
   const PhaseScope phase(Phase::analysis);
-  tick("preslice"); //TEMP
   const Slicing slicing = slice_rows(pattern, numbering_.host_rank, static_cast<int>(most_lanes), skip_empty_rows);
-  tick("slice"); //TEMP
   slice_count_ = static_cast<int>(slicing.slices.size());
   padded_entries_ = slicing.padded_entries;
   shared_rows_ = slicing.shared_rows;
@@ -40,7 +38,6 @@ bool SlicedMatrix::pack_columns() {
 }
 
 void SlicedMatrix::load(const CsrMatrix &source, bool single, const Diagonal &diagonal, const Buffer &report) {
-  tick("cols"); //TEMP
   variant_.single = single;
   device_.reserve(values_, padded_entries_ * variant_.stored_block_bytes());
   if (diagonal.blocks) device_.reserve(diagonal_, rows_ * variant_.stored_block_bytes());
@@ -50,7 +47,6 @@ void SlicedMatrix::load(const CsrMatrix &source, bool single, const Diagonal &di
 }
 
 void SlicedMatrix::multiply(const Buffer &x, const Buffer &y, const Terms &terms, int columns) const {
-  tag = terms.diagonal ? "L" : terms.unit ? "U" : "A"; //TEMP
   device_.kernel(Program::apply, variant_.with_columns(columns), shared_rows_ ? "multiply_shared_rows" : "multiply")(
       lanes(), layout(), narrow_, columns_, values_, terms.diagonal ? diagonal_ : Buffer(), rows_ * variant_.block_size,
       terms.base, terms.sign, terms.unit, x, y);

@@ -21,6 +21,24 @@ void sort_window(const Lengths &length, int count, std::uint16_t *sorted) {
   std::stable_sort(sorted, sorted + next[0], [&](int a, int b) { return length[a] > length[b]; });
 }
 
+// Reorders the empty rows, which follow the `filled` others, so that each rides with its neighbour where it can.
+void pair_riders(const Lengths &length, int filled, int count, std::uint16_t *sorted) {
+  const int slots = std::min(filled, count - filled);
+  const auto has_partner = [&](int slot) {
+    return slot < slots && (sorted[slot] ^ 1) < count && length[sorted[slot] ^ 1] == 0;
+  };
+  std::array<bool, window_rows> paired{};
+  for (int slot = 0; slot < slots; ++slot) paired[sorted[slot] ^ 1] = has_partner(slot);
+  for (int slot = 0, single = 0; slot < count - filled; ++slot) {
+    if (has_partner(slot)) {
+      sorted[filled + slot] = sorted[slot] ^ 1;
+    } else {
+      while (length[single] > 0 || paired[single]) ++single;
+      sorted[filled + slot] = static_cast<std::uint16_t>(single++);
+    }
+  }
+}
+
 struct Cut {
   std::vector<Slice> slices;
   bool shared_rows = false;
@@ -67,7 +85,7 @@ Slicing cut_windows(PatternView pattern, const int *rank, const CutWindow &cut_w
 
 Slicing slice_rows(PatternView pattern, const int *rank, int most_lanes, bool skip_empty_rows) {
   // A lane's entries are read one after another, so a wide slice ends late. Large matrices can hide wider ones.
-  const int widest = std::clamp(pattern.entries() / tune("WDIV", 100000), 16, 128);
+  const int widest = std::clamp(pattern.entries() / 200000, 16, 128);
   // Renumbered rows are a triangle's, whose lengths differ by level.
   if (!rank && !skip_empty_rows) {
     Slicing in_place = cut_windows(pattern, rank, [](int first, int count, const Lengths &length, Cut &cut) {
@@ -88,6 +106,7 @@ Slicing slice_rows(PatternView pattern, const int *rank, int most_lanes, bool sk
     std::uint16_t *sorted = &order[first];
     sort_window(length, count, sorted);
     const int filled = static_cast<int>(count - std::count(length.begin(), length.begin() + count, 0));
+    if (!skip_empty_rows) pair_riders(length, filled, count, sorted);
     int empty = skip_empty_rows ? count : filled;  // the next row without entries
     const auto add_with_riders = [&](int row, int rows, int lanes) {
       const int riders = std::min(slice_lanes, count - empty);

@@ -8,7 +8,8 @@ namespace gpupc {
 // Sliced ELLPACK. A slice is 32 lanes by `width` entries, stored so that neighbouring lanes read neighbouring
 // words. It holds rows of about the same length: within each window of 1024 rows they are sorted by length, if that
 // saves padding. Long rows are dealt out over 2 to 32 lanes, so that they neither pad nor hold up the others.
-// Rows without entries, which are half of a two-colour triangle, ride along with lanes that have work to wait for.
+// Rows without entries, which are half of a two-colour triangle, ride along with lanes that have work to wait for,
+// with their even or odd neighbour where that is possible.
 // kernels/slices.cl reads this layout.
 constexpr int slice_lanes = 32;
 constexpr int window_rows = 1024;

@@ -63,12 +63,11 @@ void VectorSpace::combine(const Combination &sum, const Buffer &w) {
   just_measured_ = {};
   if (put_off_.size() == 2) launch_oldest();
   put_off_.push_back({sum, w});
-  if (!tune("FUSE", 1)) flush();
 }
 
 // It leaves the queue only once it is launched, so a failed launch loses no value.
 void VectorSpace::launch_oldest() {
-  kernel("combine")(size_ / tune("CE", 2) + 1, size_, arguments_of(put_off_.front().sum), put_off_.front().w);
+  kernel("combine")(size_ / 2 + 1, size_, arguments_of(put_off_.front().sum), put_off_.front().w);
   put_off_.erase(put_off_.begin());
 }
 
@@ -99,7 +98,7 @@ double VectorSpace::squared_norm(const Buffer &x) {
 }
 
 Complex VectorSpace::dot(const Buffer &x, const Buffer &y, bool conjugated) {
-  if (x == just_measured_ && !(x == y) && (conjugated || !variant_.complex) && tune("FUSE", 1)) {
+  if (x == just_measured_ && !(x == y) && (conjugated || !variant_.complex)) {
     if (known_product_ && usual_dot_ == std::pair(x, y)) return *known_product_;
     usual_dot_ = {x, y};
   }

@@ -82,8 +82,7 @@ const char *GPUPCOpenCLFactor(GPUPCOpenCL *pc, size_t rows, size_t columns, cl_m
     pc->copy.update(matrix, Buffer::borrowed(values));
     if (!pc->preconditioner || !(pc->copy.survey() == pc->analysed_for)) {
       pc->preconditioner.reset();
-      pc->preconditioner =
-          std::make_unique<Preconditioner>(pc->device, matrix, pc->copy, pc->block_size, pc->settings);
+      pc->preconditioner = std::make_unique<Preconditioner>(pc->device, matrix, pc->copy, pc->block_size, pc->settings);
       pc->analysed_for = pc->copy.survey();
     }
     const std::optional<Failure> failure = pc->preconditioner->factor(matrix, pc->copy, pc->settings).failure;
