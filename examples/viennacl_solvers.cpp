@@ -31,7 +31,7 @@ int main() try {
   };
   solve("cg", linalg::cg_tag(1e-8), "gpuicc");
   solve("bicgstab", linalg::bicgstab_tag(1e-8), "gpuisai");
-  solve("gmres", linalg::gmres_tag(1e-10, 300, 50), "gpuilu");
+  solve("gmres", linalg::gmres_tag(1e-8, 300, 10), "gpuilu");
   return solved ? 0 : 1;
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';

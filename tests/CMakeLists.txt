@@ -21,11 +21,12 @@ set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_M
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
     OMPI_MCA_ess_singleton_isolated=1)
 if(GPUPC_SANITIZE)
-  list(APPEND environment PETSC_OPTIONS=-malloc_debug LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
+  list(APPEND environment "PETSC_OPTIONS=-malloc_debug -malloc_dump" LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
 endif()
 function(check name)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900
+                       FAIL_REGULAR_EXPRESSION "[0-9]+ bytes [A-Za-z_]+\\(\\)") # -malloc_dump's lines
 endfunction()
 
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
@@ -61,6 +62,8 @@ check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuisai
 set_tests_properties(Bench PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
 
 if(GPUPC_SANITIZE)
+  # These end MPI inside PetscFinalize, after which its leaks cannot be told from ours.
+  set_property(TEST Example.register Example.newton Bench APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
   return()
 endif()
 include(foreign_programs.cmake)

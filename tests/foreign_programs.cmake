@@ -3,7 +3,7 @@ set(plugin $<TARGET_FILE:gpupc>)
 
 find_program(GPUPC_OCLGRIND oclgrind)
 if(GPUPC_OCLGRIND)
-  set(grind ${GPUPC_OCLGRIND} --num-threads 1 --local-mem-size 32768)
+  set(grind ${GPUPC_OCLGRIND} --num-threads 1 --max-wgsize 32 --local-mem-size 32768)
   check(Oclgrind ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_tests> --gtest_filter=Small/*)
   check(OclgrindBounds ${grind} $<TARGET_FILE:gpupc_tests> --gtest_filter=WaitingKernel.*)
   set_tests_properties(Oclgrind OclgrindBounds PROPERTIES FAIL_REGULAR_EXPRESSION

@@ -2,9 +2,18 @@
 
 #include "support.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 // PETSc's options come from PETSC_OPTIONS. MPI is started here, so that tests can restart PETSc.
 int main(int argc, char **argv) try {
-  MPI_Init(&argc, &argv);
+  {
+#ifdef __SANITIZE_ADDRESS__
+    const __lsan::ScopedDisabler leaks_of_mpi;
+#endif
+    MPI_Init(&argc, &argv);
+  }
   testing::InitGoogleMock(&argc, argv);
   start_petsc();
   {
@@ -15,6 +24,9 @@ int main(int argc, char **argv) try {
   }
   const int status = RUN_ALL_TESTS();
   check(PetscFinalize());
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();  // now, while MPI's components are loaded and what they hold can be reached
+#endif
   MPI_Finalize();
   return status;
 } catch (const std::exception &error) {

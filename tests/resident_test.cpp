@@ -81,7 +81,7 @@ TEST(Resident, AgreesWithCopyingForEveryKspType) {
     stayed += solve.view().find(resident) != std::string::npos;
   }
   EXPECT_GE(compared, 35);
-  EXPECT_GE(stayed, 27);
+  EXPECT_GE(stayed, complex_build ? 26 : 29) << "of the 29 listed types, PETSc has 3 for real scalars only";
 }
 
 // Runs `scenario` on both paths, and expects the same values from it.

@@ -139,7 +139,10 @@ Adoption::Adoption(std::shared_ptr<VectorSpace> space, Vec model)
   current = this;
 }
 
-Adoption::~Adoption() { current = nullptr; }
+Adoption::~Adoption() {
+  space_->forget_habits();
+  current = nullptr;
+}
 
 bool Adoption::fits(Vec vector) const {
   return vector->map->N == global_size_ && vector->map->size == ranks_ && vector->map->n == space_->size() &&

@@ -39,7 +39,6 @@ Buffer VectorSpace::allocate() {
 }
 
 void VectorSpace::recycle(Buffer vector) {
-  if (vector == usual_dot_.first || vector == usual_dot_.second) usual_dot_ = {};
   if (vector && spare_.size() < 2) spare_.push_back(std::move(vector));
 }
 

@@ -43,6 +43,8 @@ class VectorSpace {
   void gather(const Buffer &index, const Buffer &x, const Buffer &w);
 
   double squared_norm(const Buffer &x);
+  // Call it between solves: a dot product rounds differently when it comes with a norm, and solves must repeat.
+  void forget_habits() { usual_dot_ = {}, just_measured_ = {}; }
   Complex dot(const Buffer &x, const Buffer &y, bool conjugated);
   // The sums of x_i conj(y_i), or x_i y_i, and of |y_i|^2. An empty y is all ones.
   SumPair dot_and_norm(const Buffer &x, const Buffer &y, bool conjugated);
