@@ -13,9 +13,10 @@ Entries identity(int size) {
 }
 
 // How far `product` is from the identity at the places of `pattern`.
-double gap_to_identity(Entries product, Entries pattern) {
-  for (auto &[place, value] : pattern.at) value = product.at[place];
-  return gap(pattern, identity(pattern.size));
+double gap_to_identity(Entries product, const Entries &pattern) {
+  Entries found{pattern.size, 1, {}};
+  for (const auto &entry : pattern.at) found.at[entry.first] = product.at[entry.first];
+  return gap(found, identity(pattern.size));
 }
 
 bool same_pattern(const Entries &a, const Entries &b) {

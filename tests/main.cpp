@@ -23,7 +23,7 @@ int main(int argc, char **argv) try {
     std::cout << view.substr(0, view.find('\n')) << std::endl;
   }
   const int status = RUN_ALL_TESTS();
-  check(PetscFinalize());
+  stop_petsc();
 #ifdef __SANITIZE_ADDRESS__
   __lsan_do_leak_check();  // now, while MPI's components are loaded and what they hold can be reached
 #endif

@@ -163,7 +163,7 @@ TEST(Resident, ShellAndOverriddenOperatorsTakeTheCopyingPath) {
       if (shell) check(MatCreateShell(PETSC_COMM_SELF, a.size, a.size, a.size, a.size, nullptr, op.out()));
       check(shell ? MatShellSetOperation(op, MATOP_MULT, multiply) : MatSetOperation(op, MATOP_MULT, multiply));
       check(KSPSetOperators(solve.ksp, op, solve.matrix));
-      const Values x = solve.solve(Values(a.size, 2)).x;
+      Values x = solve.solve(Values(a.size, 2)).x;
       EXPECT_LT(gap(x, Values(a.size, 1)), 1e-8);
       return x;
     };

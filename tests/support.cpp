@@ -16,7 +16,7 @@ void replace_options(const std::string &options) {
 }
 
 void restart(const spy::Disguise &disguise) {
-  EXPECT_EQ(PetscFinalize(), 0);
+  stop_petsc();
   spy::disguise = disguise;
   start_petsc();
 }
@@ -138,6 +138,11 @@ void start_petsc() {
   check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
   check(PetscLogDefaultBegin());
   check(GPUPCRegisterAll());
+}
+
+void stop_petsc() {
+  EXPECT_EQ(PetscPopErrorHandler(), 0);
+  EXPECT_EQ(PetscFinalize(), 0);
 }
 
 Disguised::Disguised(const spy::Disguise &disguise) { restart(disguise); }

@@ -59,6 +59,7 @@ std::string error_of(const std::function<void()> &action);
 int event_count(const char *name);
 
 void start_petsc();
+void stop_petsc();
 // Runs PETSc anew under a disguise, and again without it at the end of the scope. No PETSc object may span either.
 struct Disguised {
   explicit Disguised(const spy::Disguise &disguise);

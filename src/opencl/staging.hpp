@@ -21,13 +21,13 @@ class Staging {
             const std::function<void()> &meanwhile = {});
 
  private:
-  static constexpr std::size_t slot_bytes = std::size_t{4} << 20;
   static constexpr std::size_t slots = 4;
 
   // Waits until the transfer that last used the slot has ended.
   char *idle_slot(std::size_t slot);
 
   cl::CommandQueue queue_;
+  std::size_t slot_bytes_;
   cl::Buffer pinned_;
   char *memory_;
   std::array<cl::Event, slots> transfer_;

@@ -46,7 +46,7 @@ PetscErrorCode get_array(Vec vector, Array *array) {
 template <auto operation, class... Arguments>
 void call_unpatched(Vec vector, Arguments... arguments) {
   const _VecOps patched = std::exchange(*vector->ops, base_operations(vector));
-  const PetscErrorCode code = (vector->ops->*operation)(vector, arguments...);
+  const PetscErrorCode code = (vector->ops[0].*operation)(vector, arguments...);
   *vector->ops = patched;
   check(code);
 }

@@ -155,7 +155,7 @@ PetscErrorCode solve(KSP ksp) {
 std::string solve_obstacle(KSP ksp, Vec b, Vec x) {
   if (!runs_on_device(type_of(ksp))) return "the KSP's type is " + type_of(ksp);
   if (ksp->transpose_solve) return "the solve is transposed";
-  if (!b || !x) return "the solve has several right-hand sides";
+  if (!b || !x) return "the KSP has no vectors";
   for (const std::string &obstacle : {vector_obstacle(b), vector_obstacle(x), DeviceOperator::obstacle(ksp->pc->mat)}) {
     if (!obstacle.empty()) return obstacle;
   }

@@ -122,8 +122,8 @@ PetscErrorCode maxpy(Vec y, PetscInt count, const PetscScalar *factors, Vec *x) 
 template <class Number>
 void reduce(Vec vector, Number *values, PetscInt count, MPI_Op operation = MPI_SUM) {
   if (vector->map->size == 1) return;
-  MPI_Datatype type = std::is_same_v<Number, PetscScalar> ? MPIU_SCALAR : MPIU_REAL;
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, values, static_cast<int>(count), type, operation, comm_of(vector)));
+  const auto reals = static_cast<int>(count) * (complex_scalars && std::is_same_v<Number, PetscScalar> ? 2 : 1);
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, values, reals, MPIU_REAL, operation, comm_of(vector)));
 }
 
 template <auto operation, bool conjugated, bool global>

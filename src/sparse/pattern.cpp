@@ -44,7 +44,7 @@ Survey survey(PatternView pattern) {
   for_each_part(part_count(pattern.rows, rows_per_thread), pattern.rows, [&](int, int begin, int end) {
     Survey own;
     for (int i = begin; i < end; ++i) {
-      auto [at, last] = pattern[i];
+      const int *at = pattern[i].first, *last = pattern[i].last;
       for (; at < last && *at < i; ++at) own.lower_sum += pair_hash(*at, i);
       if (at < last && *at == i) {
         own.diagonal_sum += pair_hash(i, *at++);
