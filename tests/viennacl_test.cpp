@@ -12,7 +12,8 @@ TEST(PetscViennacl, NoVectorIsCopied) {
   const Values solution = Random(1).values(a.size);
   for (const std::string type : {"gpuilu", "gpuicc", "gpuisai"}) {
     const Solve solve(a.matrix(MATAIJVIENNACL), type + " -ksp_type cg");
-    const Vector b = to_vector(solve.matrix, a.times(solution)), x = to_vector(solve.matrix, Values(a.size));
+    const Vector b = to_vector(solve.matrix, Values(a.size)), x = to_vector(solve.matrix, solution);
+    check(MatMult(solve.matrix, x, b));  // on the device: PETSc itself would copy a b that is only on the host
     const Outcome outcome = solve.solve(b, x);
     spy::log = {};
     check(KSPSolve(solve.ksp, b, x));
