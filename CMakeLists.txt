@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.22)
 project(gpupc VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Incomplete-factorization preconditioners for PETSc on OpenCL devices")
 

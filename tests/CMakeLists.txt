@@ -22,6 +22,8 @@ set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_M
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
     OMPI_MCA_ess_singleton_isolated=1)
 if(GPUPC_SANITIZE)
+  # GCC 12's leak checker can misjudge the thread-local storage of loaded modules, and crash on it.
+  list(APPEND environment ASAN_OPTIONS=intercept_tls_get_addr=0)
   list(APPEND environment "PETSC_OPTIONS=-malloc_debug -malloc_dump" LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
 endif()
 function(check name)
@@ -66,7 +68,7 @@ set_tests_properties(Bench PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,
 
 if(GPUPC_SANITIZE)
   # These end MPI inside PetscFinalize, after which its leaks cannot be told from ours.
-  set_property(TEST Example.register Example.newton Bench APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+  set_property(TEST Example.register Example.newton Bench PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
   return()
 endif()
 include(foreign_programs.cmake)

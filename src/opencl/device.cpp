@@ -152,7 +152,6 @@ void Device::read_first(const Buffer &from, void *to, std::size_t bytes, const s
 }
 
 void Device::flush() const { shared_->queue.flush(); }
-void Device::finish() const { shared_->queue.finish(); }
 
 Kernel &Device::kernel(Program program, const Variant &variant, std::string_view name) const {
   // Only the kernels that apply matrices depend on storage and columns; vector kernels know no blocks either.

@@ -46,7 +46,6 @@ class Device {
   // A small read. Kernels that `meanwhile` launches come after it, and run while the host waits and goes on.
   void read_first(const Buffer &from, void *to, std::size_t bytes, const std::function<void()> &meanwhile) const;
   void flush() const;
-  void finish() const;
 
   template <class Array>
   Buffer upload(const Array &array) const {
