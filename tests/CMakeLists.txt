@@ -8,7 +8,7 @@ target_compile_options(test_support PUBLIC -Og) # compiling the tests takes long
 
 add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
-               public_matrices_test.cpp readers_test.cpp kernels_test.cpp)
+               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp)
 set_source_files_properties(public_matrices_test.cpp PROPERTIES COMPILE_DEFINITIONS DEFAULT_MATRICES="${GPUPC_MATRICES}")
 add_executable(gpupc_parallel_tests parallel_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests)
