@@ -38,7 +38,7 @@ target_include_directories(gpupc_opencl SYSTEM INTERFACE ${GPUPC_OPENCL_HPP})
 target_compile_definitions(gpupc_opencl INTERFACE CL_TARGET_OPENCL_VERSION=120 CL_HPP_TARGET_OPENCL_VERSION=120
                            CL_HPP_MINIMUM_OPENCL_VERSION=120 CL_HPP_ENABLE_EXCEPTIONS)
 
-file(GLOB kernel_files CONFIGURE_DEPENDS kernels/*.cl)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS kernels/*)
 add_custom_command(
   OUTPUT kernel_sources.cpp
   COMMAND ${CMAKE_COMMAND} -DKERNELS=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=${PROJECT_BINARY_DIR}/kernel_sources.cpp -P
@@ -46,9 +46,9 @@ add_custom_command(
   DEPENDS ${kernel_files} cmake/EmbedKernels.cmake)
 
 # Everything that does not know PETSc.
-file(GLOB core_sources CONFIGURE_DEPENDS src/opencl/*.cpp src/sparse/*.cpp src/precond/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.cpp src/device/*.cpp src/linalg/*.cpp src/precond/*.cpp)
 add_library(gpupc_core STATIC ${core_sources} ${PROJECT_BINARY_DIR}/kernel_sources.cpp)
-target_include_directories(gpupc_core PUBLIC src)
+target_include_directories(gpupc_core PUBLIC src kernels) # the .h files of kernels/ are shared with the host
 target_link_libraries(gpupc_core PUBLIC gpupc_opencl gpupc_warnings)
 if(OpenMP_CXX_FOUND)
   target_link_libraries(gpupc_core PUBLIC OpenMP::OpenMP_CXX)
@@ -56,7 +56,7 @@ else()
   target_compile_options(gpupc_core PUBLIC -Wno-unknown-pragmas)
 endif()
 
-file(GLOB interface_sources CONFIGURE_DEPENDS src/petsc/*.cpp src/viennacl/*.cpp)
+file(GLOB_RECURSE interface_sources CONFIGURE_DEPENDS src/petsc/*.cpp src/viennacl/*.cpp)
 add_library(gpupc SHARED ${interface_sources})
 add_library(gpupc::gpupc ALIAS gpupc)
 target_include_directories(gpupc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

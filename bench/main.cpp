@@ -5,8 +5,8 @@
 #include <numeric>
 #include <sstream>
 
+#include "device/device.hpp"
 #include "gpupc.h"
-#include "opencl/device.hpp"
 #include "petsc_system.hpp"
 #include "problems.hpp"
 #include "report.hpp"
@@ -21,8 +21,9 @@ constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matri
   -file PATH,...      PETSc binary or Matrix Market files instead
   -block_size N       store the matrix as BAIJ with this block size
   -methods "M;M..."   each a name, and perhaps its PC options: "gpuilu;gpuilu -pc_gpuilu_solve_sweeps 3"
-                      Names: gpuisai, gpuilu, gpuicc, jacobi (point-block, on the device), viennacl (Chow-Patel),
-                      cusparse, cusparse-bsr, and PETSc's own PC types, such as ilu. The default is most of these.
+                      Names: gpuisai, gpuilu, gpuicc, gpujacobi, jacobi (gpuisai on the block diagonal),
+                      viennacl (Chow-Patel), cusparse, cusparse-bsr, and PETSc's own PC types, such as ilu. The
+                      default is most of these.
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs
   -ksp_rtol TOL       default 1e-8, on the unpreconditioned residual
   -ksp_max_it N       default 5000
@@ -59,10 +60,10 @@ Number positive(const char *name, const std::string &text) {
 
 double copy_rate(const gpupc::Device &device) {
   const std::size_t bytes = std::min(std::size_t{device.traits().gpu ? 512U : 64U} << 20, device.traits().memory / 8);
-  const cl::CommandQueue queue(device.queue(), true);
-  const gpupc::Buffer from = device.upload(std::vector<char>(bytes, 1)), to = device.allocate(bytes);
+  const cl::CommandQueue &queue = device.queue().commands;
+  const gpupc::Buffer<char> from = device.upload(std::vector<char>(bytes, 1)), to = device.allocate<char>(bytes);
   const auto copy = [&](int count) {
-    for (int k = 0; k < count; ++k) queue.enqueueCopyBuffer(from.memory(), to.memory(), 0, 0, bytes);
+    for (int k = 0; k < count; ++k) queue.enqueueCopyBuffer(from.buffer(), to.buffer(), 0, 0, bytes);
     queue.finish();
   };
   const int count = device.traits().gpu ? 50 : 3;

@@ -64,20 +64,25 @@ class PetscMethod : public Method {
   }
 
   Traffic traffic() override {
-    const std::string view = view_of(pc_);
-    Traffic result{number_after(view, "device memory: ")};
-    if (view.find("resident on the device") == std::string::npos) return result;
+    Traffic result{1e-6 * figure("device_bytes")};
+    if (figure("resident") != 1) return result;
     // Products run on the device only during a solve, so they are timed from a monitor.
     check(KSPMonitorSet(ksp_, time_products, this, nullptr));
     check(KSPSetTolerances(ksp_, task_.tolerance, 0, 1e12, 1));
     check(KSPSolve(ksp_, b_, x_));
     check(KSPMonitorCancel(ksp_));
-    result.apply_rate = 1e-3 * number_after(view, "traffic: ") / apply_seconds_;
-    result.product_rate = 1e-3 * number_after(view, "an application, ") / product_seconds_;
+    result.apply_rate = 1e-9 * figure("apply_bytes") / apply_seconds_;
+    result.product_rate = 1e-9 * figure("matmult_bytes") / product_seconds_;
     return result;
   }
 
  private:
+  // NaN for PETSc's own types.
+  double figure(const char *name) const {
+    PetscReal value = NAN;
+    return PCGPUGetFigure(pc_, name, &value) == 0 ? value : NAN;
+  }
+
   // Several vectors take turns, so that they come from memory as they do in a solve.
   template <class Product>
   double seconds_each(const Product &product) const {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 
@@ -104,27 +103,6 @@ System read_system(const std::string &path) {
   System system = check_binary_header(path) ? read_binary(path) : read_matrix_market(path);
   system.name = std::filesystem::path(path).stem();
   return system;
-}
-
-std::string view_of(PC pc, PetscViewerFormat format) {
-  const std::unique_ptr<FILE, int (*)(FILE *)> file(std::tmpfile(), std::fclose);
-  if (!file) throw std::runtime_error("no temporary file could be made");
-  {
-    const Handle<PetscViewer, PetscViewerDestroy> viewer;
-    check(PetscViewerASCIIOpenWithFILE(PetscObjectComm(reinterpret_cast<PetscObject>(pc)), file.get(), viewer.out()));
-    check(PetscViewerPushFormat(viewer, format));
-    check(PCView(pc, viewer));
-    check(PetscViewerPopFormat(viewer));
-  }
-  std::rewind(file.get());
-  std::string text;
-  for (int letter = 0; (letter = std::fgetc(file.get())) != EOF;) text.push_back(static_cast<char>(letter));
-  return text;
-}
-
-double number_after(const std::string &text, const std::string &label) {
-  const std::size_t at = text.find(label);
-  return at == std::string::npos ? NAN : std::strtod(text.c_str() + at + label.size(), nullptr);
 }
 
 }  // namespace bench

@@ -32,9 +32,4 @@ Matrix to_petsc(const System &system);
 // A PETSc binary file or a Matrix Market one, whichever it is.
 System read_system(const std::string &path);
 
-// What PCView prints.
-std::string view_of(PC pc, PetscViewerFormat format = PETSC_VIEWER_DEFAULT);
-// The number that follows `label` in the text, or NaN.
-double number_after(const std::string &text, const std::string &label);
-
 }  // namespace bench

@@ -1,8 +1,8 @@
 // ViennaCL's Chow-Patel ILU with its default parameters, in ViennaCL's own solvers.
 #include <optional>
 
+#include "device/selection.hpp"
 #include "method.hpp"
-#include "opencl/selection.hpp"
 
 #define VIENNACL_WITH_OPENCL
 #include <viennacl/compressed_matrix.hpp>

@@ -10,24 +10,32 @@
 #define GPUPC_EXTERN extern __attribute__((visibility("default")))
 #endif
 
-#define PCGPUILU "gpuilu"   /* PCILU on the device */
-#define PCGPUICC "gpuicc"   /* PCICC on the device */
-#define PCGPUISAI "gpuisai" /* approximate inverses of the factors: the shortest time to solution */
+#define PCGPUILU "gpuilu"       /* PCILU on the device */
+#define PCGPUICC "gpuicc"       /* PCICC on the device */
+#define PCGPUISAI "gpuisai"     /* approximate inverses of the factors: the shortest time to solution */
+#define PCGPUJACOBI "gpujacobi" /* PCPBJACOBI on the device */
 
-/* Registers the three types; call it after PetscInitialize(). -dll_append does so for an unmodified program. */
+/* Registers the types; call it after PetscInitialize(). -dll_append does so for an unmodified program. */
 GPUPC_EXTERN PetscErrorCode GPUPCRegisterAll(void);
 
 /* Constructors for PCRegister(). */
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUILU(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUICC(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUISAI(PC pc);
+GPUPC_EXTERN PetscErrorCode PCCreate_GPUJACOBI(PC pc);
 
 /* -gpupc_device: "gpu", "cpu", an index, part of a name, or "" for the default. It holds for PCs set up later. */
 GPUPC_EXTERN PetscErrorCode GPUPCSetDevice(const char request[]);
 GPUPC_EXTERN PetscErrorCode GPUPCGetDevice(char request[], size_t size);
 
 /* The settings below are logically collective. As elsewhere in PETSc, a setter does nothing to a PC whose type
-   lacks the setting, and a getter raises an error. The PCFactorSet...() calls work too. T is the type's name. */
+   lacks the setting, and a getter raises an error. T is the type's name. Of PETSc's PCFactor...() calls, those for
+   levels, orderings, shifts, the zero pivot and diagonal fill work too. PCView() lists others that were made and would
+   have changed PCILU's result. */
+
+/* -pc_T_dilu: only the diagonal is factored. */
+GPUPC_EXTERN PetscErrorCode PCGPUSetDILU(PC pc, PetscBool dilu);
+GPUPC_EXTERN PetscErrorCode PCGPUGetDILU(PC pc, PetscBool *dilu);
 
 /* -pc_T_sweeps: Chow-Patel sweeps; 0 gives exact factors. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetSweeps(PC pc, PetscInt sweeps);
@@ -58,9 +66,13 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetTile(PC pc, PetscInt *tile);
 GPUPC_EXTERN PetscErrorCode PCGPUSetPower(PC pc, PetscInt power);
 GPUPC_EXTERN PetscErrorCode PCGPUGetPower(PC pc, PetscInt *power);
 
-/* -pc_gpuisai_relaxations: steps y += M (x - T y) after each inverse. Until this is set, power 0 may choose some. */
+/* -pc_gpuisai_relaxations: steps y += M (x - T y) after each inverse. With PETSC_DECIDE, the default, power 0
+   may choose some. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetRelaxations(PC pc, PetscInt relaxations);
 GPUPC_EXTERN PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *relaxations);
+
+/* A number that PCView() shows for this rank, by its name in docs/options.md. Not collective; needs PCSetUp(). */
+GPUPC_EXTERN PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *value);
 
 /* The next two calls are not collective, and need PCSetUp() first. They create sequential AIJ matrices for this
    rank's diagonal block, which the caller destroys; pass NULL for any that is not wanted. The matrices are in full

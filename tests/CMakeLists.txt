@@ -1,22 +1,35 @@
 find_package(GTest REQUIRED)
 set(GPUPC_MATRICES "${PROJECT_SOURCE_DIR}/../shared/matrices" CACHE PATH "Public matrices for the tests; may be absent")
 
-# An object library, so that the spy's OpenCL functions are in the program, ahead of the loader's.
-add_library(test_support OBJECT main.cpp support.cpp matrices.cpp opencl_spy.cpp)
-target_link_libraries(test_support PUBLIC gpupc gpupc_systems gpupc_opencl GTest::gmock ${CMAKE_DL_LIBS})
+# Static, so that the spy's OpenCL functions are in the program, ahead of the loader's.
+add_library(opencl_spy STATIC opencl_spy.cpp)
+target_link_libraries(opencl_spy PUBLIC gpupc_opencl gpupc_warnings ${CMAKE_DL_LIBS})
+
+add_library(test_support OBJECT main.cpp support.cpp matrices.cpp)
+target_link_libraries(test_support PUBLIC gpupc gpupc_systems opencl_spy GTest::gmock)
 target_compile_options(test_support PUBLIC -Og) # compiling the tests takes longer than running them
 
 add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
-               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp)
+               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp)
+# The KSP types that the manual calls resident.
+set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(STRINGS ${manual} ksp_row REGEX "^\\| KSP \\|")
+string(REGEX REPLACE "^\\| KSP \\| ([^|]*) \\|.*" "\\1" resident_types "${ksp_row}")
+set_source_files_properties(resident_test.cpp PROPERTIES COMPILE_DEFINITIONS "RESIDENT_IN_MANUAL=\"${resident_types}\"")
 set_source_files_properties(public_matrices_test.cpp PROPERTIES COMPILE_DEFINITIONS DEFAULT_MATRICES="${GPUPC_MATRICES}")
 add_executable(gpupc_parallel_tests parallel_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests)
   target_link_libraries(${program} PRIVATE test_support)
   set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
-add_executable(gpupc_core_tests core_test.cpp)
-target_link_libraries(gpupc_core_tests PRIVATE gpupc_core GTest::gtest_main)
+# The layers below PETSc.
+add_executable(gpupc_core_tests core/reference.cpp core/device_test.cpp core/pattern_test.cpp core/product_test.cpp
+               core/slicing_test.cpp core/vector_test.cpp)
+target_include_directories(gpupc_core_tests PRIVATE .)
+target_compile_options(gpupc_core_tests PRIVATE -Og)
+target_link_libraries(gpupc_core_tests PRIVATE opencl_spy gpupc_core GTest::gmock)
 
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
@@ -34,7 +47,8 @@ endfunction()
 
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*" "HardValues.*"
-    "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*")
+    "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
+    "Raised*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
   check(${name} gpupc_tests --gtest_filter=${group})
@@ -43,7 +57,7 @@ list(JOIN groups ":" grouped)
 check(Others gpupc_tests --gtest_filter=-${grouped})
 set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 # PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error.
-set_property(TEST HardValues Interface PROPERTY FAIL_REGULAR_EXPRESSION)
+set_property(TEST Raised PROPERTY FAIL_REGULAR_EXPRESSION)
 check(Core gpupc_core_tests)
 
 if(MPIEXEC_EXECUTABLE)

@@ -70,15 +70,15 @@ TEST(Isai, SingleStorageOnlyRounds) {
 }
 
 TEST(AutomaticPower, StaysAtOneWhereThatIsEnough) {
-  EXPECT_EQ(Solve(grid_entries(20).matrix(), "gpuisai").viewed("inverses: power "), 1);
+  EXPECT_EQ(Solve(grid_entries(20).matrix(), "gpuisai").figure("power"), 1);
   const Solve solve(bench::to_petsc(bench::make_problem("elasticity", 12)), "gpuisai");
-  EXPECT_EQ(solve.viewed("inverses: power "), 1);
+  EXPECT_EQ(solve.figure("power"), 1);
   EXPECT_THAT(solve.view(), HasSubstr("0 relaxations"));
 }
 
 TEST(AutomaticPower, RisesRelaxesOrSolvesExactlyAsTheFactorsAsk) {
   const std::string natural = "gpuisai -pc_factor_mat_ordering_type natural";
-  EXPECT_GT(Solve(grid_entries(20).matrix(), natural).viewed("inverses: power "), 1);
+  EXPECT_GT(Solve(grid_entries(20).matrix(), natural).figure("power"), 1);
   // The inverses of a long chain's factors hardly decay.
   Entries chain{400, 1, {}};
   for (int i = 0; i < chain.size; ++i) {
@@ -94,7 +94,7 @@ TEST(AutomaticPower, NoticesOneBadPlaceInALargeMatrix) {
   Entries a{60000, 1, {}};
   for (int i = 0; i < a.size; ++i) a.at[{i, i}] = 1;
   a.at[{1, 0}] = a.at[{2, 1}] = 2;
-  EXPECT_EQ(Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type natural").viewed("inverses: power "), 2);
+  EXPECT_EQ(Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type natural").figure("power"), 2);
 }
 
 TEST(AutomaticOrder, GivesWayToTheNaturalOneAtAZeroPivot) {

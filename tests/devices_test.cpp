@@ -1,4 +1,6 @@
 // Odd devices, absent ones, and OpenCL calls that fail.
+#include <cfenv>
+
 #include "problems.hpp"
 #include "support.hpp"
 
@@ -85,6 +87,70 @@ TEST(Devices, SolvesThatWaitOnOtherWorkGroupsAreRightWhetherOrNotTheyProgress) {
   }
 }
 
+// 12,000 groups, many with a second chunk: no device runs so many at once.
+TEST(Devices, AOneLaunchSolveThatDoesNotFitGivesWayAndTheViewSaysSo) {
+  spy::Disguise gpu;
+  gpu.nvidia_gpu = true;
+  gpu.compute_units = 1000;
+  const Disguised disguised(gpu);
+  const bench::System system = bench::make_problem("convection", 84);
+  const Matrix matrix = bench::to_petsc(system);
+  const Values x = Random(1).values(system.size()), expected = Solve(matrix, "ilu").apply(x);
+  const Solve solve(matrix, "gpuilu");
+  EXPECT_EQ(solve.figure("one_launch"), 1);
+  EXPECT_THAT(solve.view(), HasSubstr("all levels in one launch"));
+  for (int round = 0; round < 2; ++round) EXPECT_LT(gap(solve.apply(x), expected), 1e-12);
+  EXPECT_EQ(solve.figure("one_launch_gave_way"), 1);
+  EXPECT_THAT(solve.view(), HasSubstr("the one-launch solve gave way"));
+}
+
+// These take the most local memory, and have more chunks than a GPU has room for groups.
+TEST(Devices, OneLaunchSolvesOfLargeBlocksAndSeveralColumnsFitOnTheDevice) {
+  for (const int block_size : {4, 8}) {
+    const bench::System system = bench::make_problem("poisson", 64).with_block_size(block_size);
+    const Solve solve(bench::to_petsc(system), "gpuilu");
+    Values x = Random(1).values(2 * system.size()), y(x.size());
+    const Matrix input, output;
+    check(MatCreateSeqDense(PETSC_COMM_SELF, system.size(), 2, x.data(), input.out()));
+    check(MatCreateSeqDense(PETSC_COMM_SELF, system.size(), 2, y.data(), output.out()));
+    check(PCMatApply(solve.pc, input, output));
+    x.resize(system.size());
+    y.resize(system.size());
+    EXPECT_LT(gap(y, solve.apply(x)), 1e-13);
+    EXPECT_EQ(solve.figure("one_launch_gave_way"), 0) << block_size;
+  }
+}
+
+TEST(Devices, OneWithoutACompilerIsRefusedWithTheList) {
+  spy::Disguise mute;
+  mute.no_compiler = true;
+  const Disguised disguised(mute);
+  EXPECT_THAT(set_up_error("gpuilu"), AllOf(HasSubstr("has no compiler"), HasSubstr("-gpupc_device")));
+}
+
+TEST(Devices, PrivateMemoryThatDoesNotFitIsRefused) {
+  spy::Disguise small;
+  small.nvidia_gpu = true;
+  small.compute_units = 100;
+  small.memory = std::size_t{4} << 30;
+  small.private_memory = 27000;
+  const Disguised disguised(small);
+  EXPECT_THAT(set_up_error("gpuilu"), HasSubstr("need 5273 MiB of private memory"));
+}
+
+TEST(Devices, DriversNeverRunWithFloatingPointTraps) {
+  const Disguised fresh({});
+  const Solve solve(grid_entries(5).matrix(), "gpuisai -ksp_type cg");
+  spy::log = {};
+  constexpr int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+  if (feenableexcept(traps) < 0) GTEST_SKIP() << "this processor has no traps";
+  const Outcome outcome = solve.solve(Values(25, 1));
+  EXPECT_EQ(fedisableexcept(traps), traps);
+  EXPECT_GT(outcome.reason, 0);
+  EXPECT_GT(spy::log.calls[spy::build], 0);
+  EXPECT_EQ(spy::log.calls_with_traps, 0);
+}
+
 // Returns whether the n-th call of that kind was reached.
 bool survives_fault(spy::Call kind, long n, const std::string &way) {
   SCOPED_TRACE(testing::Message() << way << ": call " << n << " of kind " << kind);
@@ -112,7 +178,7 @@ bool survives_fault(spy::Call kind, long n, const std::string &way) {
     }
     EXPECT_EQ(gap(entries_of(matrix), a), 0);
     EXPECT_EQ(values_of(b), rhs);
-    EXPECT_LT(gap(values_of(x), rhs), HUGE_VAL);
+    for (const PetscScalar value : values_of(x)) EXPECT_TRUE(std::isfinite(PetscAbsScalar(value)));
     if (n % 2 == 0) {
       EXPECT_LT(gap(Solve(matrix, "ilu").solve(b, x).x, solution), 1e-8);
     } else {  // the PC that failed works again too
@@ -129,8 +195,9 @@ bool survives_fault(spy::Call kind, long n, const std::string &way) {
 
 TEST(Faults, EachFailedCallIsAnErrorThatLosesNothing) {
   check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));  // opens the device
-  for (const std::string way : {"gpuisai -ksp_type bcgs", "gpuicc -pc_gpuicc_sweeps 2 -ksp_type gmres",
-                                "gpuilu -pc_gpuilu_solve_sweeps 1 -pc_gpuilu_tile 16 -pc_gpuilu_resident false"}) {
+  for (const std::string way :
+       {"gpuisai -ksp_type bcgs", "gpuicc -pc_gpuicc_sweeps 2 -ksp_type gmres", "gpujacobi -ksp_type bcgs",
+        "gpuilu -pc_gpuilu_solve_sweeps 1 -pc_gpuilu_tile 16 -pc_gpuilu_resident false"}) {
     for (const spy::Call kind : {spy::allocation, spy::launch, spy::read, spy::write}) {
       long n = 1;
       while (survives_fault(kind, n, way) && !HasFailure()) ++n;

@@ -15,6 +15,20 @@ TEST_P(BlockSizes, GpuiluEqualsPcilu) {
   }
 }
 
+TEST_P(BlockSizes, GpuiluEqualsPciluWithoutDiagonalDominance) {
+  for (const Symmetry symmetry : {Symmetry::none, Symmetry::pattern}) {
+    const Entries a = indefinite_entries(GetParam(), 40, GetParam(), symmetry);
+    std::vector<double> excess(a.size);
+    for (const auto &[place, value] : a.at) {
+      excess[place.first] += (place.first == place.second ? -1 : 1) * PetscAbsScalar(value);
+    }
+    EXPECT_GT(std::count_if(excess.begin(), excess.end(), [](double sum) { return sum > 0; }), a.size / 4);
+    const Values x = Random(1).values(a.size);
+    const Matrix matrix = a.matrix(MATBAIJ);
+    EXPECT_LT(gap(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-11);
+  }
+}
+
 TEST_P(BlockSizes, GpuisaiSolves) {
   const Entries a = random_entries(GetParam(), 70, GetParam());
   const Values x = Random(1).values(a.size);
@@ -124,7 +138,7 @@ TEST(Factors, PositiveDefiniteShiftEqualsPetscs) {
   for (const std::string type : {"ilu", "icc"}) {
     const std::string shift = " -pc_factor_shift_type positive_definite";
     const Solve ours(matrix, "gpu" + type + shift);
-    EXPECT_GT(ours.viewed("diagonal shifted by "), 0);
+    EXPECT_GT(ours.figure("shift"), 0);
     EXPECT_LT(gap(ours.apply(x), Solve(matrix, type + shift).apply(x)), 1e-12) << type;
   }
 }
@@ -151,8 +165,8 @@ TEST(Sweeps, ApproachTheExactFactorsAndSayHowNear) {
         const Triple f = factors_of(solve);
         const double now = gap(f.lower, exact.lower) + gap(f.diagonal, exact.diagonal) + gap(f.upper, exact.upper);
         EXPECT_LT(now, last_gap);
-        EXPECT_LT(solve.viewed("sweep residual: "), last_residual);
-        last_gap = now, last_residual = solve.viewed("sweep residual: ");
+        EXPECT_LT(solve.figure("sweep_residual"), last_residual);
+        last_gap = now, last_residual = solve.figure("sweep_residual");
         EXPECT_THAT(solve.view(), Not(HasSubstr("diverged")));
       }
       EXPECT_LT(last_gap, 1e-14);
@@ -171,7 +185,7 @@ TEST(Sweeps, WarmStartNeedsFewer) {
       check(PCSetUp(solve.pc));
       check(MatShift(solve.matrix, 1e-4));
       check(PCGPUSetSweeps(solve.pc, ++sweeps));
-    } while (solve.viewed("sweep residual: ") > 1e-6);
+    } while (solve.figure("sweep_residual") > 1e-6);
     return sweeps;
   };
   EXPECT_LE(2 * sweeps_needed(" -pc_gpuilu_warm_start"), sweeps_needed(""));

@@ -6,7 +6,8 @@ if(GPUPC_OCLGRIND)
   set(grind ${GPUPC_OCLGRIND} --num-threads 1 --max-wgsize 32 --local-mem-size 32768)
   check(Oclgrind ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_tests> --gtest_filter=Small/*)
   check(OclgrindBounds ${grind} $<TARGET_FILE:gpupc_tests> --gtest_filter=WaitingKernel.*)
-  set_tests_properties(Oclgrind OclgrindBounds PROPERTIES FAIL_REGULAR_EXPRESSION
+  check(OclgrindCore ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_core_tests> --gtest_filter=Small*)
+  set_tests_properties(Oclgrind OclgrindBounds OclgrindCore PROPERTIES FAIL_REGULAR_EXPRESSION
                        "Kernel: ;data race;divergence;Invalid ;FATAL")
 endif()
 

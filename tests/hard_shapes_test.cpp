@@ -39,8 +39,7 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
         const Solve solve(matrix, way + std::string(" -ksp_type bcgs"));
         EXPECT_LT(gap(solve.solve(values_of(b)).x, x), 1e-8) << way;
         if (length >= 70000 || std::string(way) != "gpuisai") {  // a small matrix may afford a high power
-          EXPECT_LT(solve.viewed("device memory: ") * 1e6, 12.0 * system.values.size() * (4 + sizeof(PetscScalar)))
-              << way;
+          EXPECT_LT(solve.figure("device_bytes"), 12.0 * system.values.size() * (4 + sizeof(PetscScalar))) << way;
         }
       }
     }
@@ -57,8 +56,8 @@ TEST(HardShapes, PatternsBeyondTheLimitsAreRefusedBeforeTheyAreAllocated) {
     const Solve solve(a, way);
     spy::log = {};
     const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
-    EXPECT_GT(bench::number_after(error, "needs about "), 2147483648.0) << error;
-    EXPECT_LE(bench::number_after(error, "the limit is "), 2147483647.0) << error;
+    EXPECT_GT(number_after(error, "needs about "), 2147483648.0) << error;
+    EXPECT_LE(number_after(error, "the limit is "), 2147483647.0) << error;
     EXPECT_LT(spy::log.largest_allocation, 200e6);
   }
 }
@@ -101,7 +100,8 @@ TEST(HardShapes, TinySizesAreRight) {
         EXPECT_GT(outcome.reason, 0) << way << rows;
         EXPECT_LT(gap(outcome.x, x), 1e-8) << way << rows;
       }
-      EXPECT_EQ(Solve(a.matrix(), "gpuisai").apply(x).size(), x.size());
+      const std::string exact = "gpuisai -pc_factor_mat_ordering_type natural -pc_gpuisai_power 65";
+      EXPECT_LT(gap(Solve(a.matrix(), exact).apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-6) << rows;
     }
   }
 }
@@ -119,7 +119,20 @@ TEST(HardShapes, LargeMatricesEqualPcilu) {
     EXPECT_LT(gap(solve.solve(x).x, Solve(matrix, steps + " -pc_gpuisai_resident false").solve(x).x), 1e-10) << name;
     const double matrix_bytes =
         sizeof(PetscScalar) * system.values.size() + 4.0 * (system.column.size() + system.start.size());
-    EXPECT_LT(solve.viewed("device memory: ") * 1e6, 3.5 * matrix_bytes) << name;
+    EXPECT_LT(solve.figure("device_bytes"), 3.5 * matrix_bytes) << name;
+  }
+}
+
+TEST(HardShapes, ARowWhoseColumnsDoNotRiseIsNamed) {
+  std::vector<PetscInt> start{0, 2, 4}, column{0, 1, 0, 1};
+  Values values{4, 1, 1, 4};
+  const Matrix sorted = dense_entries(2, {4, 1, 1, 4}).matrix(), unsorted;
+  check(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, 2, 2, start.data(), column.data(), values.data(), unsorted.out()));
+  std::swap(column[2], column[3]);  // afterwards, since a debug build of PETSc checks the order
+  const Solve as_both(unsorted, "gpuilu"), as_operator(sorted, "gpuilu");
+  check(KSPSetOperators(as_operator.ksp, unsorted, sorted));
+  for (const Solve *solve : {&as_both, &as_operator}) {
+    EXPECT_THAT(error_of([&] { solve->solve({1, 1}); }), HasSubstr("those of row 1 do not"));
   }
 }
 

@@ -5,8 +5,8 @@ namespace {
 
 const std::string no_shift = " -pc_factor_shift_type none";
 
-// The reason is set, the row is named by the view and by the error, and the same PC works once the matrix is good.
-void expect_clean_failure(const Entries &bad, const Entries &good, const std::string &way, const std::string &message) {
+// The reason is set, the view names the row, and the same PC works once the matrix is good.
+void expect_reported(const Entries &bad, const Entries &good, const std::string &way, const std::string &message) {
   SCOPED_TRACE(way);
   const Values x = Random(1).values(good.size);
   for (const char *method : {" -ksp_type gmres", " -ksp_type cg", " -ksp_type preonly"}) {
@@ -17,13 +17,28 @@ void expect_clean_failure(const Entries &bad, const Entries &good, const std::st
     EXPECT_NE(reason, PC_NOERROR);
     EXPECT_THAT(solve.view(), HasSubstr(message));
   }
-  for (const char *errors : {"", " -ksp_error_if_not_converged"}) {
-    const Solve solve(bad.matrix(), way + errors);
-    EXPECT_THAT(error_of([&] { solve.solve(x); }), HasSubstr(*errors ? message : ""));
-    good.insert_into(solve.matrix);
-    EXPECT_LT(gap(solve.solve(good.times(x)).x, x), 1e-8);
-  }
+  const Solve solve(bad.matrix(), way);
+  EXPECT_EQ(error_of([&] { solve.solve(x); }), "");
+  good.insert_into(solve.matrix);
+  EXPECT_LT(gap(solve.solve(good.times(x)).x, x), 1e-8);
 }
+
+// The same where the failure is an error.
+void expect_raised(const Entries &bad, const Entries &good, const std::string &way, const std::string &message) {
+  SCOPED_TRACE(way);
+  const Values x = Random(1).values(good.size);
+  const Solve solve(bad.matrix(), way + " -ksp_error_if_not_converged");
+  EXPECT_THAT(error_of([&] { solve.solve(x); }), HasSubstr(message));
+  good.insert_into(solve.matrix);
+  EXPECT_LT(gap(solve.solve(good.times(x)).x, x), 1e-8);
+}
+
+class Failures : public testing::TestWithParam<decltype(&expect_reported)> {
+ protected:
+  const ParamType expect_clean_failure = GetParam();
+};
+INSTANTIATE_TEST_SUITE_P(Reported, Failures, testing::Values(expect_reported));
+INSTANTIATE_TEST_SUITE_P(Raised, Failures, testing::Values(expect_raised));
 
 void expect_solves(const Entries &a, const std::string &way, MatType type = nullptr) {
   const Values b = a.times(Random(1).values(a.size));
@@ -50,7 +65,7 @@ TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
   }
 }
 
-TEST(HardValues, SingularPivotsFailCleanlyAndShiftsCureThem) {
+TEST_P(Failures, SingularPivotsFailCleanlyAndShiftsCureThem) {
   const Entries ones = dense_entries(2, {1, 1, 1, 1}), rank_two = dense_entries(3, {1, 2, 3, 2, 5, 7, 3, 7, 10}, 3);
   for (const std::string &way : all_ways()) {
     expect_clean_failure(ones, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "Zero pivot in row 1");
@@ -63,7 +78,7 @@ TEST(HardValues, SingularPivotsFailCleanlyAndShiftsCureThem) {
   }
 }
 
-TEST(HardValues, AGivenZeroPivotIsAbsolute) {
+TEST_P(Failures, AGivenZeroPivotIsAbsolute) {
   const Entries small = dense_entries(2, {1, 0, 0, 1e-6});
   expect_clean_failure(small, dense_entries(2, {1, 0, 0, 1}), "gpuilu -pc_factor_zeropivot 1e-3",
                        "Zero pivot in row 1");
@@ -92,11 +107,11 @@ TEST(HardValues, KershawsMatrixIsShiftedAndConverges) {
     const Solve solve(marked, way + " -ksp_type cg");
     EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8) << way;
     if (way == "gpuisai") continue;  // in the multicolour order this matrix needs no shift
-    EXPECT_GT(solve.viewed("diagonal shifted by "), 0) << way;
+    EXPECT_GT(solve.figure("shift"), 0) << way;
   }
 }
 
-TEST(HardValues, NanOrInfInTheMatrixFailsCleanly) {
+TEST_P(Failures, NanOrInfInTheMatrixFailsCleanly) {
   for (const int block_size : {1, 3}) {
     const Entries good = random_entries(1, 12, block_size, Symmetry::values);
     for (const double poison : {double{NAN}, HUGE_VAL}) {
@@ -107,10 +122,10 @@ TEST(HardValues, NanOrInfInTheMatrixFailsCleanly) {
   }
 }
 
-TEST(HardValues, FactorsThatOverflowFailCleanly) {
+TEST_P(Failures, FactorsThatOverflowFailCleanly) {
   const Entries bad = dense_entries(2, {1e-300, 1e300, 1e300, 1});
   for (const std::string &way : all_ways())
-    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "in row 1");
+    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "The factors overflow in row 1");
 }
 
 TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {

@@ -18,7 +18,7 @@ TEST(Interface, DefaultsDifferByType) {
   EXPECT_EQ(got(PCFactorGetShiftType, ilu.pc), MAT_SHIFT_NONE);
   EXPECT_EQ(got(PCFactorGetShiftType, icc.pc), MAT_SHIFT_POSITIVE_DEFINITE);
   EXPECT_EQ(got(PCGPUGetPower, isai.pc), 0);
-  EXPECT_EQ(got(PCGPUGetRelaxations, isai.pc), 0);
+  EXPECT_EQ(got(PCGPUGetRelaxations, isai.pc), PETSC_DECIDE);
   EXPECT_THAT(ilu.view(), HasSubstr("ILU(0), natural order, exact"));
   EXPECT_THAT(isai.view(), HasSubstr("ILU(0), multicolor order, exact"));
 }
@@ -63,6 +63,58 @@ TEST(Interface, FunctionsAndOptionsSetTheSameThingsEvenAfterASetUp) {
   EXPECT_THAT(isai.view(), HasSubstr("inverses: power 3, 2 relaxations"));
 }
 
+TEST(Interface, SettingWhatAGetterGaveChangesNothing) {
+  const Entries a = grid_entries(300).scaled(Values(90000, 1e-15), Values(90000, 1));
+  const Values x = Random(1).values(a.size);
+  const Solve solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type natural");
+  const Values before = solve.apply(x);
+  const PetscInt relaxations = got(PCGPUGetRelaxations, solve.pc);
+  const PetscReal zero_pivot = got(PCFactorGetZeroPivot, solve.pc);
+  EXPECT_EQ(zero_pivot, PETSC_DECIDE);
+  check(PCGPUSetRelaxations(solve.pc, 3));
+  check(PCFactorSetZeroPivot(solve.pc, 1e-30));
+  EXPECT_NE(solve.apply(x), before);
+  check(PCGPUSetRelaxations(solve.pc, relaxations));
+  check(PCFactorSetZeroPivot(solve.pc, zero_pivot));
+  EXPECT_EQ(solve.apply(x), before);
+  EXPECT_EQ(got(PCGPUGetRelaxations, Solve(solve.matrix, "gpuisai -pc_gpuisai_relaxations decide").pc), PETSC_DECIDE);
+}
+
+TEST(Interface, AZeroPivotUnderTheRoundingLevelLetsTinyPivotsPassAsInPcilu) {
+  const Matrix nearly_singular = dense_entries(2, {1, 1, 1, 1 + 1e-15}).matrix();
+  const Values x{1, 2};
+  EXPECT_EQ(Solve(nearly_singular, "gpuilu").solve(x).reason, KSP_DIVERGED_PC_FAILED);
+  const std::string lenient = "ilu -pc_factor_zeropivot 1e-30";
+  EXPECT_LT(gap(Solve(nearly_singular, "gpu" + lenient).apply(x), Solve(nearly_singular, lenient).apply(x)), 1e-12);
+}
+
+TEST(Interface, TheShiftTypesGetterAgreesWithTheView) {
+  const Entries a = random_entries(1, 10, 1, Symmetry::values);
+  const Matrix marked = a.matrix();
+  check(MatSetOption(marked, MAT_SPD, PETSC_TRUE));
+  for (const Matrix &matrix : {a.matrix(), a.matrix(MATSBAIJ), marked}) {
+    for (const char *type : {"gpuilu", "gpuicc", "gpuisai"}) {
+      const Solve solve(matrix, type);
+      const std::string name = MatFactorShiftTypes[got(PCFactorGetShiftType, solve.pc)];
+      check(PCSetUp(solve.pc));
+      EXPECT_THAT(solve.view(), HasSubstr("shift type: " + name)) << type;
+    }
+  }
+  EXPECT_EQ(got(PCFactorGetShiftType, Solve(a.matrix(MATSBAIJ), "gpuisai").pc), MAT_SHIFT_POSITIVE_DEFINITE);
+}
+
+TEST(Interface, TheViewNamesFactorSettingsThatAreIgnored) {
+  const Matrix matrix = grid_entries(3).matrix();
+  const Solve by_call(matrix, "gpuilu"), by_option(matrix, "gpuilu -pc_factor_nonzeros_along_diagonal");
+  EXPECT_THAT(by_call.view(), Not(HasSubstr("ignored")));
+  check(PCFactorReorderForNonzeroDiagonal(by_call.pc, 1e-10));
+  check(PCFactorSetPivotInBlocks(by_call.pc, PETSC_FALSE));
+  for (const Solve *solve : {&by_call, &by_option}) {
+    EXPECT_THAT(solve->view(), HasSubstr("ignored: -pc_factor_nonzeros_along_diagonal"));
+  }
+  EXPECT_THAT(by_call.view(), HasSubstr("PCFactorSetPivotInBlocks"));
+}
+
 TEST(Interface, OtherTypesIgnoreSettersAndRefuseGetters) {
   const Solve jacobi(grid_entries(3).matrix(), "jacobi"), ilu(grid_entries(3).matrix(), "gpuilu");
   for (PC pc : {jacobi.pc, ilu.pc}) {
@@ -89,13 +141,15 @@ TEST(Interface, TheViewShowsDeviceSettingsColoursMemoryAndPath) {
   solve.solve(Values(900, 1));
   EXPECT_THAT(solve.view(), AllOf(HasSubstr("device: "), HasSubstr("power automatic, in single precision"),
                                   HasSubstr("2 colours"), HasSubstr("last solve: resident on the device")));
-  EXPECT_GT(solve.viewed("device memory: "), 0.05);
+  EXPECT_GT(number_after(solve.view(), "device memory: "), 0.05);
+  EXPECT_NEAR(solve.figure("device_bytes"), 1e6 * number_after(solve.view(), "device memory: "), 500);
+  EXPECT_THAT(error_of([&] { solve.figure("beauty"); }), AllOf(HasSubstr("no figure 'beauty'"), HasSubstr(" levels")));
   check(KSPSetType(solve.ksp, KSPBICG));
   solve.solve(Values(900, 1));
   EXPECT_THAT(solve.view(), HasSubstr("copying vectors, because the KSP's type is bicg"));
 }
 
-TEST(Interface, BadOptionValuesNameWhatIsAccepted) {
+TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
   const Matrix matrix = grid_entries(3).matrix();
   for (const auto &[way, message] : std::vector<std::pair<std::string, std::string>>{
            {"gpuilu -pc_factor_levels -1", "takes 0 to 1000"},

@@ -14,18 +14,30 @@ class Kernels : public testing::TestWithParam<int> {
 };
 INSTANTIATE_TEST_SUITE_P(Small, Kernels, testing::Values(1, 3));
 
+// Each approximate way gets enough sweeps, steps or power to be exact.
 TEST_P(Kernels, FactorAndApplyAsPciluDoes) {
   const Entries a = entries(36);
   const Values x = Random(1).values(a.size), exact = Solve(a.matrix(), "ilu").apply(x);
   const std::string isai = "gpuisai -pc_factor_mat_ordering_type natural";
-  for (const std::string &way :
-       {std::string("gpuilu"), std::string("gpuicc -pc_gpuicc_sweeps 3"), isai,
-        isai + " -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1", std::string("gpuilu -pc_gpuilu_solve_sweeps 4"),
-        std::string("gpuicc -pc_gpuicc_solve_sweeps 3 -pc_gpuicc_tile 32")}) {
+  const std::string in_double = isai + " -pc_gpuisai_precision double";
+  for (const auto &[way, tolerance] : std::vector<std::pair<std::string, double>>{
+           {"gpuilu", 1e-13},
+           {"gpuicc -pc_gpuicc_sweeps 10", 1e-13},
+           {in_double + " -pc_gpuisai_power 12", 1e-13},
+           {in_double + " -pc_gpuisai_power 1 -pc_gpuisai_relaxations 5", 1e-13},
+           {"gpuilu -pc_gpuilu_solve_sweeps 12", 1e-13},
+           {"gpuicc -pc_gpuicc_solve_sweeps 8 -pc_gpuicc_tile 32", 1e-13},
+           {isai, 0.05}}) {
     const Solve solve(a.matrix(way == isai ? MATAIJ : nullptr), way);
-    EXPECT_LT(gap(solve.apply(x), exact), 0.05) << way;
-    EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), exact), 0.05) << way;
+    EXPECT_LT(gap(solve.apply(x), exact), tolerance) << way;
+    EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), exact), tolerance) << way;
   }
+}
+
+TEST_P(Kernels, InvertTheDiagonalAsPbjacobiDoes) {
+  const Entries a = entries(36);
+  const Values x = Random(1).values(a.size);
+  EXPECT_LT(gap(Solve(a.matrix(), "gpujacobi").apply(x), Solve(a.matrix(), "pbjacobi").apply(x)), 1e-13);
 }
 
 TEST_P(Kernels, SolveWideLevelsAndSeveralColumns) {
@@ -34,7 +46,7 @@ TEST_P(Kernels, SolveWideLevelsAndSeveralColumns) {
   const Matrix input, output;
   check(MatCreateSeqDense(PETSC_COMM_SELF, a.size, 2, x.data(), input.out()));
   check(MatCreateSeqDense(PETSC_COMM_SELF, a.size, 2, y.data(), output.out()));
-  for (const char *way : {"gpuilu", "gpuisai -pc_gpuisai_power 1"}) {
+  for (const char *way : {"gpuilu", "gpuisai -pc_gpuisai_power 1", "gpujacobi"}) {
     const Solve solve(a.matrix(), way);
     check(PCMatApply(solve.pc, input, output));
     EXPECT_LT(gap(Values(y.begin(), y.begin() + a.size), solve.apply(Values(x.begin(), x.begin() + a.size))), 1e-14);
@@ -74,10 +86,10 @@ TEST(WaitingKernel, SolvesAsPciluDoes) {
   const Matrix matrix = grid_entries(44).matrix();
   const Values x = Random(1).values(44 * 44);
   const Solve solve(matrix, "gpuilu");
-  check(PCSetUp(solve.pc));
+  EXPECT_EQ(solve.figure("one_launch"), 1);
   spy::log = {};
   EXPECT_LT(gap(solve.apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
-  EXPECT_EQ(spy::log.calls[spy::launch], 6);
+  EXPECT_LT(spy::log.calls[spy::launch], solve.figure("levels") / 10);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // A PC's life inside a long simulation.
 #include <malloc.h>
 
+#include <set>
+
 #include "support.hpp"
 
 namespace {
@@ -95,6 +97,7 @@ TEST(Lifecycle, TheOperatorMayDifferFromThePreconditioningMatrixAndChangeUnannou
 
 TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
   const Disguised fresh({});
+  spy::log = {};
   const Entries a = grid_entries(6);
   const Values b(a.size, 1);
   const Solve first(a.matrix(), "gpuisai -ksp_type cg -ksp_max_it 2"), second(a.matrix(), "gpuilu -ksp_max_it 2");
@@ -114,7 +117,9 @@ TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
   EXPECT_LT(step(), host_bytes + 200000);
   EXPECT_EQ(spy::live_bytes(), device_bytes);
   EXPECT_EQ(event_count("GPUPCAnalysis"), analyses);
-  EXPECT_EQ(event_count("GPUPCBuild"), 4) << "vector, set-up, and products in either precision";
+  const std::set<std::string> programs(spy::log.builds.begin(), spy::log.builds.end());
+  EXPECT_EQ(spy::log.builds.size(), programs.size()) << "no program is built twice";
+  EXPECT_EQ(event_count("GPUPCBuild"), programs.size());
 }
 
 TEST(Lifecycle, PetscMayBeInitializedAgainAndNothingStaysOnTheDevice) {
@@ -135,6 +140,39 @@ TEST(Lifecycle, TenRunsGiveTheSameBits) {
     const Values first = kept.solve(b).x;
     for (int run = 1; run < 10; ++run) EXPECT_EQ((run % 3 ? kept : Solve(matrix, options)).solve(b).x, first) << way;
   }
+}
+
+TEST(Lifecycle, OnlyTheKernelsOfTheChosenMethodAreBuilt) {
+  const auto built_for = [](const std::string &way) {
+    const Disguised fresh({});
+    spy::log = {};
+    Solve(grid_entries(6).matrix(), way).solve(Values(36, 1));
+    return testing::PrintToString(spy::log.builds);
+  };
+  EXPECT_THAT(built_for("gpujacobi"), AllOf(HasSubstr("precond/jacobi.cl"), Not(HasSubstr("ilu/"))));
+  EXPECT_THAT(
+      built_for("gpuilu -pc_gpuilu_resident false"),
+      AllOf(HasSubstr("level_solver.cl"), Not(testing::ContainsRegex("isai|tiles|chow|shifts|jacobi|slic|vector"))));
+  EXPECT_THAT(built_for("gpuisai -pc_gpuisai_power 1 -pc_factor_mat_ordering_type multicolor"),
+              AllOf(HasSubstr("isai.cl"), Not(testing::ContainsRegex("level_solver|tiles|chow|jacobi"))));
+}
+
+TEST(Lifecycle, ChangingHowFactorsAreAppliedKeepsTheirAnalysis) {
+  const Entries a = random_entries(1, 60, 1, Symmetry::pattern);
+  const Values x = Random(1).values(a.size);
+  const auto expect_kept = [&](const std::string &way, PetscErrorCode (*setter)(PC, PetscInt)) {
+    const Solve solve(a.matrix(), way + " 2"), fresh(a.matrix(), way + " 3");
+    const Values first = solve.apply(x), expected = fresh.apply(x);
+    check(setter(solve.pc, 3));
+    EXPECT_EQ(solve.apply(x), expected) << way;
+    const int analyses = event_count("GPUPCAnalysis");
+    check(setter(solve.pc, 2));
+    EXPECT_EQ(solve.apply(x), first) << way;
+    return event_count("GPUPCAnalysis") - analyses;
+  };
+  EXPECT_EQ(expect_kept("gpuilu -pc_gpuilu_solve_sweeps", PCGPUSetSolveSweeps), 0);
+  EXPECT_EQ(expect_kept("gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations", PCGPUSetRelaxations), 0);
+  EXPECT_EQ(expect_kept("gpuisai -pc_gpuisai_power", PCGPUSetPower), 2) << "only the slicing of the two inverses";
 }
 
 }  // namespace

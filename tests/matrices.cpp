@@ -98,6 +98,24 @@ Entries random_entries(unsigned seed, int block_rows, int block_size, Symmetry s
   return result;
 }
 
+Entries indefinite_entries(unsigned seed, int block_rows, int block_size, Symmetry symmetry) {
+  Entries result = random_entries(seed, block_rows, block_size, symmetry);
+  Entries lower{result.size, block_size, {}}, diagonal = lower, upper = lower;
+  Random random(seed);
+  for (const auto &[place, value] : result.at) {
+    const auto [i, j] = place;
+    if (i == j) {
+      lower.at[place] = upper.at[place] = 1;
+      diagonal.at[place] = (random.below(2) ? 1 : -1) * (1.25 + random.real() / 4);
+    } else {
+      (i > j ? lower : upper).at[place] = value / std::sqrt(2.0 * block_size);
+    }
+  }
+  Entries product = lower * diagonal * upper;
+  for (auto &[place, value] : result.at) value = product.at[place];
+  return result;
+}
+
 Entries dense_entries(int size, const std::vector<double> &values, int block_size) {
   Entries result{size, block_size, {}};
   for (int e = 0; e < size * size; ++e) result.at[{e / size, e % size}] = values[e];

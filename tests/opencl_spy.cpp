@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <map>
 
 namespace spy {
@@ -30,6 +31,19 @@ bool fails(Call kind) {
   ++log.calls[kind];
   if (kind != armed_kind || countdown == 0 || --countdown > 0) return false;
   return fired = true;
+}
+
+// The last file that the source names.
+std::string file_of(cl_program program) {
+  std::size_t size = 0;
+  clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, nullptr, &size);
+  std::string source(size, ' ');
+  clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
+  const std::string mark = "#line 1 \"";
+  const std::size_t line = source.rfind(mark);
+  if (line == std::string::npos) return {};
+  const std::size_t name = line + mark.size();
+  return source.substr(name, source.find('"', name) - name);
 }
 
 template <class Value>
@@ -72,7 +86,24 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
   if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE && mask.group_size) spy::answer(value, mask.group_size);
   if (name == CL_DEVICE_GLOBAL_MEM_SIZE && mask.memory) spy::answer<cl_ulong>(value, mask.memory);
   if (name == CL_DEVICE_MAX_COMPUTE_UNITS && mask.compute_units) spy::answer<cl_uint>(value, mask.compute_units);
+  if (name == CL_DEVICE_COMPILER_AVAILABLE && mask.no_compiler) spy::answer<cl_bool>(value, CL_FALSE);
   return status;
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name, size_t size,
+                                void *value, size_t *needed) {
+  const cl_int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, size, value, needed);
+  if (value && name == CL_KERNEL_PRIVATE_MEM_SIZE && spy::disguise.private_memory) {
+    spy::answer<cl_ulong>(value, spy::disguise.private_memory);
+  }
+  return status;
+}
+
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint count, const cl_device_id *devices,
+                           void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *), void *data,
+                           cl_int *status) {
+  spy::log.calls_with_traps += fegetexcept() != 0;
+  return REAL(clCreateContext)(properties, count, devices, notify, data, status);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host, cl_int *status) {
@@ -98,8 +129,11 @@ cl_int clReleaseMemObject(cl_mem buffer) {
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                       void(CL_CALLBACK *notify)(cl_program, void *), void *data) {
+  spy::log.builds.push_back(spy::file_of(program) + " " + (options ? options : ""));
+  spy::log.calls_with_traps += fegetexcept() != 0;
   // A definition that breaks the source, so that the compiler has a real complaint.
-  if (spy::fails(spy::build)) options = "-DBS=1 -DCOLUMNS=1 -DGROUP=undeclared_name";
+  if (spy::fails(spy::build))
+    options = "-DBLOCK_ROWS=1 -DBLOCK_COLUMNS=1 -DRIGHT_HAND_SIDES=1 -DGROUP=1 -Dget_global_id=undeclared_name";
   return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include <array>
 #include <cstddef>
+#include <string>
 #include <vector>
 
 namespace spy {
@@ -12,6 +13,8 @@ struct Log {
   std::array<long, call_kinds> calls{};
   std::vector<std::size_t> transfers;  // bytes, in either direction
   std::size_t largest_allocation = 0;
+  std::vector<std::string> builds;  // each program's own kernel file, and its options
+  long calls_with_traps = 0;        // builds and new contexts while floating-point traps were on
 
   long transfers_of_at_least(std::size_t bytes) const;
 };
@@ -32,6 +35,8 @@ struct Disguise {
   std::size_t group_size = 0;  // 0 leaves these as they are
   std::size_t memory = 0;
   unsigned compute_units = 0;
+  std::size_t private_memory = 0;  // of every kernel
+  bool no_compiler = false;
 };
 extern Disguise disguise;
 

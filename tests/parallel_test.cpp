@@ -1,4 +1,6 @@
 // Run on several ranks. No test may stop early on one rank, so none uses ASSERT.
+#include <petsc/private/petscimpl.h>
+
 #include "problems.hpp"
 #include "support.hpp"
 
@@ -101,7 +103,7 @@ TEST(Parallel, AFailureOnOneRankReachesAll) {
         PCFailedReason reason = PC_NOERROR;
         check(PCGetFailedReason(solve.pc, &reason));
         EXPECT_NE(reason, PC_NOERROR);
-        EXPECT_THAT(bench::view_of(solve.pc, PETSC_VIEWER_ASCII_INFO_DETAIL), HasSubstr(rank() == 0 ? message : ""));
+        EXPECT_THAT(view_of(solve.pc, PETSC_VIEWER_ASCII_INFO_DETAIL), HasSubstr(rank() == 0 ? message : ""));
         check(MatZeroEntries(solve.matrix));
         good.insert_into(solve.matrix);
         EXPECT_GT(solve.solve(x).reason, 0);
@@ -140,6 +142,78 @@ TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {
       EXPECT_GT(event_count("GPUPCFactor"), factorizations) << outer << type;
     }
   }
+}
+
+// As docs/solvers.md says: two vectors for each application of the inner PC, or three for each smoothing.
+TEST(Parallel, InnerSolvesCopyWhatTheManualSays) {
+  const Entries a = elasticity();
+  const auto crossings = [] { return event_count("GPUPCVecToDev") + event_count("GPUPCVecToHost"); };
+  const std::string smoother = " -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 4 -mg_levels_pc_type gpuilu";
+  for (const auto &[options, per_iteration] : std::vector<std::pair<std::string, int>>{
+           {"bjacobi -sub_pc_type gpuilu", 2},
+           {"asm -sub_pc_type gpuilu", 2},
+           {"fieldsplit -fieldsplit_pc_type gpuilu", 3 * 2},
+           {"fieldsplit -fieldsplit_pc_type gpuilu -fieldsplit_ksp_type cg -fieldsplit_ksp_max_it 4", 3 * 2},
+           {"gamg -pc_mg_levels 2" + smoother, 2 * 3}}) {
+    const Solve solve(spread(a, MATAIJ), options + " -ksp_type fgmres -ksp_rtol 1e-30 -ksp_max_it 5");
+    solve.solve(Values(a.size, 1));
+    const int before = crossings();
+    EXPECT_EQ(solve.solve(Values(a.size, 1)).iterations, 5);
+    EXPECT_EQ(crossings() - before, 5 * per_iteration) << options;
+  }
+}
+
+TEST(Parallel, TheResidentProductEqualsALoopOverTheEntries) {
+  struct Product {
+    Entries a;
+    double error = HUGE_VAL;
+  };
+  const auto monitor = [](KSP ksp, PetscInt, PetscReal, void *context) {
+    auto &product = *static_cast<Product *>(context);
+    Mat matrix = nullptr;
+    Vec b = nullptr;
+    const Vector image;
+    check(KSPGetOperators(ksp, &matrix, nullptr));
+    check(KSPGetRhs(ksp, &b));
+    check(VecDuplicate(b, image.out()));
+    const int halos = event_count("GPUPCHalo");
+    check(MatMult(matrix, b, image));
+    EXPECT_EQ(event_count("GPUPCHalo"), halos + 1);
+    product.error = gap(values_of(image), product.a.times(values_of(b)));
+    return PetscErrorCode{};
+  };
+  for (MatType type : {MATAIJ, MATBAIJ}) {
+    Product product{random_entries(1, 90, 3)};
+    const Solve solve(spread(product.a, type), "gpujacobi -ksp_max_it 1");
+    check(KSPMonitorSet(solve.ksp, monitor, &product, nullptr));
+    solve.solve(Random(1).values(product.a.size));
+    EXPECT_LT(product.error, 1e-14) << type;
+  }
+}
+
+TEST(Parallel, GpujacobiEqualsPbjacobi) {
+  const Entries a = elasticity();
+  const Values x = Random(1).values(a.size);
+  EXPECT_LT(gap(Solve(spread(a), "gpujacobi").apply(x), Solve(spread(a), "pbjacobi").apply(x)), 1e-14);
+}
+
+TEST(Parallel, ASubclassOfMpibaijCountsAsItsBase) {
+  const Entries a = elasticity();
+  const Values x = Random(1).values(a.size);
+  const Matrix subclass = spread(a);
+  check(PetscObjectChangeTypeName(reinterpret_cast<PetscObject>(Mat{subclass}), "mpibaijmkl"));
+  EXPECT_EQ(Solve(subclass, "gpuilu").apply(x), Solve(spread(a), "gpuilu").apply(x));
+}
+
+TEST(Parallel, LogEventsAreAlikeIfOnlyOneRankHasAPc) {
+  const Disguised restarted({});
+  if (rank() == 1) Solve(grid_entries(3).matrix(), "gpuilu");
+  PetscLogEvent event = -1;
+  check(PetscLogEventGetId("GPUPCFactor", &event));
+  std::array<int, 2> extremes{event, -event};
+  MPI_Allreduce(MPI_IN_PLACE, extremes.data(), 2, MPI_INT, MPI_MAX, PETSC_COMM_WORLD);
+  EXPECT_GE(event, 0);
+  EXPECT_EQ(extremes[0], -extremes[1]);
 }
 
 }  // namespace

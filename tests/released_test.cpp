@@ -18,19 +18,18 @@ const std::vector<Sample> samples{{"aij", MATAIJ, 1, Symmetry::none},
                                   {"baij", MATBAIJ, 3, Symmetry::none},
                                   {"sbaij", MATSBAIJ, 3, Symmetry::values}};
 
-const std::vector<std::string> configurations{
-    "gpuilu",
-    "gpuilu -pc_gpuilu_precision single",
-    "gpuilu -pc_gpuilu_sweeps 4",
-    "gpuilu -pc_gpuilu_solve_sweeps 3",
-    "gpuilu -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 32",
-    "gpuilu -pc_factor_levels 1 -pc_factor_mat_ordering_type multicolor",
-    "gpuilu -pc_factor_shift_type nonzero -pc_factor_zeropivot 3",
-    "gpuicc",
-    "gpuicc -pc_factor_levels 2 -pc_factor_mat_ordering_type rcm",
-    "gpuisai",
-    "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1",
-    "gpuisai -pc_gpuisai_power 2 -pc_gpuisai_precision double"};
+const std::vector<std::string> configurations{"gpuilu",
+                                              "gpuilu -pc_gpuilu_precision single",
+                                              "gpuilu -pc_gpuilu_sweeps 1",
+                                              "gpuilu -pc_gpuilu_solve_sweeps 3",
+                                              "gpuilu -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 32",
+                                              "gpuilu -pc_factor_levels 1 -pc_factor_mat_ordering_type multicolor",
+                                              "gpuilu -pc_factor_shift_type nonzero -pc_factor_zeropivot 3",
+                                              "gpuicc",
+                                              "gpuicc -pc_factor_levels 2 -pc_factor_mat_ordering_type rcm",
+                                              "gpuisai",
+                                              "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1",
+                                              "gpuisai -pc_gpuisai_power 2 -pc_gpuisai_precision double"};
 
 constexpr std::array<Solve::Application, 4> applications{PCApply, PCApplyTranspose, PCApplySymmetricLeft,
                                                          PCApplySymmetricRight};

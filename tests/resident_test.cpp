@@ -46,6 +46,31 @@ TEST(Resident, ASecondSetUpIsOneUploadAndNoPatternWork) {
   }
 }
 
+TEST(Resident, TheOperatorIsNotCopiedForASolveThatIsNotResident) {
+  const Entries a = grid_entries(30);
+  for (const auto &[outer, prefix] :
+       {std::pair{"composite -pc_composite_pcs gpuilu", " -sub_0_"}, {"bjacobi -sub_pc_type gpuilu", " -sub_"}}) {
+    const auto bytes_and_packs = [&, options = outer + std::string(prefix)](const char *setting) {
+      const std::size_t bytes = spy::live_bytes();
+      const int packs = event_count("GPUPCPack");
+      const Solve solve(a.matrix(), options + "pc_gpuilu_resident " + setting);
+      solve.solve(Values(a.size, 1));
+      return std::pair{spy::live_bytes() - bytes, event_count("GPUPCPack") - packs};
+    };
+    check(PCSetUp(Solve(a.matrix(), "gpuilu").pc));  // opens the device
+    EXPECT_EQ(bytes_and_packs("true"), bytes_and_packs("false")) << outer;
+  }
+}
+
+TEST(Resident, AMatrixThatChangesBetweenSetUpAndSolveIsSentAgain) {
+  const Entries a = grid_entries(8);
+  const Values x = Random(1).values(a.size);
+  const Solve solve(a.matrix(), "gpuilu -ksp_reuse_preconditioner");
+  check(KSPSetUp(solve.ksp));
+  check(MatShift(solve.matrix, 1));
+  EXPECT_LT(gap(solve.solve(entries_of(solve.matrix).times(x)).x, x), 1e-8);
+}
+
 TEST(Resident, AgreesWithCopyingForEveryKspType) {
   const char **names = nullptr;
   int count = 0;
@@ -56,7 +81,7 @@ TEST(Resident, AgreesWithCopyingForEveryKspType) {
   const Values b = Random(1).values(a.size);
   // These need another kind of matrix, PC or program.
   const std::set<std::string> unsuited{"fetidp", "tsirm", "python", "hpddm"};
-  int compared = 0, stayed = 0;
+  int compared = 0;
   for (const std::string &type : types) {
     if (unsuited.count(type)) continue;
     SCOPED_TRACE(type);
@@ -78,10 +103,10 @@ TEST(Resident, AgreesWithCopyingForEveryKspType) {
       EXPECT_LT(gap(outcome.x, expected.x), 1e-8);
     }
     ++compared;
-    stayed += solve.view().find(resident) != std::string::npos;
+    const bool promised = std::string(" " RESIDENT_IN_MANUAL ",").find(" " + type + ",") != std::string::npos;
+    EXPECT_EQ(solve.figure("resident"), promised);
   }
   EXPECT_GE(compared, 35);
-  EXPECT_GE(stayed, complex_build ? 26 : 29) << "of the 29 listed types, PETSc has 3 for real scalars only";
 }
 
 // Runs `scenario` on both paths, and expects the same values from it.

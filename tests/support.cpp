@@ -1,5 +1,6 @@
 #include "support.hpp"
 
+#include <cstdio>
 #include <sstream>
 
 namespace {
@@ -49,6 +50,27 @@ Values values_of(Vec vector) {
   return values;
 }
 
+std::string view_of(PC pc, PetscViewerFormat format) {
+  const std::unique_ptr<FILE, int (*)(FILE *)> file(std::tmpfile(), std::fclose);
+  if (!file) throw std::runtime_error("no temporary file could be made");
+  {
+    const bench::Handle<PetscViewer, PetscViewerDestroy> viewer;
+    check(PetscViewerASCIIOpenWithFILE(PetscObjectComm(reinterpret_cast<PetscObject>(pc)), file.get(), viewer.out()));
+    check(PetscViewerPushFormat(viewer, format));
+    check(PCView(pc, viewer));
+    check(PetscViewerPopFormat(viewer));
+  }
+  std::rewind(file.get());
+  std::string text;
+  for (int letter = 0; (letter = std::fgetc(file.get())) != EOF;) text.push_back(static_cast<char>(letter));
+  return text;
+}
+
+double number_after(const std::string &text, const std::string &label) {
+  const std::size_t at = text.find(label);
+  return at == std::string::npos ? NAN : std::strtod(text.c_str() + at + label.size(), nullptr);
+}
+
 Solve::Solve(const Matrix &own_matrix, const std::string &options) : matrix(own_matrix) {
   replace_options("-ksp_rtol 1e-10 -pc_type " + options);
   check(KSPCreate(PetscObjectComm(reinterpret_cast<PetscObject>(Mat{matrix})), ksp.out()));
@@ -86,9 +108,11 @@ Outcome Solve::solve(Vec b, Vec x) const {
   return outcome;
 }
 
-double Solve::viewed(const std::string &label) const {
+double Solve::figure(const char *name) const {
+  PetscReal value = 0;
   check(PCSetUp(pc));
-  return bench::number_after(view(), label);
+  check(PCGPUGetFigure(pc, name, &value));
+  return value;
 }
 
 Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create) {
@@ -104,6 +128,7 @@ const std::vector<std::string> &all_ways() {
                                              "gpuilu -pc_gpuilu_sweeps 4",
                                              "gpuilu -pc_gpuilu_solve_sweeps 3",
                                              "gpuilu -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 32",
+                                             "gpuilu -pc_gpuilu_dilu",
                                              "gpuicc",
                                              "gpuisai",
                                              "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1"};

@@ -19,6 +19,11 @@ using testing::Not;
 Vector to_vector(Mat layout, const Values &values);
 Values values_of(Vec vector);
 
+// What PCView prints.
+std::string view_of(PC pc, PetscViewerFormat format = PETSC_VIEWER_DEFAULT);
+// The number that follows `label` in the text, or NaN.
+double number_after(const std::string &text, const std::string &label);
+
 struct Outcome {
   Values x;
   PetscInt iterations = 0;
@@ -35,9 +40,9 @@ class Solve {
   Entries as_matrix(Application application = PCApply) const;
   Outcome solve(const Values &b) const;
   Outcome solve(Vec b, Vec x) const;
-  std::string view() const { return bench::view_of(pc); }
-  // The number that follows `label` in the view, after a set-up.
-  double viewed(const std::string &label) const;
+  std::string view() const { return view_of(pc); }
+  // From PCGPUGetFigure, after a set-up.
+  double figure(const char *name) const;
 
   Matrix matrix;
   bench::Solver ksp;

@@ -47,7 +47,7 @@ TEST(ViennaclClass, EqualsThePetscTypesAndTakesNewValues) {
   Entries a = random_entries(1, 30, 3, Symmetry::values);
   for (auto &[place, value] : a.at) value = PetscRealPart(value);
   const Values x(a.size, 1);
-  for (const char *type : {"gpuilu", "gpuicc", "gpuisai"}) {
+  for (const char *type : {"gpuilu", "gpuicc", "gpuisai", "gpujacobi"}) {
     gpupc::viennacl_preconditioner preconditioner(on_device(a), type, 3, 1);
     const Values expected = Solve(a.matrix(), type + std::string(" -pc_factor_levels 1")).apply(x);
     EXPECT_LT(gap(applied(preconditioner, x), expected), 1e-6) << type;
@@ -65,6 +65,38 @@ TEST(ViennaclClass, FailuresThrowTheirCause) {
   EXPECT_THAT(error(grid_entries(2), "gpuilu", 3), HasSubstr("a whole number of blocks"));
   EXPECT_THAT(error_of([] { applied(gpupc::viennacl_preconditioner(on_device(grid_entries(2))), Values(5)); }),
               HasSubstr("the matrix's size"));
+}
+
+TEST(ViennaclClass, HasTheDefaultsOfThePetscTypeAndAdvisesNoOption) {
+  // The multicolour order meets a zero pivot here.
+  Entries saddle{3, 1, {{{0, 0}, 2}, {{0, 1}, 1}, {{1, 0}, 1}, {{1, 1}, 2}, {{1, 2}, 1}, {{2, 1}, 1}, {{2, 2}, 0}}};
+  const Values x{1, 2, 3};
+  const gpupc::viennacl_preconditioner preconditioner(on_device(saddle));
+  EXPECT_LT(gap(applied(preconditioner, x), Solve(saddle.matrix(), "gpuisai").apply(x)), 1e-14);
+  saddle.at.erase({2, 2});
+  for (const Entries &bad : {saddle, dense_entries(2, {1, 1, 1, 1})}) {
+    EXPECT_THAT(error_of([&] { gpupc::viennacl_preconditioner(on_device(bad), "gpuilu"); }),
+                AllOf(HasSubstr(" in row "), Not(HasSubstr("-pc_"))));
+  }
+}
+
+TEST(ViennaclClass, AMatrixInHostMemoryIsRefused) {
+  viennacl::compressed_matrix<double> matrix = on_device(grid_entries(2));
+  matrix.switch_memory_context(viennacl::context(viennacl::MAIN_MEMORY));
+  EXPECT_THAT(error_of([&] { const gpupc::viennacl_preconditioner preconditioner(matrix); }),
+              HasSubstr("must have its entries in OpenCL memory"));
+}
+
+TEST(ViennaclClass, StaysInOrderWithAnotherQueue) {
+  const Entries a = grid_entries(200);
+  const Values x(a.size, 1);
+  const gpupc::viennacl_preconditioner preconditioner(on_device(a), "gpuilu");
+  const Values expected = applied(preconditioner, x);
+  viennacl::ocl::context &context = viennacl::ocl::current_context();
+  context.add_queue(context.current_device());
+  context.switch_queue(1);
+  EXPECT_EQ(applied(preconditioner, x), expected);
+  context.switch_queue(0);
 }
 
 }  // namespace

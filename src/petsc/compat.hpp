@@ -1,6 +1,8 @@
-// All that differs between PETSc's releases and builds.
+// What differs in PETSc's headers between its releases and builds.
 #pragma once
 #include <petscksp.h>
+
+#include "device/value_types.hpp"
 
 #if PETSC_VERSION_LT(3, 18, 0)
 #error "gpupc needs PETSc 3.18 or later"
@@ -13,7 +15,7 @@
 #define PETSC_SUCCESS 0
 #endif
 
-#define GPUPC_HAS_MAXPBY PETSC_VERSION_GE(3, 21, 0)
+#define GPUPC_HAS_MAXPBY PETSC_VERSION_GE(3, 20, 0)
 #define GPUPC_HAS_MATAPPLYTRANSPOSE PETSC_VERSION_GE(3, 24, 0)
 #if defined(PETSC_HAVE_VIENNACL) && defined(PETSC_HAVE_OPENCL)
 #define GPUPC_HAS_VIENNACL 1
@@ -30,5 +32,6 @@ using OptionItems = PetscOptionItems;
 #endif
 
 constexpr bool complex_scalars = sizeof(PetscScalar) != sizeof(PetscReal);
+constexpr Field petsc_field = complex_scalars ? Field::complex : Field::real;
 
 }  // namespace gpupc

@@ -1,15 +1,23 @@
 #include "petsc/halo.hpp"
 
-#include "opencl/phase.hpp"
+#include "base/phase.hpp"
+#include "linalg/vector_operations.hpp"
+#include "petsc/collectives.hpp"
 
 namespace gpupc {
+namespace {
 
-Halo::Halo(const Device &device, PetscLayout columns, const std::vector<PetscInt> &ghosts) : device_(device) {
+std::vector<PetscInt> ownership_ranges(PetscLayout layout) { return {layout->range, layout->range + layout->size + 1}; }
+
+}  // namespace
+
+Halo::Halo(const Device &device, PetscLayout columns, std::vector<PetscInt> ghosts)
+    : device_(device), ghosts_(std::move(ghosts)), ownership_ranges_(ownership_ranges(columns)) {
   // A forest over the whole vector tells which entries are wanted. The one that is kept has only those as roots.
   Owned<PetscSF, PetscSFDestroy> whole;
-  const auto leaves = static_cast<PetscInt>(ghosts.size());
+  const auto leaves = static_cast<PetscInt>(ghosts_.size());
   check(PetscSFCreate(columns->comm, whole.out()));
-  check(PetscSFSetGraphLayout(whole, columns, leaves, nullptr, PETSC_COPY_VALUES, ghosts.data()));
+  check(PetscSFSetGraphLayout(whole, columns, leaves, nullptr, PETSC_COPY_VALUES, ghosts_.data()));
   const PetscInt *degree = nullptr;
   check(PetscSFComputeDegreeBegin(whole, &degree));
   check(PetscSFComputeDegreeEnd(whole, &degree));
@@ -34,21 +42,24 @@ Halo::Halo(const Device &device, PetscLayout columns, const std::vector<PetscInt
   on_all_ranks(columns->comm, [&] {
     sent_.resize(wanted.size());
     received_.resize(leaves);
-    sent_space_ = std::make_unique<VectorSpace>(device, static_cast<int>(wanted.size()), complex_scalars);
     sent_index_ = device.upload(wanted);
-    device_sent_ = sent_space_->allocate();
-    device_received_ = device.allocate(received_.size() * sizeof(PetscScalar));
+    device_sent_ = Vector(device, petsc_field, static_cast<int>(sent_.size()));
+    device_received_ = Vector(device, petsc_field, static_cast<int>(received_.size()));
   });
 }
 
-const Buffer &Halo::exchange(const Buffer &x, const std::function<void()> &meanwhile) {
+bool Halo::serves(PetscLayout columns, const std::vector<PetscInt> &ghosts) const {
+  return ghosts == ghosts_ && ownership_ranges(columns) == ownership_ranges_;
+}
+
+Vector Halo::gather_ghosts(const Vector &owned, const std::function<void()> &meanwhile) {
   const PhaseScope phase(Phase::halo);
-  sent_space_->gather(sent_index_, x, device_sent_);
-  device_.read_first(device_sent_, sent_.data(), device_sent_.bytes(), meanwhile);
-  device_.flush();
+  gather(sent_index_, owned, device_sent_);
+  device_.read_first(device_sent_.values(), sent_.data(), device_sent_.bytes(), meanwhile);
+  device_.queue().commands.flush();
   check(PetscSFBcastBegin(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));
   check(PetscSFBcastEnd(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));
-  device_.write(device_received_, received_.data(), device_received_.bytes());
+  device_.write(device_received_.values(), received_.data(), device_received_.bytes());
   return device_received_;
 }
 

@@ -1,26 +1,28 @@
 #pragma once
 #include <petscsf.h>
 
-#include "petsc/boundary.hpp"
-#include "sparse/vector_space.hpp"
+#include "linalg/distributed_operator.hpp"
+#include "petsc/objects.hpp"
 
 namespace gpupc {
 
-// Brings the entries of a device vector that other ranks own, and that this rank's rows use, to this rank's device.
-class Halo {
+// The exchange of ghost entries through PetscSF. Only they cross between device and host.
+class Halo final : public Exchange {
  public:
-  // Collective. `ghosts` are the global indices of those entries.
-  Halo(const Device &device, PetscLayout columns, const std::vector<PetscInt> &ghosts);
+  // Collective. `ghosts` are global indices.
+  Halo(const Device &device, PetscLayout columns, std::vector<PetscInt> ghosts);
 
-  // Collective. Kernels that `meanwhile` launches run while the messages travel.
-  const Buffer &exchange(const Buffer &x, const std::function<void()> &meanwhile);
+  // Whether it is, on this rank, what those arguments would make.
+  bool serves(PetscLayout columns, const std::vector<PetscInt> &ghosts) const;
+  Vector gather_ghosts(const Vector &owned, const std::function<void()> &meanwhile) override;
 
  private:
   Device device_;
+  std::vector<PetscInt> ghosts_, ownership_ranges_;
   Owned<PetscSF, PetscSFDestroy> forest_;
   std::vector<PetscScalar> sent_, received_;
-  std::unique_ptr<VectorSpace> sent_space_;
-  Buffer sent_index_, device_sent_, device_received_;
+  Buffer<int> sent_index_;
+  Vector device_sent_, device_received_;
 };
 
 }  // namespace gpupc

@@ -1,8 +1,6 @@
 #pragma once
-#include <array>
-
-#include "petsc/boundary.hpp"
-#include "sparse/matrix_copy.hpp"
+#include "linalg/host_matrix.hpp"
+#include "petsc/objects.hpp"
 
 namespace gpupc {
 
@@ -14,7 +12,7 @@ Storage storage_of(Mat matrix);
 // This rank's share of a matrix, as sequential matrices.
 struct LocalParts {
   Mat diagonal = nullptr;
-  Mat coupling = nullptr;            // to other ranks' columns; null for sequential and SBAIJ matrices
+  Mat off_diagonal = nullptr;        // null for sequential matrices, and for types whose PETSc does not show it
   const PetscInt *ghosts = nullptr;  // the global block column of each of its block columns
 };
 LocalParts local_parts(Mat matrix);
@@ -27,12 +25,10 @@ class LocalMatrix {
   LocalMatrix(const LocalMatrix &) = delete;
   LocalMatrix &operator=(const LocalMatrix &) = delete;
 
-  // With 64-bit indices, the first call narrows them.
+  // With 64-bit indices, the first call makes a 32-bit copy of them.
   const HostMatrix &host();
   const PetscScalar *values() const { return values_; }
   std::size_t value_count() const;
-  // The first scalar row with NaN or Inf, found on the host.
-  std::optional<int> find_nonfinite() const;
 
  private:
   void close() noexcept;
@@ -42,22 +38,8 @@ class LocalMatrix {
   PetscInt rows_ = 0;
   const PetscInt *start_ = nullptr, *column_ = nullptr;
   const PetscScalar *values_ = nullptr;
-  Pattern narrowed_;
+  std::optional<HostPattern> int32_pattern_;
   HostMatrix host_;
-};
-
-// What is known to change whenever a matrix's values do.
-struct MatrixStamp {
-  PetscObjectId id = -1;
-  std::array<PetscObjectState, 3> states{};  // of the whole and of its parts
-  std::uint64_t sample = 0;                  // for values that were written behind PETSc's back
-
-  static MatrixStamp of(Mat matrix);
-  // The cheap test, which all ranks answer alike.
-  bool same_state(Mat matrix) const;
-  bool operator==(const MatrixStamp &other) const {
-    return id == other.id && states == other.states && sample == other.sample;
-  }
 };
 
 }  // namespace gpupc

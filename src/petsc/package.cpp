@@ -1,8 +1,10 @@
 // Loading, registration, logging and finalization.
+#include "petsc/package.hpp"
+
+#include "base/phase.hpp"
 #include "gpupc.h"
-#include "opencl/phase.hpp"
-#include "petsc/mirror.hpp"
-#include "petsc/pc.hpp"
+#include "petsc/pc/pc.hpp"
+#include "petsc/resident/device_vec.hpp"
 
 namespace gpupc {
 namespace {
@@ -14,29 +16,30 @@ constexpr std::array<const char *, phases> event_names{"GPUPCBuild",    "GPUPCAn
 std::array<PetscLogEvent, phases> events;
 bool initialized = false;
 
-PetscErrorCode log_event(PetscLogEvent event, bool begins) {
-  return begins ? PetscLogEventBegin(event, nullptr, nullptr, nullptr, nullptr)
-                : PetscLogEventEnd(event, nullptr, nullptr, nullptr, nullptr);
+PetscErrorCode log_event(PetscLogEvent event, PhaseEdge edge) {
+  return edge == PhaseEdge::begin ? PetscLogEventBegin(event, nullptr, nullptr, nullptr, nullptr)
+                                  : PetscLogEventEnd(event, nullptr, nullptr, nullptr, nullptr);
 }
 
-void log_phase(Phase phase, bool begins) {
-  static_cast<void>(log_event(events[static_cast<std::size_t>(phase)], begins));
+void log_phase(Phase phase, PhaseEdge edge) {
+  static_cast<void>(log_event(events[static_cast<std::size_t>(phase)], edge));
 }
 
 PetscErrorCode finalize_package() {
   initialized = false;
   PhaseScope::listener = nullptr;
   return guarded([] {
-    forget_mirrors();
+    detach_all_vectors();
     Device::close_all();
   });
 }
 
 std::string describe_build(int major, int minor, bool complex, std::size_t index_bytes) {
-  return text("PETSc ", major, ".", minor, complex ? " (complex, " : " (real, ", 8 * index_bytes, "-bit indices)");
+  return concat("PETSc ", major, ".", minor, complex ? " (complex, " : " (real, ", 8 * index_bytes, "-bit indices)");
 }
 
-// Uses only calls whose arguments have one layout in all builds, or that leave the rest of a wider one alone.
+// The running PETSc's integers and booleans may be wider than those of our headers. So each result gets zeroed room
+// for the widest, of which a narrower one fills the low end.
 void require_own_petsc() {
   std::array<std::int64_t, 2> version{};
   check(PetscGetVersionNumber(reinterpret_cast<PetscInt *>(&version[0]), reinterpret_cast<PetscInt *>(&version[1]),
@@ -51,8 +54,8 @@ void require_own_petsc() {
       describe_build(static_cast<int>(version[0]), static_cast<int>(version[1]), scalar == PETSC_COMPLEX, index_bytes);
   const std::string built = describe_build(PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, complex_scalars, sizeof(PetscInt));
   if (running == built) return;
-  throw Error(Cause::unsupported, text("This libgpupc was built for ", built, ", but the program runs ", running,
-                                       ". Build it again with PETSC_DIR and PETSC_ARCH set to the program's PETSc"));
+  throw Error(Cause::unsupported, concat("This libgpupc was built for ", built, ", but the program runs ", running,
+                                         ". Build it again with PETSC_DIR and PETSC_ARCH set to the program's PETSc"));
 }
 
 }  // namespace
@@ -73,23 +76,29 @@ void initialize_package() {
 using namespace gpupc;
 
 PetscErrorCode PCCreate_GPUILU(PC pc) {
-  return guarded([&] { create(pc, Kind::ilu); });
+  return guarded([&] { create(pc, Method::ilu); });
 }
 
 PetscErrorCode PCCreate_GPUICC(PC pc) {
-  return guarded([&] { create(pc, Kind::icc); });
+  return guarded([&] { create(pc, Method::icc); });
 }
 
 PetscErrorCode PCCreate_GPUISAI(PC pc) {
-  return guarded([&] { create(pc, Kind::isai); });
+  return guarded([&] { create(pc, Method::isai); });
+}
+
+PetscErrorCode PCCreate_GPUJACOBI(PC pc) {
+  return guarded([&] { create(pc, Method::jacobi); });
 }
 
 PetscErrorCode GPUPCRegisterAll() {
   return guarded([] {
-    require_own_petsc();
+    // Here and not only with the first PC, because -log_view needs the same events on all ranks.
+    initialize_package();
     check(PCRegister(PCGPUILU, PCCreate_GPUILU));
     check(PCRegister(PCGPUICC, PCCreate_GPUICC));
     check(PCRegister(PCGPUISAI, PCCreate_GPUISAI));
+    check(PCRegister(PCGPUJACOBI, PCCreate_GPUJACOBI));
   });
 }
 

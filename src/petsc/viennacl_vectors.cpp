@@ -27,8 +27,8 @@ std::optional<Device> viennacl_device(Mat matrix) {
   return Device::on_queue(take_handle<cl::CommandQueue>(VecViennaCLGetCLQueue, probe)());
 }
 
-bool with_viennacl_buffers(const Device &device, Vec x, Vec y,
-                           const std::function<void(const Buffer &, const Buffer &)> &kernel) {
+bool with_viennacl_vectors(const Device &device, Vec x, Vec y,
+                           const std::function<void(const Vector &, const Vector &)> &launch) {
   if (!is_viennacl(x) || !is_viennacl(y)) return false;
   PetscInt size = 0;
   PetscBool x_on_host = PETSC_FALSE, y_on_host = PETSC_FALSE;
@@ -36,16 +36,20 @@ bool with_viennacl_buffers(const Device &device, Vec x, Vec y,
   check(VecBoundToCPU(x, &x_on_host));
   check(VecBoundToCPU(y, &y_on_host));
   if (size == 0 || x_on_host || y_on_host) return false;
-  if (take_handle<cl::CommandQueue>(VecViennaCLGetCLQueue, x)() != device.queue()) return false;
-  kernel(Buffer::borrowed(take_handle<cl::Buffer>(VecViennaCLGetCLMemRead, x)()),
-         Buffer::borrowed(take_handle<cl::Buffer>(VecViennaCLGetCLMemWrite, y)()));
+  if (take_handle<cl::CommandQueue>(VecViennaCLGetCLQueue, x)() != device.queue().commands()) return false;
+  const auto borrow = [&](const cl::Buffer &buffer) {
+    const Scalars values(Memory::borrowed(buffer(), size * sizeof(PetscScalar)), petsc_field);
+    return Vector(device, values, static_cast<int>(size));
+  };
+  launch(borrow(take_handle<cl::Buffer>(VecViennaCLGetCLMemRead, x)),
+         borrow(take_handle<cl::Buffer>(VecViennaCLGetCLMemWrite, y)));
   check(VecViennaCLRestoreCLMemWrite(y));
   return true;
 }
 #else
 std::optional<Device> viennacl_device(Mat) { return std::nullopt; }
 
-bool with_viennacl_buffers(const Device &, Vec, Vec, const std::function<void(const Buffer &, const Buffer &)> &) {
+bool with_viennacl_vectors(const Device &, Vec, Vec, const std::function<void(const Vector &, const Vector &)> &) {
   return false;
 }
 #endif

@@ -3,17 +3,17 @@
 #pragma once
 #include <optional>
 
-#include "opencl/device.hpp"
-#include "petsc/boundary.hpp"
+#include "linalg/vector.hpp"
+#include "petsc/objects.hpp"
 
 namespace gpupc {
 
 // PETSc's context and queue, if the matrix goes with ViennaCL vectors.
 std::optional<Device> viennacl_device(Mat matrix);
 
-// Calls kernel(x, y) with the vectors' device memory, and returns true, if both are ViennaCL vectors on `device`.
-bool with_viennacl_buffers(const Device &device, Vec x, Vec y,
-                           const std::function<void(const Buffer &, const Buffer &)> &kernel);
+// Calls launch(x, y) with the vectors' device memory, and returns true, if both are ViennaCL vectors on `device`.
+bool with_viennacl_vectors(const Device &device, Vec x, Vec y,
+                           const std::function<void(const Vector &, const Vector &)> &launch);
 
 bool is_viennacl(Vec vector);
 

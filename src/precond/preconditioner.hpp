@@ -1,61 +1,39 @@
 #pragma once
-#include "precond/factorization.hpp"
-#include "precond/isai.hpp"
-#include "precond/solver.hpp"
-#include "precond/tiles.hpp"
-#include "sparse/matrix_copy.hpp"
+#include <optional>
+
+#include "linalg/operator.hpp"
+#include "precond/failure.hpp"
+#include "precond/report.hpp"
 
 namespace gpupc {
 
-struct SetupReport : FactorReport {
-  IsaiChoice isai;
-  std::int64_t inverse_entries = 0;
-  bool single = false;  // as it turned out: values beyond its range, and repaired pivots, need double
-};
+// The whole preconditioner is its right half after its left half.
+enum class Half { left, right };
 
-enum class Application { whole, transposed, left, right };
-
-// How many right-hand sides share one pass over the factors.
-constexpr int batch_columns = 4;
-
-// An incomplete factorization of matrices with one pattern, and a way to apply it.
-class Preconditioner {
+// An operator that stands for the inverse of a square matrix.
+class Preconditioner : public Operator {
  public:
-  // Does the pattern work. `block_size` is that of the matrix or, for a scalar matrix, a divisor of its size.
-  // `order` is used if the settings ask for a given one. `first_row` makes rows global in messages.
-  Preconditioner(const Device &device, const HostMatrix &matrix, const MatrixCopy &copy, int block_size,
-                 const Settings &settings, Indices order = {}, std::int64_t first_row = 0);
+  // Repeats pattern work only if the pattern's pointer is new, and keeps none of the matrix's values. After a failure
+  // or an exception it must be set up again before it is applied.
+  virtual std::optional<Failure> set_up(const Matrix &a) = 0;
+  // Of the last set-up.
+  virtual void describe(Report &report) const = 0;
 
-  // Whether this one can serve those settings without new pattern work of its own.
-  bool suits(const Settings &settings) const;
-  // Takes new values. After a failure it must not be applied.
-  const SetupReport &factor(const HostMatrix &matrix, const MatrixCopy &copy, const Settings &settings);
-  // x must not be y. `columns` is 1 or batch_columns, which only whole and transposed applications take.
-  void apply(Application application, const Buffer &x, const Buffer &y, int columns = 1);
-
-  const SetupReport &report() const { return report_; }
-  const Settings &settings() const { return settings_; }
-  const Analysis &analysis() const { return analysis_; }
-  const Factors &factors() const { return factorization_.factors(); }
-  const Solver &solver() const { return *solvers_[0]; }
-  // Computes the ISAI or the tiles' inverses again, in full precision. Without either, the result has no values.
-  Triangles inverses();
+  void apply_half(Half half, const Vector &x, const Vector &y) {
+    require_fitting(x, y, Transpose::no);
+    do_apply_half(half, x, y);
+  }
 
  private:
-  std::vector<int> load(bool transposed, const Triangles &inverses);
-  Solver &transposed_solver();
-  void multiply_diagonal(Application side, const Buffer &x, const Buffer &y);
-
-  Settings settings_;
-  Analysis analysis_;
-  Factorization factorization_;
-  Isai isai_;
-  std::optional<Tiles> tiles_;
-  SetupReport report_;
-  std::array<std::unique_ptr<Solver>, 2> solvers_;  // plain and transposed
-  bool transposed_is_current_ = false;
-  Buffer left_diagonal_, right_diagonal_;
-  Scratch scratch_;
+  virtual void do_apply_half(Half half, const Vector &x, const Vector &y) = 0;
 };
+
+// Reports what pack_within_range decided.
+inline void describe_storage(Precision wanted, Precision stored, Report &report) {
+  report.add_figure("single_precision", stored == Precision::fp32);
+  if (stored != wanted) report.add_line("stored in double precision, as the values need it");
+}
+
+inline const char *name_of(Precision precision) { return precision == Precision::fp32 ? "single" : "double"; }
 
 }  // namespace gpupc

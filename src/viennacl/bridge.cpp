@@ -1,20 +1,20 @@
-// The C functions behind gpupc/viennacl.hpp.
+// The C functions behind gpupc/viennacl.hpp. The matrix and the vectors exist only on the caller's device.
+#include <climits>
+
+#include "device/driver_error.hpp"
 #include "gpupc/opencl.h"
-#include "opencl/error.hpp"
-#include "precond/preconditioner.hpp"
-#include "sparse/vector_space.hpp"
+#include "linalg/blocking.hpp"
+#include "linalg/vector_operations.hpp"
+#include "precond/methods.hpp"
 
 using namespace gpupc;
 
 struct GPUPCOpenCL {
   Device device;
-  Settings settings;
   int block_size;
-  MatrixCopy copy;
-  Survey analysed_for;
-  std::unique_ptr<Preconditioner> preconditioner;
-  std::optional<VectorSpace> space;  // only while the factors are good
-  Buffer input;
+  std::unique_ptr<Preconditioner> preconditioner = {};
+  SharedPattern pattern = {};
+  Vector input = {};  // a copy of the vector that is overwritten; there is one only while the last set-up is good
 };
 
 namespace {
@@ -35,73 +35,50 @@ void require(bool condition, const char *message) {
   if (!condition) throw Error(Cause::argument, message);
 }
 
-Pattern download_pattern(const Device &device, int rows, cl_mem row_start, cl_mem column) {
-  Pattern pattern;
-  pattern.start.resize(rows + std::size_t{1});
-  device.read(Buffer::borrowed(row_start), pattern.start.data(), pattern.start.size() * sizeof(int));
-  require(pattern.start[0] == 0 && std::is_sorted(pattern.start.begin(), pattern.start.end()),
-          "The matrix's row offsets must rise from 0 and stay under 2^31");
-  pattern.column.resize(pattern.start.back());
-  device.read(Buffer::borrowed(column), pattern.column.data(), pattern.column.size() * sizeof(int));
-  for_each_index(rows, [&](int row) {
-    int previous = -1;
-    for (const int next : pattern.view()[row]) {
-      require(std::exchange(previous, next) < next && next < rows, "Each row's columns must rise, within the matrix");
-    }
-  });
-  return pattern;
+Scalars borrow_scalars(cl_mem memory, std::size_t count) {
+  return {Memory::borrowed(memory, count * sizeof(double)), Field::real};
 }
 
 }  // namespace
 
 const char *GPUPCOpenCLCreate(cl_command_queue queue, const char *type, int block_size, int levels, GPUPCOpenCL **pc) {
   return message_from([&] {
-    const std::string name = type ? type : "";
-    require(name == "gpuisai" || name == "gpuilu" || name == "gpuicc", "The type is gpuisai, gpuilu or gpuicc");
+    const Method method = method_named(type ? type : "");
     require(block_size >= 1 && levels >= 0, "The block size starts at 1, and the levels of fill at 0");
-    Settings settings;
-    settings.fill = levels;
-    settings.isai = settings.single = name == "gpuisai";
-    settings.cholesky = name == "gpuicc";
-    if (settings.isai) settings.order = Order::multicolour;
-    if (settings.cholesky) settings.shift = Shift::positive_definite;
-    const Device device = Device::on_queue(queue);
-    *pc = new GPUPCOpenCL{device, settings, block_size, MatrixCopy(device), {}, {}, {}, {}};
+    require(queue, "The matrix must have its entries in OpenCL memory");
+    Choices choices;
+    choices.fill_level = levels;
+    auto made = std::make_unique<GPUPCOpenCL>(GPUPCOpenCL{Device::on_queue(queue), block_size});
+    configure(made->preconditioner, made->device, parameters_for(method, choices));
+    *pc = made.release();
   });
 }
 
 const char *GPUPCOpenCLFactor(GPUPCOpenCL *pc, size_t rows, size_t columns, cl_mem row_start, cl_mem column,
                               cl_mem values) {
   return message_from([&] {
-    pc->space.reset();
+    Vector input = std::exchange(pc->input, {});
     require(rows == columns && rows < INT_MAX && rows % pc->block_size == 0,
             "The matrix must be square, of under 2^31 rows, and a whole number of blocks");
     require(row_start && column && values, "The matrix must have its entries in OpenCL memory");
-    const Pattern pattern = download_pattern(pc->device, static_cast<int>(rows), row_start, column);
-    const HostMatrix matrix{pattern.view(), nullptr, Variant()};
-    pc->copy.update(matrix, Buffer::borrowed(values));
-    if (!pc->preconditioner || !(pc->copy.survey() == pc->analysed_for)) {
-      pc->preconditioner.reset();
-      pc->preconditioner = std::make_unique<Preconditioner>(pc->device, matrix, pc->copy, pc->block_size, pc->settings);
-      pc->analysed_for = pc->copy.survey();
-    }
-    const std::optional<Failure> failure = pc->preconditioner->factor(matrix, pc->copy, pc->settings).failure;
-    pc->copy.drop_values();
+    const auto size = static_cast<int>(rows);
+    const PatternImport import(pc->device, size, size, row_start, column, pc->pattern);
+    pc->pattern = import.pattern();
+    const Matrix scalars{pc->pattern, BlockShape(), borrow_scalars(values, pc->pattern->entries())};
+    const std::optional<Failure> failure = pc->preconditioner->set_up(with_block_size(scalars, pc->block_size));
     if (failure) throw Error(Cause::argument, failure->message());
-    pc->device.reserve(pc->input, rows * sizeof(double));
-    pc->space.emplace(pc->device, static_cast<int>(rows), false);
+    pc->input = input && input.size() == size ? input : Vector(pc->device, Field::real, size);
   });
 }
 
 const char *GPUPCOpenCLApply(GPUPCOpenCL *pc, size_t size, cl_mem vector) {
   return message_from([&] {
-    require(pc->space.has_value(), "The last factorization failed");
-    require(vector && size == static_cast<size_t>(pc->space->size()),
+    require(static_cast<bool>(pc->input), "The last factorization failed");
+    require(vector && size == static_cast<size_t>(pc->input.size()),
             "The vector must be in OpenCL memory and have the matrix's size");
-    const Buffer data = Buffer::borrowed(vector);
-    pc->space->combine({{Term{1, data}}, 0}, pc->input);
-    pc->space->flush();
-    pc->preconditioner->apply(Application::whole, pc->input, data);
+    const Vector callers(pc->device, borrow_scalars(vector, size), pc->input.size());
+    copy(callers, pc->input);
+    pc->preconditioner->apply(pc->input, callers);
   });
 }
 

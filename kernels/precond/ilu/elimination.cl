@@ -1,0 +1,91 @@
+// Incomplete block factorization A ~ (I + L) D (I + U), with rows numbered by level.
+//
+// Both triangles are stored as lower ones, by rows: `lower` holds L and `upper` holds the transpose of U. While
+// they are computed they hold L D and the transpose of D U, for which every entry follows one rule:
+//
+//   s_ij = a_ij - sum over k < min(i, j) of s_ik inverse(s_kk) s_kj.
+//
+// Pivot p owns the diagonal block, column p of L and row p of U. These need only pivots of earlier levels.
+#include "linalg/block_inverse.clh"
+#include "linalg/csr.clh"
+
+// s -= the sum of the rule. `term_magnitudes`, if given, gains the magnitudes of the terms.
+INLINE void eliminate(Csr lower, Csr upper, global const scalar *inverse_diagonal, int i, int j, scalar *s,
+                      double *term_magnitudes) {
+  int a = lower.start[i], b = upper.start[j];
+  const int a_end = lower.start[i + 1], b_end = upper.start[j + 1];
+  for (; next_common(lower.column, &a, a_end, upper.column, &b, b_end); ++a, ++b) {
+    scalar left[BLOCK], right[BLOCK], multiplier[BLOCK];
+    load_block(lower.values, a, left);
+    load_block(inverse_diagonal, lower.column[a], right);
+    clear_block(multiplier);
+    add_product(multiplier, 1, left, right);
+    load_block(upper.values, b, right);
+    transpose(right);
+    add_product(s, -1, multiplier, right);
+    if (!term_magnitudes) continue;
+    for (int e = 0; e < BLOCK; ++e) {
+      for (int k = 0; k < BS; ++k)
+        term_magnitudes[e] += magnitude(times(multiplier[e % BS + BS * k], right[k + e / BS * BS]));
+    }
+  }
+}
+
+// Applies the rule to the pivots of levels [first_level, end_level), reading the `old` factors and writing the new.
+// With one set of factors that is exact; with two, and all rows as one level, it is a Chow-Patel sweep; with no old
+// ones it splits A. More than one level needs a single work-group. `lanes` work-items share a pivot's entries.
+// A null `upper_values` means that the triangles are the same. `pivot_thresholds` may be null.
+kernel void factor(global const int *level_start, int first_level, int end_level, int lanes, CSR_PARAMETERS(a),
+                   global const int *order, PATTERN_PARAMETERS(lower_by_columns), PATTERN_PARAMETERS(upper_by_rows),
+                   CSR_PARAMETERS(old_lower), CSR_PARAMETERS(old_upper), global const scalar *old_inverse_diagonal,
+                   global scalar *lower_values, global scalar *upper_values, global scalar *diagonal,
+                   global scalar *inverse_diagonal, int update_triangles, PivotRule rule, global int *status,
+                   global double *pivot_thresholds) {
+  const Csr a = CSR(a), lower = CSR(old_lower), upper = CSR(old_upper);
+  const int lane = get_global_id(0) & (lanes - 1), stride = get_global_size(0) / lanes;
+  for (int level = first_level; level < end_level; ++level) {
+    const int end = level_start[level + 1];
+    for (long p = level_start[level] + get_global_id(0) / lanes; p < end; p += stride) {
+      const int column_begin = lower_by_columns_start[p], row_begin = upper_by_rows_start[p];
+      const int in_column = lower_by_columns_start[p + 1] - column_begin;
+      const int in_row = upper_values ? upper_by_rows_start[p + 1] - row_begin : 0;
+      scalar s[BLOCK];
+      for (int k = lane; k < in_column + in_row; k += lanes) {
+        const bool is_lower = k < in_column;
+        const int q =
+            is_lower ? lower_by_columns_column[column_begin + k] : upper_by_rows_column[row_begin + k - in_column];
+        const int i = is_lower ? q : p, j = is_lower ? p : q;
+        fetch_block(a, order[i], order[j], s);
+        if (old_inverse_diagonal && update_triangles) eliminate(lower, upper, old_inverse_diagonal, i, j, s, 0);
+        if (!is_lower) transpose(s);
+        store_block(s, is_lower ? lower_values : upper_values,
+                    find_entry(is_lower ? lower.start : upper.start, is_lower ? lower.column : upper.column, q, p));
+      }
+      if (lane == lanes - 1) {
+        double term_magnitudes[BLOCK];
+        fetch_block(a, order[p], order[p], s);
+        for (int r = 0; r < BS; ++r) s[r + BS * r] += from_real(rule.shift);
+        for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(s[e]);
+        if (old_inverse_diagonal) eliminate(lower, upper, old_inverse_diagonal, p, p, s, term_magnitudes);
+        store_block(s, diagonal, p);
+        const double pivot_threshold = invert_pivot(s, term_magnitudes, rule, p, inverse_diagonal, status);
+        if (pivot_thresholds) pivot_thresholds[p] = pivot_threshold;
+      }
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+  }
+}
+
+// t_pq = t_pq d_q, with d_q transposed on request: turns L D into L and back. A work-item owns an entry.
+kernel void scale_columns(int entries, global const int *column, global const scalar *diagonal, int transposed,
+                          global scalar *values) {
+  const long at = get_global_id(0);
+  if (at >= entries) return;
+  scalar entry[BLOCK], scale[BLOCK], product[BLOCK];
+  load_block(values, at, entry);
+  load_block(diagonal, column[at], scale);
+  if (transposed) transpose(scale);
+  clear_block(product);
+  add_product(product, 1, entry, scale);
+  store_block(product, values, at);
+}

@@ -1,0 +1,142 @@
+#include "device/device.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/error.hpp"
+#include "base/floating_point.hpp"
+#include "device/programs.hpp"
+#include "device/selection.hpp"
+#include "device/staging.hpp"
+
+namespace gpupc {
+
+struct Device::Shared {
+  enum class Owner { gpupc, other_library };
+
+  Shared(const cl::CommandQueue &commands, Owner queue_owner)
+      : queue{commands, {}},
+        context(commands.getInfo<CL_QUEUE_CONTEXT>()),
+        device(commands.getInfo<CL_QUEUE_DEVICE>()),
+        traits(traits_of(device)),
+        owner(queue_owner),
+        programs(queue, traits) {
+    require_usable(device);
+    if (traits.gpu) staging.emplace(context, commands);
+  }
+  ~Shared() { clFinish(queue.commands()); }
+  Shared(const Shared &) = delete;
+  Shared &operator=(const Shared &) = delete;
+
+  Queue queue;
+  cl::Context context;
+  cl::Device device;
+  DeviceTraits traits;
+  Owner owner;
+  Programs programs;
+  std::optional<Staging> staging;
+  std::shared_ptr<Account> total = std::make_shared<Account>();
+};
+
+Device::Device(std::shared_ptr<Shared> shared) : shared_(std::move(shared)), account_(shared_->total) {}
+
+// Never destroyed: at exit the driver may be gone before static destructors run.
+std::vector<std::shared_ptr<Device::Shared>> &Device::open_devices() {
+  static auto *devices = new std::vector<std::shared_ptr<Shared>>;
+  return *devices;
+}
+
+Device Device::open(const std::string &request, int place) {
+  const TrapsSuspended driver_may_overflow;
+  const cl::Device device = select_device(request, place);
+  for (const auto &shared : open_devices()) {
+    if (shared->owner == Shared::Owner::gpupc && shared->device() == device()) return Device(shared);
+  }
+  const cl::CommandQueue commands(cl::Context(device), device);
+  open_devices().push_back(std::make_shared<Shared>(commands, Shared::Owner::gpupc));
+  return Device(open_devices().back());
+}
+
+Device Device::on_queue(cl_command_queue queue) {
+  for (const auto &shared : open_devices()) {
+    if (shared->queue.commands() == queue) return Device(shared);
+  }
+  constexpr bool retain = true;
+  const cl::CommandQueue commands(queue, retain);
+  if (commands.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+    throw Error(Cause::unsupported, "The OpenCL queue runs out of order. Only in-order queues are accepted");
+  }
+  open_devices().push_back(std::make_shared<Shared>(commands, Shared::Owner::other_library));
+  return Device(open_devices().back());
+}
+
+void Device::close_all() { open_devices().clear(); }
+
+Device Device::with_own_account() const {
+  Device device(shared_);
+  device.account_ = std::make_shared<Account>(Account{0, shared_->total});
+  return device;
+}
+
+std::size_t Device::bytes_free() const {
+  return traits().memory - shared_->total->bytes - shared_->programs.private_bytes();
+}
+
+const DeviceTraits &Device::traits() const { return shared_->traits; }
+Queue &Device::queue() const { return shared_->queue; }
+
+Memory Device::allocate_bytes(std::size_t bytes) const {
+  if (bytes > traits().largest_buffer || bytes > bytes_free()) {
+    throw Error(Cause::too_large, concat("A buffer of ", bytes, " bytes is needed, but the limit on ", traits().name,
+                                         " is ", traits().largest_buffer, " bytes a buffer, with ", bytes_free(),
+                                         " bytes free. Use more ranks and GPUs, or a lower fill level or power"));
+  }
+  // OpenCL has no empty buffers.
+  return {cl::Buffer(shared_->context, CL_MEM_READ_WRITE, std::max<std::size_t>(bytes, 16)), bytes, account_};
+}
+
+Scalars Device::allocate_scalars(Field field, std::size_t count, Precision precision) const {
+  return {allocate_bytes(count * scalar_bytes(field, precision)), field};
+}
+
+void Device::reserve_blocks(Scalars &scalars, const KernelConfig &config, std::size_t blocks) const {
+  if (scalars && scalars.field() == config.field && scalars.bytes() == blocks * config.block_bytes()) return;
+  scalars = {};  // first, so that the old and the new need not fit together
+  scalars = allocate_scalars(config.field, blocks * config.block.scalars(), config.storage);
+}
+
+void Device::write(const Memory &to, const void *from, std::size_t bytes, std::size_t offset) const {
+  queue().launch_pending();
+  if (bytes == 0) return;
+  if (shared_->staging) return shared_->staging->write(to.buffer(), offset, static_cast<const char *>(from), bytes);
+  queue().commands.enqueueWriteBuffer(to.buffer(), CL_TRUE, offset, bytes, from);
+}
+
+void Device::read(const Memory &from, void *to, std::size_t bytes, std::size_t offset) const {
+  queue().launch_pending();
+  if (bytes == 0) return;
+  if (shared_->staging) return shared_->staging->read(from.buffer(), offset, static_cast<char *>(to), bytes);
+  queue().commands.enqueueReadBuffer(from.buffer(), CL_TRUE, offset, bytes, to);
+}
+
+void Device::read_first(const Memory &from, void *to, std::size_t bytes, const std::function<void()> &meanwhile) const {
+  if (shared_->staging && bytes > 0) {
+    queue().launch_pending();
+    return shared_->staging->read(from.buffer(), 0, static_cast<char *>(to), bytes, meanwhile);
+  }
+  read(from, to, bytes);
+  if (meanwhile) meanwhile();
+}
+
+Memory Device::duplicate(const Memory &from) const {
+  queue().launch_pending();
+  Memory copy = allocate_bytes(from.bytes());
+  if (from.bytes() > 0) queue().commands.enqueueCopyBuffer(from.buffer(), copy.buffer(), 0, 0, from.bytes());
+  return copy;
+}
+
+Kernel &Device::kernel(std::string_view file, const KernelConfig &config, std::string_view name) const {
+  return shared_->programs.kernel(file, config, name, bytes_free());
+}
+
+}  // namespace gpupc

@@ -1,0 +1,29 @@
+#pragma once
+#include "linalg/matrix.hpp"
+
+namespace gpupc {
+
+// A caller's block CSR matrix. Its arrays stay the caller's.
+struct HostMatrix {
+  PatternView pattern;
+  BlockShape block;
+  Field field = Field::real;
+  const void *values = nullptr;
+  Symmetry stored = Symmetry::general;
+};
+
+// The device's copy of a caller's matrix. Keep this, and the caller's arrays, for as long as a set-up works on the
+// pattern; `matrix` itself may outlive both. See PatternImport for `previous`. `first_row` makes rows
+// global in messages.
+class MatrixImport {
+ public:
+  MatrixImport(const Device &device, const HostMatrix &host, const SharedPattern &previous, std::int64_t first_row = 0);
+
+  const Matrix &matrix() const { return matrix_; }
+
+ private:
+  std::optional<PatternImport> pattern_;
+  Matrix matrix_;
+};
+
+}  // namespace gpupc

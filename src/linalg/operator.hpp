@@ -1,0 +1,42 @@
+#pragma once
+#include "linalg/matrix.hpp"
+#include "linalg/vector.hpp"
+
+namespace gpupc {
+
+// Of one application to one right-hand side. The bytes count each stored matrix, padding included, and each vector.
+struct Cost {
+  double flops = 0;
+  std::size_t bytes = 0;
+};
+
+// A linear map between vectors on the device: a matrix, a preconditioner, or a composition of such. Applications throw
+// if a vector's length does not fit. x must not be y. The transpose is not conjugated.
+class Operator {
+ public:
+  Operator() = default;
+  Operator(const Operator &) = delete;
+  Operator &operator=(const Operator &) = delete;
+  virtual ~Operator() = default;
+
+  virtual Shape shape() const = 0;
+  virtual Cost cost() const = 0;
+
+  // y = Op x
+  void apply(const Vector &x, const Vector &y, Transpose transpose = Transpose::no);
+  // y = base + scale Op x. `base` may be y.
+  void apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
+                 Transpose transpose = Transpose::no);
+
+ protected:
+  void require_fitting(const Vector &x, const Vector &y, Transpose transpose) const;
+
+ private:
+  virtual void do_apply(const Vector &x, const Vector &y, Transpose transpose) = 0;
+  // By default through a work vector, for one right-hand side.
+  virtual void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose);
+
+  WorkVector product_;
+};
+
+}  // namespace gpupc

@@ -1,0 +1,105 @@
+#include "linalg/pattern.hpp"
+
+#include "base/error.hpp"
+#include "base/phase.hpp"
+
+namespace gpupc {
+namespace {
+
+DevicePattern upload_arrays(const Device &device, PatternView arrays) {
+  return {device.upload(arrays.start, arrays.rows + std::size_t{1}), device.upload(arrays.column, arrays.entries())};
+}
+
+}  // namespace
+
+Pattern::Pattern(Device device, HostPattern host, DevicePattern on_device, SharedPattern known_transpose)
+    : device_(std::move(device)),
+      on_device_(std::move(on_device)),
+      host_(std::move(host)),
+      transposed_(std::move(known_transpose)) {}
+
+SharedPattern Pattern::upload(const Device &device, HostPattern host, SharedPattern known_transpose) {
+  DevicePattern on_device = upload_arrays(device, host.view());
+  return std::make_shared<Pattern>(device, std::move(host), std::move(on_device), std::move(known_transpose));
+}
+
+PatternView Pattern::on_host() const {
+  if (const auto loan = on_loan_.lock()) return *loan;
+  if (host_.column.empty()) {
+    Indices column(entries());
+    device_.read(on_device_.column, column.data(), on_device_.column.bytes());
+    host_.column = std::move(column);
+  }
+  return host_.view();
+}
+
+const PatternFingerprint &Pattern::fingerprint() const {
+  if (!fingerprint_) fingerprint_ = fingerprint_of(on_host());
+  return *fingerprint_;
+}
+
+const SharedPattern &Pattern::transposed() const {
+  if (transposed_) return transposed_;
+  const PhaseScope phase(Phase::analysis);
+  transposed_ = upload(device_, gpupc::transposed(on_host()));
+  return transposed_;
+}
+
+const SharedPattern &Pattern::symmetrized_upper() const {
+  if (symmetrized_upper_) return symmetrized_upper_;
+  const PhaseScope phase(Phase::analysis);
+  symmetrized_upper_ = upload(device_, symmetrize_upper(on_host()));
+  return symmetrized_upper_;
+}
+
+const SharedPattern &Pattern::in_blocks(int block_size) const {
+  if (in_blocks_ && in_blocks_->rows() * block_size == rows()) return in_blocks_;
+  const PhaseScope phase(Phase::analysis);
+  in_blocks_ = upload(device_, block_pattern(on_host(), block_size));
+  return in_blocks_;
+}
+
+PatternImport::PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows) {
+  find_or_make(arrays, previous, rows, device, [&] { return upload_arrays(device, arrays); });
+}
+
+PatternImport::PatternImport(const Device &device, int rows, int columns, cl_mem start, cl_mem column,
+                             const SharedPattern &previous)
+    : downloaded_(std::in_place, rows, columns) {
+  Indices &offsets = downloaded_->start;
+  const Memory callers_start = Memory::borrowed(start, offsets.size() * sizeof(int));
+  device.read(callers_start, offsets.data(), callers_start.bytes());
+  if (offsets[0] != 0 || !std::is_sorted(offsets.begin(), offsets.end())) {
+    throw Error(Cause::argument, "The matrix's row offsets must rise from 0 and stay under 2^31");
+  }
+  downloaded_->column.resize(offsets.back());
+  const Memory callers_column = Memory::borrowed(column, downloaded_->column.size() * sizeof(int));
+  device.read(callers_column, downloaded_->column.data(), callers_column.bytes());
+  find_or_make(downloaded_->view(), previous, GlobalRows(), device, [&] {
+    return DevicePattern{Buffer<int>(device.duplicate(callers_start)), Buffer<int>(device.duplicate(callers_column))};
+  });
+}
+
+void PatternImport::find_or_make(PatternView arrays, const SharedPattern &previous, GlobalRows rows,
+                                 const Device &device, const std::function<DevicePattern()> &copy_to_device) {
+  const PatternFingerprint fingerprint = fingerprint_of(arrays);
+  if (fingerprint.first_unsorted_row) {
+    throw Error(Cause::argument,
+                concat("Each row's columns must rise, within the matrix, but those of row ",
+                       rows.first + std::int64_t{rows.per_pattern_row} * *fingerprint.first_unsorted_row,
+                       " do not. Sort each row, and add up repeated entries"));
+  }
+  if (previous && previous->fingerprint() == fingerprint) {
+    pattern_ = previous;
+  } else {
+    DevicePattern on_device = copy_to_device();
+    HostPattern offsets_only(0, arrays.columns);
+    offsets_only.start = copy_indices(arrays.start, arrays.rows + std::size_t{1});
+    pattern_ = std::make_shared<Pattern>(device, std::move(offsets_only), std::move(on_device));
+    pattern_->fingerprint_ = fingerprint;
+  }
+  loan_ = std::make_shared<const PatternView>(arrays);
+  pattern_->on_loan_ = loan_;
+}
+
+}  // namespace gpupc

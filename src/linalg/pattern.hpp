@@ -1,0 +1,82 @@
+#pragma once
+#include <memory>
+#include <optional>
+
+#include "device/device.hpp"
+#include "linalg/fingerprint.hpp"
+
+namespace gpupc {
+
+struct DevicePattern {
+  Buffer<int> start;
+  Buffer<int> column;
+
+  // For PATTERN_PARAMETERS in kernels/linalg/pattern.clh.
+  auto arguments() const { return std::tie(start, column); }
+};
+
+class Pattern;
+// The same pointer means the same pattern, so whatever is derived from a pattern is kept while the pointer stays.
+using SharedPattern = std::shared_ptr<const Pattern>;
+
+// An immutable CSR pattern with rising columns. It lives on the device, with its row offsets also on the host. The
+// columns come to the host only if they are asked for.
+class Pattern {
+ public:
+  // `known_transpose`, if given, spares computing it.
+  Pattern(Device device, HostPattern host, DevicePattern on_device, SharedPattern known_transpose = nullptr);
+  static SharedPattern upload(const Device &device, HostPattern host, SharedPattern known_transpose = nullptr);
+
+  const Device &device() const { return device_; }
+  int rows() const { return row_offsets().rows; }
+  int columns() const { return host_.columns; }
+  int entries() const { return row_offsets().entries(); }
+  RowOffsets row_offsets() const { return host_.view(); }
+  const DevicePattern &on_device() const { return on_device_; }
+  PatternView on_host() const;
+
+  // Each of these is computed when first asked for, and kept.
+  const PatternFingerprint &fingerprint() const;
+  const SharedPattern &transposed() const;
+  const SharedPattern &symmetrized_upper() const;
+  const SharedPattern &in_blocks(int block_size) const;
+
+ private:
+  friend class PatternImport;
+
+  Device device_;
+  DevicePattern on_device_;
+  mutable HostPattern host_;  // its columns may be missing
+  mutable std::weak_ptr<const PatternView> on_loan_;
+  mutable std::optional<PatternFingerprint> fingerprint_;
+  mutable SharedPattern transposed_, symmetrized_upper_, in_blocks_;
+};
+
+// How messages number the rows of an imported pattern.
+struct GlobalRows {
+  std::int64_t first = 0;
+  int per_pattern_row = 1;
+};
+
+// Turns a caller's arrays into a Pattern. This is the one test of whether a pattern is new: if it is that of
+// `previous`, which may be null, the result is that same pointer. Throws if a row's columns do not rise.
+class PatternImport {
+ public:
+  // While this lives, the pattern reads the caller's arrays rather than download its own.
+  PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows = {});
+  // For arrays on the device, with 32-bit indices. They are copied there.
+  PatternImport(const Device &device, int rows, int columns, cl_mem start, cl_mem column,
+                const SharedPattern &previous);
+
+  const SharedPattern &pattern() const { return pattern_; }
+
+ private:
+  void find_or_make(PatternView arrays, const SharedPattern &previous, GlobalRows rows, const Device &device,
+                    const std::function<DevicePattern()> &copy_to_device);
+
+  std::optional<HostPattern> downloaded_;
+  std::shared_ptr<const PatternView> loan_;
+  SharedPattern pattern_;
+};
+
+}  // namespace gpupc

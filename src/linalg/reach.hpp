@@ -1,0 +1,21 @@
+#pragma once
+#include <optional>
+
+#include "linalg/host_pattern.hpp"
+
+namespace gpupc {
+
+// A pattern, unless it would pass the limit on entries. In that case nothing of its size was allocated.
+struct BoundedPattern {
+  std::optional<HostPattern> pattern;
+  std::int64_t entries = 0;  // without a pattern, an estimate that is over the limit
+};
+
+// The off-diagonal pattern of ILU(fill_level) for elimination in the order that `inverse_order` gives; empty is
+// natural.
+BoundedPattern with_fill(PatternView pattern, const Indices &inverse_order, int fill_level, std::int64_t limit);
+
+// The off-diagonal pattern of (I + T)^exponent.
+BoundedPattern power_of(PatternView triangle, int exponent, std::int64_t limit);
+
+}  // namespace gpupc

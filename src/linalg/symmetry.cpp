@@ -1,0 +1,26 @@
+#include "linalg/symmetry.hpp"
+
+#include "device/reduction.hpp"
+
+namespace gpupc {
+namespace {
+
+bool is_nearer_to_hermitian(const Matrix &matrix) {
+  const int rows = matrix.pattern->rows();
+  Reduction reduction(matrix.device());
+  reduction.run(matrix.device().kernel("linalg/symmetry", matrix.config(), "measure_symmetry"), rows,
+                matrix.values.field(), rows, matrix.arguments());
+  const auto [from_symmetric, from_hermitian] = reduction.sums();
+  return from_hermitian.real() < from_symmetric.real();
+}
+
+}  // namespace
+
+Matrix from_upper_triangle(Matrix matrix) {
+  if (matrix.stored != Symmetry::general) return matrix;
+  const bool hermitian = matrix.values.field() == Field::complex && is_nearer_to_hermitian(matrix);
+  matrix.stored = hermitian ? Symmetry::upper_hermitian : Symmetry::upper_symmetric;
+  return matrix;
+}
+
+}  // namespace gpupc

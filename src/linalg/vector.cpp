@@ -1,0 +1,45 @@
+#include "linalg/vector.hpp"
+
+#include "base/phase.hpp"
+#include "linalg/update_queue.hpp"
+
+namespace gpupc {
+
+Vector::Vector(const Device &device, Field field, int size, int right_hand_sides)
+    : Vector(device, device.allocate_scalars(field, static_cast<std::size_t>(size) * right_hand_sides), size,
+             right_hand_sides) {}
+
+Vector::Vector(const Device &device, Scalars values, int size, int right_hand_sides)
+    : queue_(UpdateQueue::of(device)), values_(std::move(values)), size_(size), right_hand_sides_(right_hand_sides) {}
+
+void Vector::upload(const void *from, int right_hand_side) const {
+  const PhaseScope phase(Phase::vector_upload);
+  queue_->device().write(values_, from, bytes(), right_hand_side * bytes());
+}
+
+void Vector::download(void *to, int right_hand_side) const {
+  const PhaseScope phase(Phase::vector_download);
+  queue_->device().read(values_, to, bytes(), right_hand_side * bytes());
+}
+
+Vector WorkVector::get(const Device &device, Field field, int size, int right_hand_sides) {
+  const std::size_t scalars = static_cast<std::size_t>(size) * right_hand_sides;
+  if (!memory_ || memory_.field() != field || memory_.bytes() < scalars * scalar_bytes(field)) {
+    device.reserve_blocks(memory_, {field}, scalars);
+  }
+  return {device, memory_, size, right_hand_sides};
+}
+
+Vector VectorPool::take() {
+  if (spare_.empty()) return {device_, field_, size_};
+  Vector vector = std::move(spare_.back());
+  spare_.pop_back();
+  return vector;
+}
+
+void VectorPool::give_back(Vector vector) {
+  constexpr std::size_t most_spare = 2;  // a right-hand side and a solution
+  if (vector && spare_.size() < most_spare) spare_.push_back(std::move(vector));
+}
+
+}  // namespace gpupc

@@ -1,0 +1,34 @@
+// The one place where exceptions and PETSc's error codes turn into each other.
+#pragma once
+#include "base/error.hpp"
+#include "petsc/compat.hpp"
+
+namespace gpupc {
+
+// An error that PETSc has been told of.
+struct PetscFailure {
+  PetscErrorCode code;
+};
+
+inline void check(PetscErrorCode code) {
+  if (code != PETSC_SUCCESS) throw PetscFailure{code};
+}
+void check_mpi(int code);
+[[noreturn]] void throw_petsc_error(PetscErrorCode code, const std::string &message);
+
+// Tells PETSc of the exception being handled.
+PetscErrorCode report_exception(const char *function, const char *file, int line) noexcept;
+
+// Every function that PETSc or a user calls runs its body through this.
+template <class Body>
+PetscErrorCode guarded(const Body &body, const char *function = __builtin_FUNCTION(),
+                       const char *file = __builtin_FILE(), int line = __builtin_LINE()) noexcept {
+  try {
+    body();
+    return PETSC_SUCCESS;
+  } catch (...) {
+    return report_exception(function, file, line);
+  }
+}
+
+}  // namespace gpupc

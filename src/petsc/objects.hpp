@@ -1,0 +1,63 @@
+// Small aids for PETSc's objects.
+#pragma once
+#include <utility>
+
+#include "petsc/errors.hpp"
+
+namespace gpupc {
+
+template <class Object>
+PetscObject as_object(Object handle) {
+  return reinterpret_cast<PetscObject>(handle);
+}
+
+template <class Object>
+MPI_Comm comm_of(Object handle) {
+  return PetscObjectComm(as_object(handle));
+}
+
+// The object's type name, or an empty string.
+template <class Object>
+std::string type_of(Object handle) {
+  const char *name = nullptr;
+  check(PetscObjectGetType(as_object(handle), &name));
+  return name ? name : "";
+}
+
+// Destroys a PETSc object at the end of a scope.
+template <class Object, PetscErrorCode (*destroy)(Object *)>
+class Owned {
+ public:
+  Owned() = default;
+  Owned(const Owned &) = delete;
+  Owned &operator=(const Owned &) = delete;
+  ~Owned() { static_cast<void>(destroy(&handle_)); }
+
+  operator Object() const { return handle_; }
+  Object *out() { return &handle_; }
+  Object release() { return std::exchange(handle_, nullptr); }
+
+ private:
+  Object handle_ = nullptr;
+};
+
+// An object's array, from `open` until the end of a scope.
+template <class Object, class Element, auto open, auto restore>
+class OpenArray {
+ public:
+  explicit OpenArray(Object object) : object_(object) { check(open(object_, &data_)); }
+  OpenArray(const OpenArray &) = delete;
+  OpenArray &operator=(const OpenArray &) = delete;
+  ~OpenArray() { static_cast<void>(restore(object_, &data_)); }
+
+  Element *data() const { return data_; }
+
+ private:
+  Object object_;
+  Element *data_ = nullptr;
+};
+
+using ReadVec = OpenArray<Vec, const PetscScalar, VecGetArrayRead, VecRestoreArrayRead>;
+using OverwriteVec = OpenArray<Vec, PetscScalar, VecGetArrayWrite, VecRestoreArrayWrite>;
+
+}  // namespace gpupc

@@ -1,0 +1,129 @@
+#include "petsc/pc/apply.hpp"
+
+#include <petsc/private/vecimpl.h>
+
+#include "petsc/locks.hpp"
+#include "petsc/pc/setup.hpp"
+#include "petsc/resident/device_vec.hpp"
+#include "petsc/viennacl_vectors.hpp"
+
+namespace gpupc {
+namespace {
+
+// PETSc's sign of a failed PC, which a Krylov method notices in its first norm.
+constexpr PetscReal failed_output = std::numeric_limits<PetscReal>::infinity();
+
+enum class ApplyMode { whole, transposed, left_half, right_half };
+
+void apply_on_device(Preconditioner &preconditioner, ApplyMode mode, const Vector &x, const Vector &y) {
+  switch (mode) {
+    case ApplyMode::whole: return preconditioner.apply(x, y);
+    case ApplyMode::transposed: return preconditioner.apply(x, y, Transpose::yes);
+    case ApplyMode::left_half: return preconditioner.apply_half(Half::left, x, y);
+    case ApplyMode::right_half: return preconditioner.apply_half(Half::right, x, y);
+  }
+}
+
+// A resident solve would have taken the upload before the first application.
+Setup &ready_to_apply(PC pc) {
+  Setup &setup = ready(pc);
+  setup.uploaded.reset();
+  return setup;
+}
+
+void apply_by_copying(Setup &setup, ApplyMode mode, Vec x, Vec y) {
+  Vector input = setup.vectors->take(), output = setup.vectors->take();
+  input.upload(ReadVec(x).data());
+  apply_on_device(*setup.preconditioner, mode, input, output);
+  output.download(OverwriteVec(y).data());
+  setup.vectors->give_back(std::move(input));
+  setup.vectors->give_back(std::move(output));
+}
+
+void apply_to_vector(PC pc, ApplyMode mode, Vec x, Vec y) {
+  Setup &setup = ready_to_apply(pc);
+  const int size = setup.vectors->size();
+  if (x->map->n != size || y->map->n != size) {
+    throw Error(Cause::argument, concat("The preconditioner has ", size, " local rows, but the vectors ", x->map->n,
+                                        " and ", y->map->n, ". Call PCReset() when the size changes"));
+  }
+  if (setup.failure) {
+    check(y->ops->set(y, failed_output));
+    return check(PetscObjectStateIncrease(as_object(y)));
+  }
+  const auto launch = [&](const Vector &input, const Vector &output) {
+    apply_on_device(*setup.preconditioner, mode, input, output);
+  };
+  const ResidentScope *scope = ResidentScope::of({x, y});
+  if (scope && scope->device() == setup.device && x != y) {
+    scope->map(x, y, launch);
+  } else if (x == y || !with_viennacl_vectors(setup.device, x, y, launch)) {
+    apply_by_copying(setup, mode, x, y);
+  }
+  check(PetscObjectStateIncrease(as_object(y)));
+  const bool half = mode == ApplyMode::left_half || mode == ApplyMode::right_half;
+  check(PetscLogFlops(setup.preconditioner->cost().flops / (half ? 2 : 1)));
+}
+
+template <ApplyMode mode>
+PetscErrorCode apply(PC pc, Vec x, Vec y) {
+  const PetscErrorCode code = guarded([&] { apply_to_vector(pc, mode, x, y); });
+  if (code != PETSC_SUCCESS) drop_locks(x, locks_on(x) - 1);
+  return code;
+}
+
+// The columns of a dense matrix, for a scope.
+template <class Element, auto open, auto restore>
+class DenseColumns {
+ public:
+  explicit DenseColumns(Mat matrix) : array_(matrix) { check(MatDenseGetLDA(matrix, &stride_)); }
+  Element *operator[](PetscInt column) const { return array_.data() + static_cast<std::ptrdiff_t>(column) * stride_; }
+
+ private:
+  OpenArray<Mat, Element, open, restore> array_;
+  PetscInt stride_ = 0;
+};
+
+void apply_to_columns(PC pc, ApplyMode mode, Mat x, Mat y) {
+  Setup &setup = ready_to_apply(pc);
+  const int size = setup.vectors->size();
+  PetscInt count = 0;
+  check(MatGetSize(x, nullptr, &count));
+  const DenseColumns<const PetscScalar, MatDenseGetArrayRead, MatDenseRestoreArrayRead> from(x);
+  const DenseColumns<PetscScalar, MatDenseGetArrayWrite, MatDenseRestoreArrayWrite> to(y);
+  if (setup.failure) {
+    for (PetscInt column = 0; column < count; ++column) std::fill_n(to[column], size, failed_output);
+    return;
+  }
+  for (PetscInt first = 0; first < count; first += batch_right_hand_sides) {
+    // A short batch repeats its last column.
+    const auto used = static_cast<int>(std::min<PetscInt>(batch_right_hand_sides, count - first));
+    const int width = used == 1 ? 1 : batch_right_hand_sides;
+    const Vector input = setup.batch_in.get(setup.vectors->device(), petsc_field, size, width);
+    const Vector output = setup.batch_out.like(setup.vectors->device(), input);
+    for (int k = 0; k < width; ++k) input.upload(from[first + std::min(k, used - 1)], k);
+    apply_on_device(*setup.preconditioner, mode, input, output);
+    for (int k = 0; k < used; ++k) output.download(to[first + k], k);
+  }
+  check(PetscLogFlops(setup.preconditioner->cost().flops * static_cast<double>(count)));
+}
+
+template <ApplyMode mode>
+PetscErrorCode apply_to_matrix(PC pc, Mat x, Mat y) {
+  return guarded([&] { apply_to_columns(pc, mode, x, y); });
+}
+
+}  // namespace
+
+void install_applications(_PCOps &operations) {
+  operations.apply = apply<ApplyMode::whole>;
+  operations.applytranspose = apply<ApplyMode::transposed>;
+  operations.applysymmetricleft = apply<ApplyMode::left_half>;
+  operations.applysymmetricright = apply<ApplyMode::right_half>;
+  operations.matapply = apply_to_matrix<ApplyMode::whole>;
+#if GPUPC_HAS_MATAPPLYTRANSPOSE
+  operations.matapplytranspose = apply_to_matrix<ApplyMode::transposed>;
+#endif
+}
+
+}  // namespace gpupc

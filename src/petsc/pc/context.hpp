@@ -1,0 +1,58 @@
+// The state behind a PC. All types are one implementation, with different methods.
+#pragma once
+#include <petsc/private/pcimpl.h>
+
+#include <set>
+
+#include "petsc/resident/device_mat.hpp"
+#include "precond/methods.hpp"
+
+namespace gpupc {
+
+// What the user asked for.
+struct Options {
+  Choices choices;
+  bool resident = true;
+  std::set<std::string> ignored;  // settings that would change what PETSc's own types compute, and have no effect here
+};
+
+// What set-ups have made. PCReset drops it.
+struct Setup {
+  explicit Setup(const Device &shared) : device(shared.with_own_account()) {}
+
+  Device device;
+  SharedPattern pattern;  // of the last matrix
+  std::unique_ptr<Preconditioner> preconditioner;
+  std::optional<std::string> failure;  // the same on all ranks
+  // Kept from a set-up to the PC's first use, since only that shows whether the solve is resident.
+  std::optional<UploadedMatrix> uploaded;
+  std::shared_ptr<DeviceMat> device_matrix;  // while solves are resident
+  std::shared_ptr<VectorPool> vectors;
+  WorkVector batch_in, batch_out;  // for PCMatApply
+};
+
+struct Context {
+  explicit Context(Method own_method) : method(own_method) {}
+
+  Method method;
+  Options options;
+  std::unique_ptr<Setup> setup;
+  std::string last_solve;  // how it ran, for the view
+};
+
+inline Context &context_of(PC pc) { return *static_cast<Context *>(pc->data); }
+// Null unless `pc` is of one of our types.
+Context *find_context(PC pc);
+
+// Makes the next PCSetUp run even if the matrix is unchanged.
+inline void require_setup(PC pc) { pc->setupcalled = {}; }
+
+// Of the PC's matrix, if it has one yet.
+MatrixKind matrix_kind(PC pc);
+
+// What the next set-up will use. The getters and the view report these.
+inline Parameters parameters_in_force(PC pc) {
+  return parameters_for(context_of(pc).method, context_of(pc).options.choices, matrix_kind(pc));
+}
+
+}  // namespace gpupc

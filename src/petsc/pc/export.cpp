@@ -1,0 +1,122 @@
+// The factors and their inverses as PETSc matrices.
+#include "gpupc.h"
+#include "petsc/pc/context.hpp"
+#include "precond/ilu/ilu.hpp"
+
+namespace gpupc {
+namespace {
+
+using OwnedMat = Owned<Mat, MatDestroy>;
+
+// Fills a sequential AIJ matrix with blocks that are numbered as the factors are.
+class BlockWriter {
+ public:
+  // `off_diagonal` has the lengths of the rows beside their diagonal block, or is null.
+  BlockWriter(const Factors &factors, const Pattern *off_diagonal, OwnedMat &matrix)
+      : order_(factors.order->numbering->order), block_size_(factors.block_size()), matrix_(matrix) {
+    const PetscInt size = factors.rows() * block_size_;
+    std::vector<PetscInt> lengths(factors.rows(), 1);
+    for (int p = 0; off_diagonal && p < factors.rows(); ++p)
+      lengths[order_[p]] += off_diagonal->row_offsets().length(p);
+    check(MatCreate(PETSC_COMM_SELF, matrix_.out()));
+    check(MatSetSizes(matrix_, size, size, size, size));
+    check(MatSetType(matrix_, MATSEQAIJ));
+    check(MatXAIJSetPreallocation(matrix_, block_size_, lengths.data(), nullptr, nullptr, nullptr));
+  }
+
+  // Block (p, q), or with a transpose its transpose at (q, p), is the one at `index` of `blocks`.
+  void set_block(int p, int q, const std::vector<PetscScalar> &blocks, std::size_t index, Transpose transpose) const {
+    const bool transposed = transpose == Transpose::yes;
+    const PetscInt i = order_[transposed ? q : p], j = order_[transposed ? p : q];
+    check(MatSetOption(matrix_, MAT_ROW_ORIENTED, transposed ? PETSC_TRUE : PETSC_FALSE));
+    check(MatSetValuesBlocked(matrix_, 1, &i, 1, &j, &blocks[index * block_size_ * block_size_], INSERT_VALUES));
+  }
+
+  void set_identity_block(int p) const {
+    for (PetscInt i = order_[p] * block_size_; i < (order_[p] + 1) * block_size_; ++i) {
+      check(MatSetValue(matrix_, i, i, 1, INSERT_VALUES));
+    }
+  }
+
+  void assemble() const {
+    check(MatSetOption(matrix_, MAT_ROW_ORIENTED, PETSC_TRUE));
+    check(MatAssemblyBegin(matrix_, MAT_FINAL_ASSEMBLY));
+    check(MatAssemblyEnd(matrix_, MAT_FINAL_ASSEMBLY));
+  }
+
+ private:
+  const Indices &order_;
+  PetscInt block_size_;
+  OwnedMat &matrix_;
+};
+
+void export_diagonal(const Factors &factors, const Scalars &diagonal, OwnedMat &result) {
+  const auto blocks = factors.device().download<PetscScalar>(diagonal);
+  const BlockWriter writer(factors, nullptr, result);
+  for (int p = 0; p < factors.rows(); ++p) writer.set_block(p, p, blocks, p, Transpose::no);
+  writer.assemble();
+}
+
+// The identity plus the triangle, or its transpose.
+void export_triangle(const Factors &factors, const Matrix &triangle, Transpose transpose, OwnedMat &result) {
+  const auto blocks = factors.device().download<PetscScalar>(triangle.values);
+  const SharedPattern &by_rows = transpose == Transpose::yes ? triangle.pattern->transposed() : triangle.pattern;
+  const BlockWriter writer(factors, by_rows.get(), result);
+  const PatternView pattern = triangle.pattern->on_host();
+  for (int p = 0; p < pattern.rows; ++p) {
+    writer.set_identity_block(p);
+    for (int at = pattern.start[p]; at < pattern.start[p + 1]; ++at) {
+      writer.set_block(p, pattern.column[at], blocks, at, transpose);
+    }
+  }
+  writer.assemble();
+}
+
+struct Results {
+  Mat *lower, *diagonal, *upper;  // each may be null
+};
+
+void export_all(const Factors &factors, const Triangles &triangles, const Scalars &diagonal_blocks, Results results) {
+  OwnedMat lower, diagonal, upper;
+  if (results.lower) export_triangle(factors, triangles.lower, Transpose::no, lower);
+  if (results.diagonal) export_diagonal(factors, diagonal_blocks, diagonal);
+  if (results.upper) export_triangle(factors, triangles.upper_transposed(), Transpose::yes, upper);
+  if (results.lower) *results.lower = lower.release();
+  if (results.diagonal) *results.diagonal = diagonal.release();
+  if (results.upper) *results.upper = upper.release();
+}
+
+Ilu &factorization_of(PC pc) {
+  const Context *context = find_context(pc);
+  if (!context || !std::holds_alternative<IluParameters>(parameters_in_force(pc))) {
+    throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no factors on a device"));
+  }
+  if (!context->setup || !pc->setupcalled) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
+  if (context->setup->failure)
+    throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "The set-up failed: " + *context->setup->failure);
+  return dynamic_cast<Ilu &>(*context->setup->preconditioner);
+}
+
+}  // namespace
+}  // namespace gpupc
+
+using namespace gpupc;
+
+PetscErrorCode PCGPUCreateFactors(PC pc, Mat *lower, Mat *diagonal, Mat *upper) {
+  return guarded([&] {
+    const Factors &factors = factorization_of(pc).factors();
+    export_all(factors, factors.triangles, factors.diagonal, {lower, diagonal, upper});
+  });
+}
+
+PetscErrorCode PCGPUCreateInverses(PC pc, Mat *lower, Mat *diagonal, Mat *upper) {
+  return guarded([&] {
+    Ilu &ilu = factorization_of(pc);
+    const std::optional<Triangles> inverses = ilu.inverses();
+    if (!inverses) {
+      throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE,
+                        "Only gpuisai, and solve sweeps with tiles, have approximate inverses");
+    }
+    export_all(ilu.factors(), *inverses, ilu.factors().inverse_diagonal, {lower, diagonal, upper});
+  });
+}

@@ -1,0 +1,181 @@
+#include "petsc/pc/options.hpp"
+
+#include "gpupc.h"
+#include "petsc/pc/setting.hpp"
+
+namespace gpupc {
+namespace {
+
+constexpr const char *device_option = "-gpupc_device";
+
+constexpr Accepted<PetscInt> step_counts{"0 to 10000", [](PetscInt count) { return count >= 0 && count <= 10000; }};
+
+constexpr Setting<PetscBool> dilu{
+    "-pc_T_dilu",
+    "PCGPUSetDILU",
+    "Factor only the diagonal",
+    factorizations,
+    {},
+    [](PC pc) { return to_petsc(choices_of(pc).dilu); },
+    [](Options &options, PetscBool value) { return change(options.choices.dilu, value == PETSC_TRUE); }};
+
+constexpr Setting<PetscInt> sweeps{
+    "-pc_T_sweeps",
+    "PCGPUSetSweeps",
+    "Chow-Patel sweeps; 0 gives exact factors",
+    factorizations,
+    step_counts,
+    [](PC pc) -> PetscInt { return choices_of(pc).sweeps; },
+    [](Options &options, PetscInt value) { return change(options.choices.sweeps, static_cast<int>(value)); }};
+
+constexpr Setting<PetscBool> warm_start{"-pc_T_warm_start",
+                                        "PCGPUSetWarmStart",
+                                        "Start sweeps from the last factors",
+                                        factorizations,
+                                        {},
+                                        [](PC pc) { return to_petsc(choices_of(pc).warm_start); },
+                                        [](Options &options, PetscBool value) {
+                                          options.choices.warm_start = value == PETSC_TRUE;
+                                          return false;
+                                        }};
+
+constexpr Setting<PetscInt> solve_sweeps{
+    "-pc_T_solve_sweeps",
+    "PCGPUSetSolveSweeps",
+    "Jacobi steps for each triangular solve; 0 is exact",
+    ilu_and_icc,
+    step_counts,
+    [](PC pc) -> PetscInt { return choices_of(pc).solve_sweeps; },
+    [](Options &options, PetscInt value) { return change(options.choices.solve_sweeps, static_cast<int>(value)); }};
+
+constexpr Setting<PetscInt> tile{
+    "-pc_T_tile",
+    "PCGPUSetTile",
+    "Unknowns in the diagonal tiles of those steps: 0, 16, 32, 64 or 128",
+    ilu_and_icc,
+    {"0, 16, 32, 64 or 128", [](PetscInt n) { return n == 0 || n == 16 || n == 32 || n == 64 || n == 128; }},
+    [](PC pc) -> PetscInt { return choices_of(pc).tile; },
+    [](Options &options, PetscInt value) { return change(options.choices.tile, static_cast<int>(value)); }};
+
+std::optional<int> unless(PetscInt left_open, PetscInt value) {
+  return value == left_open ? std::nullopt : std::optional(static_cast<int>(value));
+}
+
+constexpr Setting<PetscInt> power{
+    "-pc_T_power",
+    "PCGPUSetPower",
+    "Power of the factors that gives the inverses' pattern; 0 chooses",
+    only_isai,
+    {"0 to 1000", [](PetscInt value) { return value >= 0 && value <= 1000; }},
+    [](PC pc) -> PetscInt { return choices_of(pc).power.value_or(0); },
+    [](Options &options, PetscInt value) { return change(options.choices.power, unless(0, value)); }};
+
+constexpr Setting<PetscInt> relaxations{
+    "-pc_T_relaxations",
+    "PCGPUSetRelaxations",
+    "Relaxation steps after each inverse",
+    only_isai,
+    {"0 to 10000, or decide", [](PetscInt count) { return count == PETSC_DECIDE || step_counts.test(count); }},
+    [](PC pc) -> PetscInt { return choices_of(pc).relaxations.value_or(PETSC_DECIDE); },
+    [](Options &options, PetscInt value) { return change(options.choices.relaxations, unless(PETSC_DECIDE, value)); }};
+
+constexpr std::array<const char *, 3> precision_names{"single", "double", nullptr};
+
+constexpr Setting<PCGPUPrecision> precision{
+    "-pc_T_precision",
+    "PCGPUSetPrecision",
+    "How the applied factors are stored",
+    any_method,
+    {"single or double",
+     [](PCGPUPrecision value) { return value == PC_GPU_PRECISION_SINGLE || value == PC_GPU_PRECISION_DOUBLE; },
+     precision_names.data()},
+    [](PC pc) {
+      const Precision storage = std::visit([](const auto &own) { return own.storage; }, parameters_in_force(pc));
+      return storage == Precision::fp32 ? PC_GPU_PRECISION_SINGLE : PC_GPU_PRECISION_DOUBLE;
+    },
+    [](Options &options, PCGPUPrecision value) {
+      return change(options.choices.precision, value == PC_GPU_PRECISION_SINGLE ? Precision::fp32 : Precision::fp64);
+    }};
+
+constexpr Setting<PetscBool> resident{"-pc_T_resident",
+                                      "PCGPUSetResident",
+                                      "Keep the Krylov iteration on the device",
+                                      any_method,
+                                      {},
+                                      [](PC pc) { return to_petsc(context_of(pc).options.resident); },
+                                      [](Options &options, PetscBool value) {
+                                        options.resident = value == PETSC_TRUE;
+                                        return false;
+                                      }};
+
+// This one takes no prefix, and is read at set-up. Here it is only listed.
+void list_device_option(OptionItems PetscOptionsObject) {
+  std::array<char, 256> request{};
+  const auto prefix = std::exchange(PetscOptionsObject->prefix, nullptr);
+  const PetscErrorCode listed = PetscOptionsString(device_option, "OpenCL device: gpu, cpu, an index or part of a name",
+                                                   "GPUPCSetDevice", "", request.data(), request.size(), nullptr);
+  PetscOptionsObject->prefix = prefix;
+  check(listed);
+}
+
+}  // namespace
+
+void read_own_options(PC pc, OptionItems PetscOptionsObject) {
+  for (const auto read :
+       {read_option<dilu>, read_option<sweeps>, read_option<warm_start>, read_option<solve_sweeps>, read_option<tile>,
+        read_option<power>, read_option<relaxations>, read_option<precision>, read_option<resident>}) {
+    read(pc, PetscOptionsObject);
+  }
+  list_device_option(PetscOptionsObject);
+}
+
+std::string device_request(PC pc) {
+  std::array<char, 256> request{};
+  PetscBool found = PETSC_FALSE;
+  check(PetscOptionsGetString(as_object(pc)->options, nullptr, device_option, request.data(), request.size(), &found));
+  if (!found) check(GPUPCGetDevice(request.data(), request.size()));
+  return request.data();
+}
+
+}  // namespace gpupc
+
+using namespace gpupc;
+
+PetscErrorCode GPUPCSetDevice(const char request[]) {
+  return request && *request ? PetscOptionsSetValue(nullptr, device_option, request)
+                             : PetscOptionsClearValue(nullptr, device_option);
+}
+PetscErrorCode GPUPCGetDevice(char request[], size_t size) {
+  return guarded([&] {
+    if (!request || size == 0) throw_petsc_error(PETSC_ERR_ARG_NULL, "There is no room for the result");
+    request[0] = '\0';
+    check(PetscOptionsGetString(nullptr, nullptr, device_option, request, size, nullptr));
+  });
+}
+
+PetscErrorCode PCGPUSetDILU(PC pc, PetscBool value) { return set<dilu>(pc, value); }
+PetscErrorCode PCGPUGetDILU(PC pc, PetscBool *value) { return get<dilu>(pc, value); }
+
+PetscErrorCode PCGPUSetSweeps(PC pc, PetscInt value) { return set<sweeps>(pc, value); }
+PetscErrorCode PCGPUGetSweeps(PC pc, PetscInt *value) { return get<sweeps>(pc, value); }
+
+PetscErrorCode PCGPUSetWarmStart(PC pc, PetscBool value) { return set<warm_start>(pc, value); }
+PetscErrorCode PCGPUGetWarmStart(PC pc, PetscBool *value) { return get<warm_start>(pc, value); }
+
+PetscErrorCode PCGPUSetSolveSweeps(PC pc, PetscInt value) { return set<solve_sweeps>(pc, value); }
+PetscErrorCode PCGPUGetSolveSweeps(PC pc, PetscInt *value) { return get<solve_sweeps>(pc, value); }
+
+PetscErrorCode PCGPUSetTile(PC pc, PetscInt value) { return set<tile>(pc, value); }
+PetscErrorCode PCGPUGetTile(PC pc, PetscInt *value) { return get<tile>(pc, value); }
+
+PetscErrorCode PCGPUSetPower(PC pc, PetscInt value) { return set<power>(pc, value); }
+PetscErrorCode PCGPUGetPower(PC pc, PetscInt *value) { return get<power>(pc, value); }
+
+PetscErrorCode PCGPUSetRelaxations(PC pc, PetscInt value) { return set<relaxations>(pc, value); }
+PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *value) { return get<relaxations>(pc, value); }
+
+PetscErrorCode PCGPUSetPrecision(PC pc, PCGPUPrecision value) { return set<precision>(pc, value); }
+PetscErrorCode PCGPUGetPrecision(PC pc, PCGPUPrecision *value) { return get<precision>(pc, value); }
+
+PetscErrorCode PCGPUSetResident(PC pc, PetscBool value) { return set<resident>(pc, value); }
+PetscErrorCode PCGPUGetResident(PC pc, PetscBool *value) { return get<resident>(pc, value); }

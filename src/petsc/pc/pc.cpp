@@ -1,0 +1,69 @@
+#include "petsc/pc/pc.hpp"
+
+#include "petsc/local_matrix.hpp"
+#include "petsc/package.hpp"
+#include "petsc/pc/apply.hpp"
+#include "petsc/pc/factor_options.hpp"
+#include "petsc/pc/options.hpp"
+#include "petsc/pc/presolve.hpp"
+#include "petsc/pc/setup.hpp"
+#include "petsc/pc/view.hpp"
+#include "petsc/resident/solve.hpp"
+
+namespace gpupc {
+namespace {
+
+// A user may call PCPreSolve and PCPostSolve with no solve between them.
+PetscErrorCode postsolve(PC, KSP, Vec, Vec) { return guarded(abandon_resident_solve); }
+
+PetscErrorCode reset(PC pc) {
+  Context &context = context_of(pc);
+  context.setup.reset();
+  context.last_solve.clear();
+  return guarded(abandon_resident_solve);
+}
+
+PetscErrorCode destroy(PC pc) {
+  delete static_cast<Context *>(std::exchange(pc->data, nullptr));
+  return guarded([&] {
+    remove_factor_functions(pc);
+    abandon_resident_solve();
+  });
+}
+
+}  // namespace
+
+Context *find_context(PC pc) {
+  if (!pc || as_object(pc)->classid != PC_CLASSID)
+    throw_petsc_error(PETSC_ERR_ARG_WRONG, "The first argument is not a PC");
+  return pc->ops->destroy == destroy ? &context_of(pc) : nullptr;
+}
+
+MatrixKind matrix_kind(PC pc) {
+  if (!pc->pmat) return {};
+  PetscBool known = PETSC_FALSE, spd = PETSC_FALSE;
+  check(MatIsSPDKnown(pc->pmat, &known, &spd));
+  return {storage_of(pc->pmat) == Storage::sbaij, known && spd};
+}
+
+void create(PC pc, Method method) {
+  initialize_package();
+  pc->data = new Context(method);
+  pc->ops->destroy = destroy;
+  pc->ops->reset = reset;
+  pc->ops->setup = [](PC self) { return guarded([&] { set_up(self); }, "PCSetUp_GPU"); };
+  pc->ops->setfromoptions = [](PC self, OptionItems items) {
+    const auto read_all = [&] {
+      read_factor_options(self, items);
+      read_own_options(self, items);
+    };
+    return guarded(read_all, "PCSetFromOptions_GPU");
+  };
+  pc->ops->view = [](PC self, PetscViewer viewer) { return guarded([&] { view(self, viewer); }, "PCView_GPU"); };
+  pc->ops->presolve = presolve;
+  pc->ops->postsolve = postsolve;
+  install_applications(*pc->ops);
+  compose_factor_functions(pc);
+}
+
+}  // namespace gpupc

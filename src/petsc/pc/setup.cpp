@@ -1,0 +1,173 @@
+#include "petsc/pc/setup.hpp"
+
+#include <petsc/private/matimpl.h>
+
+#include "linalg/blocking.hpp"
+#include "linalg/nonfinite.hpp"
+#include "petsc/collectives.hpp"
+#include "petsc/local_matrix.hpp"
+#include "petsc/ordering.hpp"
+#include "petsc/pc/options.hpp"
+#include "petsc/viennacl_vectors.hpp"
+
+namespace gpupc {
+namespace {
+
+void require_accepted(const Context &context, Mat matrix) {
+  const std::string accepted = concat(name_of(context.method), " takes square, assembled AIJ, BAIJ and SBAIJ matrices");
+  if (storage_of(matrix) == Storage::other) {
+    throw Error(Cause::unsupported, concat(accepted, ", but the preconditioning matrix has type ", type_of(matrix),
+                                           ". Convert it with MatConvert(), or pass another as Pmat"));
+  }
+  if (matrix->rmap->N != matrix->cmap->N || matrix->rmap->n != matrix->cmap->n) {
+    throw Error(Cause::unsupported,
+                concat(accepted, ", but the preconditioning matrix is ", matrix->rmap->N, " x ", matrix->cmap->N, " (",
+                       matrix->rmap->n, " x ", matrix->cmap->n, " on this rank)"));
+  }
+  if (!matrix->assembled || matrix->factortype != MAT_FACTOR_NONE) {
+    throw Error(Cause::unsupported, accepted + ", but the preconditioning matrix is unassembled or factored in place");
+  }
+}
+
+Device open_device(PC pc) {
+  if (std::optional<Device> shared = viennacl_device(pc->pmat)) return *shared;
+  int place = node_place().rank;
+  if (place < 0) check_mpi(MPI_Comm_rank(PETSC_COMM_WORLD, &place));
+  Device device = Device::open(device_request(pc), place);
+  check(PetscInfo(pc, "Using %s, %s\n", device.traits().name.c_str(), device.traits().gpu ? "a GPU" : "a CPU device"));
+  return device;
+}
+
+int block_size_for(Method method, Mat matrix, const HostMatrix &host) {
+  PetscInt declared = 1;
+  check(MatGetBlockSize(matrix, &declared));
+  // gpuisai is free to work entry by entry instead. Jacobi would be another preconditioner.
+  const bool too_large = method == Method::isai && declared > largest_block_size;
+  const bool use = uses_declared_blocks(method) && !too_large && matrix->rmap->n % declared == 0;
+  return use ? static_cast<int>(declared) : host.block.rows;
+}
+
+std::string advice_for(Failure::Kind kind, Method method) {
+  switch (kind) {
+    case Failure::Kind::zero_pivot:
+      return method == Method::jacobi ? ". Use gpuilu or gpuisai, in which a zero on the diagonal may fill in"
+                                      : ". Set -pc_factor_shift_type nonzero, or use another ordering";
+    case Failure::Kind::overflow:
+      return method == Method::jacobi ? ". Scale the matrix"
+                                      : ". Set -pc_factor_shift_type positive_definite, or use another ordering";
+    case Failure::Kind::missing_diagonal:
+      return ". Store it, as a zero if need be, or set -pc_factor_shift_type nonzero";
+    case Failure::Kind::nonfinite_entry: break;
+  }
+  return {};
+}
+
+std::string message_for(PC pc, const Failure &failure) {
+  return failure.message(pc->pmat->rmap->rstart) + advice_for(failure.kind, context_of(pc).method);
+}
+
+// For -info.
+void tell_decisions(PC pc) {
+  const Context &context = context_of(pc);
+  PetscBool wanted = PETSC_FALSE;
+  check(PetscInfoEnabled(PC_CLASSID, &wanted));
+  if (!wanted) return;
+  Report report;
+  describe_ignored(context.options, report);
+  context.setup->preconditioner->describe(report);
+  for (const std::string &line : report.lines) check(PetscInfo(pc, "%s\n", line.c_str()));
+}
+
+bool resident_solve_may_follow(PC pc) {
+  return context_of(pc).options.resident && pc->mat == pc->pmat && !DeviceMat::why_not_resident(pc->mat);
+}
+
+// Sets up this rank's diagonal block.
+std::optional<Failure> set_up_locally(PC pc) {
+  Context &context = context_of(pc);
+  require_accepted(context, pc->pmat);
+  if (!context.setup) context.setup = std::make_unique<Setup>(open_device(pc));
+  Setup &setup = *context.setup;
+  setup.uploaded.reset();
+  const auto size = static_cast<int>(pc->pmat->rmap->n);
+  if (!setup.vectors || setup.vectors->size() != size) {
+    setup.vectors = std::make_shared<VectorPool>(setup.device.with_own_account(), petsc_field, size);
+  }
+
+  // The pattern itself is tested, not pc->flag: another Mat may have the same one, and a changed one may not say so.
+  const LocalParts parts = local_parts(pc->pmat);
+  LocalMatrix local(pc->pmat, parts.diagonal);
+  const int block_size = block_size_for(context.method, pc->pmat, local.host());
+  require_block_size(block_size);
+  const MatrixImport import(setup.device, local.host(), setup.pattern, pc->pmat->rmap->rstart);
+  if (import.matrix().pattern != setup.pattern) check(PetscInfo(pc, "The pattern is new\n"));
+  setup.pattern = import.matrix().pattern;
+
+  Choices choices = context.options.choices;
+  if (choices.ordering && choices.ordering->kind == Ordering::Kind::custom) {
+    choices.ordering->custom_order = [part = parts.diagonal, name = choices.ordering->name()](int by_blocks_of) {
+      return petsc_ordering(part, name, by_blocks_of);
+    };
+  }
+  configure(setup.preconditioner, setup.device, parameters_for(context.method, choices, matrix_kind(pc)));
+  const std::optional<Failure> failure = setup.preconditioner->set_up(with_block_size(import.matrix(), block_size));
+  tell_decisions(pc);
+  // This one is an error in PETSc's own types too.
+  if (failure && failure->kind == Failure::Kind::missing_diagonal) {
+    throw Error(Cause::missing_diagonal, message_for(pc, *failure));
+  }
+  if (failure) return failure;
+  if (parts.off_diagonal) {
+    const std::optional<int> row = find_nonfinite_row(LocalMatrix(pc->pmat, parts.off_diagonal).host());
+    if (row) return Failure{Failure::Kind::nonfinite_entry, *row};
+  }
+  if (resident_solve_may_follow(pc)) setup.uploaded = {MatrixStamp::of(pc->pmat), import.matrix()};
+  return std::nullopt;
+}
+
+void report_failure(PC pc, const Message &failure) {
+  Setup &setup = *context_of(pc).setup;
+  const bool zero_pivot = static_cast<Failure::Kind>(failure.kind) == Failure::Kind::zero_pivot;
+  setup.failure = failure.text;
+  setup.uploaded.reset();
+  pc->failedreason = zero_pivot ? PC_FACTOR_NUMERIC_ZEROPIVOT : PC_FACTOR_OTHER;
+  check(PetscInfo(pc, "%s\n", failure.text.c_str()));
+  if (!pc->erroriffailure) return;
+  if (!zero_pivot) throw_petsc_error(PETSC_ERR_FP, failure.text);
+  const Parameters parameters = parameters_in_force(pc);
+  const auto *ilu = std::get_if<IluParameters>(&parameters);
+  throw_petsc_error(ilu && ilu->factorizer.cholesky ? PETSC_ERR_MAT_CH_ZRPVT : PETSC_ERR_MAT_LU_ZRPVT, failure.text);
+}
+
+void set_up_on_all_ranks(PC pc) {
+  pc->failedreason = PC_NOERROR;
+  std::optional<Message> own_failure;
+  on_all_ranks(comm_of(pc), [&] {
+    const std::optional<Failure> failure = set_up_locally(pc);
+    if (failure) own_failure = {message_for(pc, *failure), static_cast<int>(failure->kind)};
+  });
+  context_of(pc).setup->failure.reset();
+  if (const std::optional<Message> failure = first_message(comm_of(pc), own_failure)) report_failure(pc, *failure);
+}
+
+}  // namespace
+
+void set_up(PC pc) {
+  try {
+    set_up_on_all_ranks(pc);
+  } catch (...) {
+    context_of(pc).setup.reset();
+    require_setup(pc);
+    throw;
+  }
+}
+
+Setup &ready(PC pc) {
+  if (!context_of(pc).setup || !pc->setupcalled) {
+    require_setup(pc);
+    check(PCSetUp(pc));
+  }
+  return *context_of(pc).setup;
+}
+
+}  // namespace gpupc

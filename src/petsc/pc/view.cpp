@@ -1,0 +1,95 @@
+// What a PC tells of itself: PCView for people, and PCGPUGetFigure for programs.
+#include "petsc/pc/view.hpp"
+
+#include <iomanip>
+
+#include "gpupc.h"
+#include "petsc/pc/options.hpp"
+
+namespace gpupc {
+namespace {
+
+std::string megabytes(std::size_t bytes) {
+  return concat(std::fixed, std::setprecision(3), 1e-6 * static_cast<double>(bytes), " MB");
+}
+
+// The same on all ranks.
+Report describe_settings(PC pc) {
+  const Context &context = context_of(pc);
+  Report report;
+  std::visit([&](const auto &parameters) { parameters.describe(report); }, parameters_in_force(pc));
+  describe_ignored(context.options, report);
+  if (context.setup && context.setup->failure) report.add_line("failed: ", *context.setup->failure);
+  if (context.setup && !context.last_solve.empty()) report.add_line("last solve: ", context.last_solve);
+  return report;
+}
+
+Report describe_rank(const Setup &setup) {
+  const DeviceTraits &device = setup.device.traits();
+  const std::size_t device_bytes = setup.device.bytes_held(), vector_bytes = setup.vectors->device().bytes_held();
+  Report report;
+  report.add_line("device: ", device.name, device.gpu ? " (GPU)" : " (CPU device, not a GPU)");
+  setup.preconditioner->describe(report);
+  report.add_line("device memory: ", megabytes(device_bytes), ", and ", megabytes(vector_bytes), " in vectors");
+  report.add_figure("device_bytes", device_bytes);
+  report.add_figure("vector_bytes", vector_bytes);
+  if (setup.failure) return report;
+
+  const std::size_t apply_bytes = setup.preconditioner->cost().bytes;
+  const std::size_t matmult_bytes = setup.device_matrix ? setup.device_matrix->product().cost().bytes : 0;
+  report.add_line("traffic: ", megabytes(apply_bytes), " an application",
+                  matmult_bytes > 0 ? concat(", ", megabytes(matmult_bytes), " a MatMult") : "");
+  report.add_figure("apply_bytes", apply_bytes);
+  report.add_figure("matmult_bytes", matmult_bytes);
+  report.add_figure("resident", setup.device_matrix != nullptr);
+  return report;
+}
+
+double figure_of(PC pc, const std::string &name) {
+  const Context *context = find_context(pc);
+  if (!context) throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no such figure"));
+  if (!context->setup) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
+  const Report report = describe_rank(*context->setup);
+  if (const auto found = report.figures.find(name); found != report.figures.end()) return found->second;
+  std::string names;
+  for (const auto &figure : report.figures) names += " " + figure.first;
+  throw Error(Cause::argument, concat("This set-up has no figure '", name, "'. It has:", names));
+}
+
+}  // namespace
+
+void view(PC pc, PetscViewer viewer) {
+  if (type_of(viewer) != PETSCVIEWERASCII) return;
+  const auto print = [&](const std::string &line) { check(PetscViewerASCIIPrintf(viewer, "  %s\n", line.c_str())); };
+  for (const std::string &line : describe_settings(pc).lines) print(line);
+  const Setup *setup = context_of(pc).setup.get();
+  if (!setup) return;
+
+  int rank = 0, ranks = 1;
+  PetscViewerFormat format = PETSC_VIEWER_DEFAULT;
+  check_mpi(MPI_Comm_rank(comm_of(pc), &rank));
+  check_mpi(MPI_Comm_size(comm_of(pc), &ranks));
+  check(PetscViewerGetFormat(viewer, &format));
+  const Report own = describe_rank(*setup);
+  if (ranks == 1 || format != PETSC_VIEWER_ASCII_INFO_DETAIL) {
+    if (ranks > 1) print(concat("block Jacobi over ", ranks, " ranks; rank 0 follows (::ascii_info_detail shows all)"));
+    for (const std::string &line : own.lines) print(line);
+    return;
+  }
+  print(concat("block Jacobi over ", ranks, " ranks"));
+  check(PetscViewerASCIIPushSynchronized(viewer));
+  for (const std::string &line : own.lines) {
+    check(PetscViewerASCIISynchronizedPrintf(viewer, "  [%d] %s\n", rank, line.c_str()));
+  }
+  check(PetscViewerFlush(viewer));
+  check(PetscViewerASCIIPopSynchronized(viewer));
+}
+
+}  // namespace gpupc
+
+PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *value) {
+  return gpupc::guarded([&] {
+    if (!name || !value) gpupc::throw_petsc_error(PETSC_ERR_ARG_NULL, "The name or the pointer for the result is null");
+    *value = gpupc::figure_of(pc, name);
+  });
+}

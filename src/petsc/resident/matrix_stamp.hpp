@@ -1,0 +1,22 @@
+#pragma once
+#include <array>
+
+#include "petsc/objects.hpp"
+
+namespace gpupc {
+
+// What is known to change whenever a matrix's values do.
+struct MatrixStamp {
+  PetscObjectId id = -1;
+  std::array<PetscObjectState, 3> states{};  // of the whole and of its parts
+  std::uint64_t sample = 0;                  // for values that were written behind PETSc's back
+
+  static MatrixStamp of(Mat matrix);
+  // The cheap test, which all ranks answer alike.
+  bool same_state(Mat matrix) const;
+  bool operator==(const MatrixStamp &other) const {
+    return id == other.id && states == other.states && sample == other.sample;
+  }
+};
+
+}  // namespace gpupc

@@ -1,0 +1,27 @@
+#pragma once
+#include <cstdint>
+
+#include "base/error.hpp"
+
+namespace gpupc {
+
+// Why a set-up gave no preconditioner. It is an outcome, not an error: the next matrix may be good.
+struct Failure {
+  enum class Kind { zero_pivot, nonfinite_entry, overflow, missing_diagonal };
+  Kind kind;
+  int row;  // of scalars, in the caller's numbering
+
+  // The cause alone: each front end has its own cures. `first_row` makes the row global.
+  std::string message(std::int64_t first_row = 0) const {
+    const std::string place = concat(" in row ", first_row + row);
+    switch (kind) {
+      case Kind::zero_pivot: return "Zero pivot" + place;
+      case Kind::nonfinite_entry: return "The matrix has NaN or Inf" + place;
+      case Kind::overflow: return "The factors overflow" + place;
+      case Kind::missing_diagonal: break;
+    }
+    return "Matrix is missing diagonal entry" + place;
+  }
+};
+
+}  // namespace gpupc

@@ -1,0 +1,32 @@
+#pragma once
+#include "precond/ilu/chow_patel.hpp"
+#include "precond/ilu/shifts.hpp"
+#include "precond/ilu/symbolic.hpp"
+
+namespace gpupc {
+
+// Makes incomplete factors of a matrix. It keeps their pattern while the matrix's pattern, and the parameters that
+// decide it, stay the same.
+class Factorizer {
+ public:
+  std::optional<Failure> factor(const Matrix &a, const FactorizerParameters &parameters);
+
+  // After a success.
+  const Factors &factors() const { return *factors_; }
+  // Whether some pivots are barely clear of zero. Their huge inverses cancel only in double precision.
+  bool has_tiny_pivots() const;
+  void describe(Report &report) const;
+
+ private:
+  void prepare_factors(const Matrix &a, const FactorizerParameters &parameters);
+  std::optional<Failure> compute_values(const Matrix &a, SweepStart start);
+
+  FactorizerParameters parameters_;
+  SharedPattern matrix_pattern_;
+  std::optional<Factors> factors_;
+  bool has_values_ = false;  // those of a factorization that succeeded
+  std::optional<SweepResult> sweeps_;
+  ShiftResult shifts_;
+};
+
+}  // namespace gpupc

@@ -1,0 +1,76 @@
+// The parameters of an incomplete factorization, part by part. docs/options.md describes each.
+#pragma once
+#include <functional>
+#include <variant>
+
+#include "precond/pivots.hpp"
+#include "precond/report.hpp"
+
+namespace gpupc {
+
+// The order of elimination.
+struct Ordering {
+  enum class Kind { natural, multicolour, custom };
+  Kind kind = Kind::natural;
+  // A custom one has a name, by which it is told from others, and a function that gives the block rows in its order.
+  std::string custom_name = {};
+  std::function<Indices(int block_size)> custom_order = {};
+
+  std::string name() const {
+    return kind == Kind::natural ? "natural" : kind == Kind::custom ? custom_name : "multicolor";
+  }
+  bool operator==(const Ordering &other) const { return name() == other.name(); }
+};
+
+// With `diagonal`, the triangles keep the matrix's entries: that is DILU.
+enum class UpdatedEntries { all, diagonal };
+
+// As PETSc's MatFactorShiftType, in its order.
+enum class Shift { none, nonzero, positive_definite, in_blocks };
+
+struct ChowPatel {
+  int sweeps = 1;
+  bool warm_start = false;  // from the last factors
+};
+
+struct FactorizerParameters {
+  // These decide the pattern.
+  bool cholesky = false;  // only the upper triangle is read
+  Ordering ordering;
+  int fill_level = 0;
+
+  bool allow_missing_diagonal = false;  // and take it for a stored zero
+  UpdatedEntries updated = UpdatedEntries::all;
+  std::optional<ChowPatel> chow_patel;  // without it the factors are exact
+  std::optional<double> zero_pivot;     // see pivot_rule
+  Shift shift = Shift::none;
+  double shift_amount = rounding_level;
+};
+
+// Substitution, level by level.
+struct ExactSolve {};
+
+// Steps y += M (x - T y), where M is the identity or the inverse of T's diagonal tiles.
+struct JacobiSolve {
+  int steps = 1;
+  int tile = 0;  // unknowns; 0 is none
+};
+
+// The same steps, where M is an incomplete sparse approximate inverse. Empty members are chosen by measuring.
+struct IsaiSolve {
+  std::optional<int> power;
+  std::optional<int> steps;
+};
+
+using SolveParameters = std::variant<ExactSolve, JacobiSolve, IsaiSolve>;
+
+struct IluParameters {
+  FactorizerParameters factorizer;
+  bool retry_in_natural_order = false;  // after a zero pivot
+  SolveParameters solve;
+  Precision storage = Precision::fp64;
+
+  void describe(Report &report) const;
+};
+
+}  // namespace gpupc

@@ -1,0 +1,73 @@
+#include "precond/methods.hpp"
+
+#include "precond/ilu/ilu.hpp"
+
+namespace gpupc {
+namespace {
+
+// In the order of the enumeration.
+constexpr std::array names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc"};
+
+FactorizerParameters factorizer_parameters(Method method, const Choices &choices, MatrixKind matrix) {
+  const bool taken_for_definite =
+      method == Method::icc || (method == Method::isai && (matrix.stores_upper_triangle || matrix.positive_definite));
+  const Ordering default_ordering{method == Method::isai ? Ordering::Kind::multicolour : Ordering::Kind::natural};
+
+  FactorizerParameters factorizer;
+  factorizer.cholesky = taken_for_definite || matrix.stores_upper_triangle;
+  factorizer.ordering = choices.ordering.value_or(default_ordering);
+  factorizer.fill_level = choices.fill_level;
+  factorizer.allow_missing_diagonal = choices.diagonal_fill || choices.shift.value_or(Shift::none) != Shift::none;
+  factorizer.updated = choices.dilu ? UpdatedEntries::diagonal : UpdatedEntries::all;
+  if (choices.sweeps > 0) factorizer.chow_patel = ChowPatel{choices.sweeps, choices.warm_start};
+  factorizer.zero_pivot = choices.zero_pivot;
+  factorizer.shift = choices.shift.value_or(taken_for_definite ? Shift::positive_definite : Shift::none);
+  factorizer.shift_amount = choices.shift_amount;
+  return factorizer;
+}
+
+SolveParameters solve_parameters(Method method, const Choices &choices) {
+  if (method == Method::isai) return IsaiSolve{choices.power, choices.relaxations};
+  if (choices.solve_sweeps > 0) return JacobiSolve{choices.solve_sweeps, choices.tile};
+  return ExactSolve{};
+}
+
+template <class Concrete, class Own>
+void configure_as(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Own &parameters) {
+  if (!dynamic_cast<Concrete *>(preconditioner.get())) preconditioner = std::make_unique<Concrete>(device);
+  static_cast<Concrete &>(*preconditioner).set_parameters(parameters);
+}
+
+}  // namespace
+
+const char *name_of(Method method) { return names.at(static_cast<std::size_t>(method)); }
+
+Method method_named(const std::string &name) {
+  std::string list;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (name == names[k]) return static_cast<Method>(k);
+    list += concat(k == 0 ? "" : k + 1 < names.size() ? ", " : " or ", names[k]);
+  }
+  throw Error(Cause::argument, "The type is " + list);
+}
+
+// The others follow PCILU and PCICC, which work entry by entry.
+bool uses_declared_blocks(Method method) { return method == Method::isai || method == Method::jacobi; }
+
+Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix) {
+  const Precision storage = choices.precision.value_or(method == Method::isai ? Precision::fp32 : Precision::fp64);
+  if (method == Method::jacobi) return JacobiParameters{storage};
+  IluParameters ilu;
+  ilu.factorizer = factorizer_parameters(method, choices, matrix);
+  ilu.retry_in_natural_order = method == Method::isai && !choices.ordering;
+  ilu.solve = solve_parameters(method, choices);
+  ilu.storage = storage;
+  return ilu;
+}
+
+void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters) {
+  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) return configure_as<Ilu>(preconditioner, device, *ilu);
+  configure_as<Jacobi>(preconditioner, device, std::get<JacobiParameters>(parameters));
+}
+
+}  // namespace gpupc

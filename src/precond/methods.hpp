@@ -1,0 +1,50 @@
+// The methods that users name, and their defaults. Every front end takes both from here.
+#pragma once
+#include <array>
+#include <memory>
+#include <variant>
+
+#include "precond/ilu/parameters.hpp"
+#include "precond/jacobi.hpp"
+
+namespace gpupc {
+
+enum class Method { jacobi, isai, ilu, icc };
+
+const char *name_of(Method method);
+// Throws, with the list of names, if there is none.
+Method method_named(const std::string &name);
+// Whether it works on the blocks of a matrix that has a block size but stores scalars.
+bool uses_declared_blocks(Method method);
+
+// What a user has set. An empty member is left to the method.
+struct Choices {
+  int fill_level = 0;
+  std::optional<Ordering> ordering;
+  bool diagonal_fill = false;
+  bool dilu = false;
+  int sweeps = 0;
+  bool warm_start = false;
+  std::optional<double> zero_pivot;
+  std::optional<Shift> shift;
+  double shift_amount = rounding_level;
+  int solve_sweeps = 0;
+  int tile = 0;
+  std::optional<int> power;
+  std::optional<int> relaxations;
+  std::optional<Precision> precision;
+};
+
+// What the defaults depend on.
+struct MatrixKind {
+  bool stores_upper_triangle = false;
+  bool positive_definite = false;  // as its owner declares
+};
+
+using Parameters = std::variant<IluParameters, JacobiParameters>;
+Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix = {});
+
+// Makes the preconditioner if it is null, and gives it the parameters for its next set-up.
+void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters);
+
+}  // namespace gpupc

@@ -1,0 +1,129 @@
+// Launches, transfers, the choice of a device, and what is planned for devices that are not at hand.
+#include "base/error.hpp"
+#include "device/programs.hpp"
+#include "device/selection.hpp"
+#include "device/staging.hpp"
+#include "precond/ilu/sync_free_plan.hpp"
+#include "reference.hpp"
+
+namespace gpupc::reference {
+namespace {
+
+TEST(Launch, RefusesTooFewOrTooManyArguments) {
+  Kernel &kernel = device().kernel("linalg/vector_kernels", {}, "multiply_entries");
+  const Scalars x = to_scalars({2}, Field::real);
+  kernel.launch(kernel.cover(1), 1, x, x, x);
+  using testing::HasSubstr, testing::ThrowsMessage;
+  EXPECT_THAT([&] { kernel.launch(kernel.cover(1), 1, x, x); },
+              ThrowsMessage<Error>(HasSubstr("takes 4 arguments, but was given 3")));
+  EXPECT_THAT([&] { kernel.launch(kernel.cover(1), 1, x, x, x, x); }, ThrowsMessage<Error>(HasSubstr("was given 5")));
+  EXPECT_EQ(device().download<double>(x), std::vector<double>{4});
+}
+
+TEST(Selection, DealsRanksOverTheUsableGpusOfOnePlatform) {
+  const std::vector<DeviceOffer> offers{
+      {"cpu", 0, CL_DEVICE_TYPE_CPU, /*shares_host_memory=*/true},
+      {"card A through Mesa", 1},
+      {"card A", 2},
+      {"old card", 2, CL_DEVICE_TYPE_GPU, /*shares_host_memory=*/false, "no compiler"},
+      {"card B", 2}};
+  for (int place = 0; place < 6; ++place) EXPECT_EQ(choose_offer(offers, "", place), place % 2 == 0 ? 2 : 4);
+  for (int place = 0; place < 2; ++place) EXPECT_EQ(choose_offer(offers, "card a", place), 1);
+  EXPECT_EQ(choose_offer(offers, "cpu", 1), 0);
+  EXPECT_EQ(choose_offer(offers, "3", 0), 3) << "require_usable then names the defect";
+}
+
+// The card with the least local memory that NVIDIA's OpenCL still serves has 48 KiB a unit, and all have 65,536
+// registers, of which an item takes at most 255.
+TEST(SyncFreePlan, AsksForNoMoreGroupsThanAUnitHolds) {
+  DeviceTraits card;
+  card.local_memory = 48 << 10;
+  card.compute_units = 1;
+  for (const Field field : {Field::real, Field::complex}) {
+    for (int size = 1; size <= largest_block_size; ++size) {
+      for (const int sides : {1, batch_right_hand_sides}) {
+        const KernelConfig config{field, BlockShape::square(size), Precision::fp64, sides};
+        const std::size_t local_bytes = 32 * config.row_bytes(), groups = resident_groups(card, config, local_bytes);
+        EXPECT_GE(groups, 1);
+        EXPECT_LE(groups * local_bytes, card.local_memory);
+        if (size > 4 || sides > 1) {
+          EXPECT_LE(groups * 32 * 255, 65536);
+        }
+      }
+    }
+  }
+}
+
+TEST(SyncFreePlan, TheKernelTakesLocalMemoryForItsSmallGroupOnly) {
+  const KernelConfig config{Field::real, BlockShape::square(3), Precision::fp64, batch_right_hand_sides};
+  constexpr std::size_t drivers_own = 64;
+  EXPECT_LE(device().kernel("precond/ilu/level_solver", config, "solve_sync_free").local_bytes(),
+            32 * config.row_bytes() + drivers_own);
+}
+
+TEST(Stages, OfALongChainAreBoundedUnderAWatchdog) {
+  constexpr int rows = 100000;
+  Places chain;
+  for (int i = 1; i < rows; ++i) chain.emplace(i, i - 1);
+  const auto order = LevelOrder::of_levels(device(), level_sets(pattern_of(chain, rows, rows).view(), {}), {});
+  DeviceTraits card;
+  card.gpu = true;
+  EXPECT_EQ(plan_stages(*order, card, 1).size(), 1);
+  card.watchdog = true;
+  int next_level = 0;
+  for (const Stage &stage : plan_stages(*order, card, 1)) {
+    EXPECT_EQ(stage.first_level, next_level);
+    EXPECT_LE(stage.end_level - stage.first_level, 10000);
+    next_level = stage.end_level;
+  }
+  EXPECT_EQ(next_level, rows);
+}
+
+TEST(Staging, CarriesMoreThanItsRingHolds) {
+  const cl::Device device = select_device("", 0);
+  const cl::Context context(device);
+  Staging staging(context, cl::CommandQueue(context, device));
+  std::vector<char> sent(23000001), received(sent.size());
+  std::generate(sent.begin(), sent.end(), std::minstd_rand(1));
+  const cl::Buffer buffer(context, CL_MEM_READ_WRITE, sent.size() + 8);
+  staging.write(buffer, 8, sent.data(), sent.size());
+  staging.read(buffer, 8, received.data(), sent.size());
+  EXPECT_TRUE(sent == received);
+}
+
+TEST(DenseSolve, TakesAUnitLowerTriangleAndItsTranspose) {
+  constexpr int size = 13, sides = 5, stride = 16;
+  const cl::Device device = select_device("", 0);
+  const cl::Context context(device);
+  cl::CommandQueue queue(context, device);
+  cl::Program program(context, program_source("precond/ilu/tiles") + std::string(R"(
+    kernel void solve(int transposed, global const double *t, global double *b) {
+      local double own_t[256], own_b[256];
+      for (int e = get_local_id(0); e < 256; e += get_local_size(0)) own_t[e] = t[e], own_b[e] = b[e];
+      solve_unit_lower(transposed ? TRANSPOSED : AS_STORED, 13, own_t, 5, own_b, 16);
+      for (int e = get_local_id(0); e < 256; e += get_local_size(0)) b[e] = own_b[e];
+    })"));
+  program.build("-DBLOCK_ROWS=1 -DBLOCK_COLUMNS=1 -DCOMPLEX=0 -DSINGLE=0 -DRIGHT_HAND_SIDES=1 -DGROUP=32");
+  cl::KernelFunctor<int, cl::Buffer, cl::Buffer> solve(program, "solve");
+  std::minstd_rand random(1);
+  std::vector<double> t(256), b(256), x(256);
+  for (int e = 0; e < 256; ++e)
+    t[e] = (e % (stride + 1) == 0 ? 2 : 0) + 0.01 * (random() % 50), b[e] = 0.1 * (random() % 50);
+  for (const int transposed : {0, 1}) {
+    const cl::Buffer on_device(queue, b.begin(), b.end(), false);
+    solve(cl::EnqueueArgs(queue, 32, 32), transposed, cl::Buffer(queue, t.begin(), t.end(), true), on_device);
+    cl::copy(queue, on_device, x.begin(), x.end());
+    for (int e = 0; e < size * sides; ++e) {
+      const int i = e % size, side = e / size;
+      double sum = 0;
+      for (int j = 0; j < size; ++j) {
+        const int row = transposed ? j : i, column = transposed ? i : j;
+        if (row >= column) sum += (i == j ? 1 : t[row + stride * column]) * x[j + stride * side];
+      }
+      EXPECT_NEAR(sum, b[i + stride * side], 1e-12) << transposed;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gpupc::reference

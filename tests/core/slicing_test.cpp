@@ -1,0 +1,123 @@
+// The sliced layout, read back as the kernels read it.
+#include "linalg/slicing.hpp"
+
+#include "reference.hpp"
+
+namespace gpupc::reference {
+namespace {
+
+using Lengths = std::vector<int>;
+
+struct Lane {
+  int row = -1;
+  int empty_row = -1;
+};
+
+struct Decoded {
+  Slice slice;
+  int lanes_per_row;
+  std::vector<Lane> lanes;
+};
+
+Decoded decode(const Slicing &slicing, const Slice &slice) {
+  const auto field = [&](int first_bit, int end_bit) { return slice.shape % (1 << end_bit) >> first_bit; };
+  const int window = slice.position / WINDOW_ROWS * WINDOW_ROWS;
+  const auto row_at = [&](int position) {
+    return slicing.sorted.empty() ? position : window + slicing.sorted[position];
+  };
+  Decoded decoded{slice, 1 << field(SLICE_LOG_LANES_BIT, SLICE_FIRST_EMPTY_ROW_BIT), std::vector<Lane>(SLICE_LANES)};
+  for (int lane = 0; lane < field(SLICE_ROWS_BIT, SLICE_EMPTY_ROWS_BIT) * decoded.lanes_per_row; ++lane) {
+    decoded.lanes.at(lane).row = row_at(slice.position + lane / decoded.lanes_per_row);
+  }
+  for (int lane = 0; lane < field(SLICE_EMPTY_ROWS_BIT, SLICE_LOG_LANES_BIT); ++lane) {
+    decoded.lanes.at(lane).empty_row = row_at(window + (slice.shape >> SLICE_FIRST_EMPTY_ROW_BIT) + lane);
+  }
+  return decoded;
+}
+
+Slicing slice(const Lengths &lengths, int most_lanes = SLICE_LANES, EmptyRows empty_rows = EmptyRows::written) {
+  std::vector<int> start{0};
+  for (const int length : lengths) start.push_back(start.back() + length);
+  return slice_rows({static_cast<int>(lengths.size()), start.data()}, nullptr, most_lanes, empty_rows);
+}
+
+// Each row is written once, and has room for its entries.
+void expect_covered(const Lengths &lengths, int most_lanes, EmptyRows empty_rows) {
+  const Slicing slicing = slice(lengths, most_lanes, empty_rows);
+  std::vector<int> writers(lengths.size());
+  int total_width = 0;
+  bool shared_rows = false;
+  for (const Slice &each : slicing.slices) {
+    const Decoded decoded = decode(slicing, each);
+    ASSERT_EQ(each.first, total_width);
+    ASSERT_LE(decoded.lanes_per_row, most_lanes);
+    total_width += each.width;
+    shared_rows |= decoded.lanes_per_row > 1;
+    for (int k = 0; k < SLICE_LANES; ++k) {
+      const Lane lane = decoded.lanes[k];
+      if (lane.row >= 0 && k % decoded.lanes_per_row == 0) {
+        ++writers.at(lane.row);
+        ASSERT_LE(lengths[lane.row], each.width * decoded.lanes_per_row);
+      }
+      if (lane.empty_row >= 0) {
+        ++writers.at(lane.empty_row);
+        ASSERT_EQ(lengths[lane.empty_row], 0);
+      }
+    }
+  }
+  EXPECT_EQ(slicing.padded_entries, total_width * SLICE_LANES);
+  EXPECT_EQ(slicing.shared_rows, shared_rows);
+  for (std::size_t row = 0; row < lengths.size(); ++row) {
+    ASSERT_EQ(writers[row], lengths[row] > 0 || empty_rows == EmptyRows::written) << "row " << row;
+  }
+}
+
+TEST(Slicing, GivesEveryRowOneWriterAndRoom) {
+  Random random(1);
+  for (const int rows : {0, 1, 31, 33, 1024, 1025, 20000}) {
+    for (const int longest : {0, 1, 9, 700}) {
+      Lengths lengths(rows);
+      for (int &length : lengths) length = random.below(3) == 0 ? 0 : random.below(longest + 1);
+      for (const int most_lanes : {1, 4, 32}) {
+        SCOPED_TRACE(testing::Message() << rows << " rows up to " << longest << ", " << most_lanes << " lanes");
+        expect_covered(lengths, most_lanes, EmptyRows::written);
+        expect_covered(lengths, most_lanes, EmptyRows::skipped);
+      }
+    }
+  }
+}
+
+TEST(Slicing, LeavesRowsOfOneLengthInPlace) {
+  const Slicing slicing = slice(Lengths(4096, 7));
+  EXPECT_TRUE(slicing.sorted.empty());
+  EXPECT_EQ(slicing.padded_entries, 4096 * 7);
+}
+
+TEST(Slicing, PadsLittleForMixedLengthsAndOneLongRow) {
+  Lengths lengths(4096);
+  for (std::size_t row = 0; row < lengths.size(); ++row) lengths[row] = row % 2 == 0 ? 2 : 12;
+  lengths[100] = 64000;
+  EXPECT_LT(slice(lengths).padded_entries, 1.02 * (4096 * 7 + 64000));
+}
+
+TEST(Slicing, PairsTheEmptyRowsOfTwoColoursWithTheirTwins) {
+  Lengths lengths(2048);
+  for (std::size_t row = 0; row < lengths.size(); ++row) lengths[row] = (row + row / 16) % 2 == 0 ? 0 : 3 + row % 3;
+  const Slicing slicing = slice(lengths);
+  EXPECT_EQ(slicing.slices.size(), 1024 / SLICE_LANES);
+  for (const Slice &each : slicing.slices) {
+    for (const Lane lane : decode(slicing, each).lanes) ASSERT_EQ(lane.empty_row, lane.row ^ 1);
+  }
+}
+
+TEST(Slicing, TakesShortOffsetsExactlyWhileTheyFit) {
+  for (const int distance : {32767, 32768}) {
+    for (const auto &place : {std::pair{0, distance}, {distance, 0}}) {
+      const SharedPattern pattern = Pattern::upload(device(), pattern_of({place}, 40000, 40000));
+      EXPECT_EQ(SlicedPattern(pattern, nullptr, SLICE_LANES, EmptyRows::written).short_offsets, distance == 32767);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gpupc::reference
