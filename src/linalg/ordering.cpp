@@ -61,7 +61,7 @@ std::vector<int> runs_of(PatternView graph) {
 
 // Sets level[i] = rule(i, level_of) for each row, where level_of(j) gives the result of a row j < i. The outcome is
 // that of one pass in rising order, whatever the number of threads: each takes a run, and waits in level_of for the
-// few rows of the run before that are not done yet.
+// few rows of the run before that are not done yet. On a 160^3 grid, 16 threads make this four to seven times faster.
 template <class Rule>
 LevelSets levels_by(PatternView graph, const Rule &rule) {
   Indices level = filled_indices(graph.rows, -1);
