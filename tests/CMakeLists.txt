@@ -11,7 +11,7 @@ target_compile_options(test_support PUBLIC -Og) # compiling the tests takes long
 
 add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
-               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp)
+               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp policy_test.cpp hard_systems.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
@@ -48,7 +48,7 @@ endfunction()
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
-    "Raised*")
+    "Raised*" "Policy*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
   check(${name} gpupc_tests --gtest_filter=${group})

@@ -34,6 +34,13 @@ TEST_P(Kernels, FactorAndApplyAsPciluDoes) {
   }
 }
 
+TEST_P(Kernels, MeasureCandidatesOnAnUpperTriangle) {
+  Entries a = entries(12);
+  for (auto &[place, value] : a.at) value = PetscRealPart(value);
+  const Values x = Random(1).values(a.size);
+  EXPECT_LT(gap(Solve(a.matrix(MATSBAIJ), "gpuisai -ksp_type cg -ksp_rtol 1e-6").solve(a.times(x)).x, x), 1e-4);
+}
+
 TEST_P(Kernels, InvertTheDiagonalAsPbjacobiDoes) {
   const Entries a = entries(36);
   const Values x = Random(1).values(a.size);

@@ -1,21 +1,14 @@
 // Random patterns, block sizes, scalings, options and changes. GPUPC_CASES sets how many cases run, and
 // GPUPC_FIRST_CASE the seed of the first.
-#include <cstdlib>
-
 #include "support.hpp"
 
 namespace {
-
-int setting(const char *name, int otherwise) {
-  const char *value = std::getenv(name);
-  return value ? static_cast<int>(std::strtol(value, nullptr, 10)) : otherwise;
-}
 
 class Case {
  public:
   explicit Case(unsigned seed) : random_(seed) {
     type_ = pick({"gpuilu", "gpuicc", "gpuisai"});
-    const int largest = setting("GPUPC_CASES", 0) > 0 ? 8 : 4;
+    const int largest = number_from_environment("GPUPC_CASES", 0) > 0 ? 8 : 4;
     block_size_ = random_.below(2) ? 1 + 2 * random_.below(2) : 1 + random_.below(largest);
     rows_ = 1 + random_.below(random_.below(8) ? 40 / block_size_ + 6 : 200 / block_size_);
     symmetry_ = static_cast<Symmetry>(type_ == "gpuicc" ? 2 + random_.below(2) : random_.below(4));
@@ -157,7 +150,7 @@ class Case {
 };
 
 TEST(Property, RandomCasesMatchPciluAndTheDefinitions) {
-  const int first = setting("GPUPC_FIRST_CASE", 0), count = setting("GPUPC_CASES", 120);
+  const int first = number_from_environment("GPUPC_FIRST_CASE", 0), count = number_from_environment("GPUPC_CASES", 120);
   int done = 0;
   for (; done < count && !HasFailure(); ++done) {
     SCOPED_TRACE("case " + std::to_string(first + done));

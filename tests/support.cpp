@@ -1,6 +1,7 @@
 #include "support.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 #include <sstream>
 
 namespace {
@@ -154,6 +155,11 @@ int event_count(const char *name) {
   check(PetscLogEventGetId(name, &event));
   if (event >= 0) check(PetscLogEventGetPerfInfo(0, event, &info));
   return info.count;
+}
+
+int number_from_environment(const char *name, int otherwise) {
+  const char *value = std::getenv(name);
+  return value ? static_cast<int>(std::strtol(value, nullptr, 10)) : otherwise;
 }
 
 void start_petsc() {

@@ -62,6 +62,7 @@ std::string own_option(const std::string &way, const std::string &option);
 // The message of the error that `action` raises, or an empty string.
 std::string error_of(const std::function<void()> &action);
 int event_count(const char *name);
+int number_from_environment(const char *name, int otherwise);
 
 void start_petsc();
 void stop_petsc();

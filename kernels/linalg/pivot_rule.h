@@ -2,11 +2,12 @@
 #pragma once
 
 typedef struct {
-  double relative;  // a pivot is zero at or under this fraction of the terms that it was summed from,
-  double absolute;  // or at or under this
-  double shift;     // added to the whole diagonal
-  double repair;    // added to a zero pivot
-  double sign;      // that pivots must have, unless 0
+  double relative;        // a pivot is zero at or under this fraction of the terms that it was summed from,
+  double absolute;        // or at or under this
+  double shift;           // added to the whole diagonal
+  double relative_shift;  // this much of each diagonal block is added to it
+  double repair;          // added to a zero pivot
+  double sign;            // that pivots must have, unless 0
 } PivotRule;
 
 // Slots of a DeviceStatus. The first holds a scalar row, and the others a block row.

@@ -13,6 +13,7 @@ enum class Phase : std::uint8_t {
   vector_upload,
   vector_download,
   halo,
+  probe,
   count
 };
 

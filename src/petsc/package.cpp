@@ -10,9 +10,9 @@ namespace gpupc {
 namespace {
 
 constexpr auto phases = static_cast<std::size_t>(Phase::count);
-constexpr std::array<const char *, phases> event_names{"GPUPCBuild",    "GPUPCAnalysis",  "GPUPCMatToDev",
-                                                       "GPUPCFactor",   "GPUPCInvert",    "GPUPCPack",
-                                                       "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo"};
+constexpr std::array<const char *, phases> event_names{
+    "GPUPCBuild", "GPUPCAnalysis", "GPUPCMatToDev",  "GPUPCFactor", "GPUPCInvert",
+    "GPUPCPack",  "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo",   "GPUPCProbe"};
 std::array<PetscLogEvent, phases> events;
 bool initialized = false;
 

@@ -1,6 +1,8 @@
 #include "precond/methods.hpp"
 
-#include "precond/ilu/ilu.hpp"
+#include <array>
+
+#include "precond/ilu/policy.hpp"
 
 namespace gpupc {
 namespace {
@@ -26,10 +28,17 @@ FactorizerParameters factorizer_parameters(Method method, const Choices &choices
   return factorizer;
 }
 
-SolveParameters solve_parameters(Method method, const Choices &choices) {
-  if (method == Method::isai) return IsaiSolve{choices.power, choices.relaxations};
-  if (choices.solve_sweeps > 0) return JacobiSolve{choices.solve_sweeps, choices.tile};
-  return ExactSolve{};
+AutomaticIluParameters isai_parameters(const Choices &choices, MatrixKind matrix) {
+  AutomaticIluParameters isai;
+  isai.factorizer = factorizer_parameters(Method::isai, choices, matrix);
+  isai.solve = IsaiSolve{choices.power.value_or(1), choices.relaxations.value_or(0)};
+  isai.storage = choices.precision.value_or(Precision::fp32);
+  isai.open.ordering = !choices.ordering;
+  isai.open.shift = !choices.shift;
+  isai.open.precision = !choices.precision;
+  isai.open.power = !choices.power;
+  isai.open.steps = !choices.relaxations;
+  return isai;
 }
 
 template <class Concrete, class Own>
@@ -55,19 +64,28 @@ Method method_named(const std::string &name) {
 bool uses_declared_blocks(Method method) { return method == Method::isai || method == Method::jacobi; }
 
 Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix) {
-  const Precision storage = choices.precision.value_or(method == Method::isai ? Precision::fp32 : Precision::fp64);
+  if (method == Method::isai) return isai_parameters(choices, matrix);
+  const Precision storage = choices.precision.value_or(Precision::fp64);
   if (method == Method::jacobi) return JacobiParameters{storage};
-  IluParameters ilu;
-  ilu.factorizer = factorizer_parameters(method, choices, matrix);
-  ilu.retry_in_natural_order = method == Method::isai && !choices.ordering;
-  ilu.solve = solve_parameters(method, choices);
-  ilu.storage = storage;
+  IluParameters ilu{factorizer_parameters(method, choices, matrix), ExactSolve(), storage};
+  if (choices.solve_sweeps > 0) ilu.solve = JacobiSolve{choices.solve_sweeps, choices.tile};
   return ilu;
 }
 
+std::optional<FactorizerParameters> factorizer_of(const Parameters &parameters) {
+  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) return ilu->factorizer;
+  if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) return isai->factorizer;
+  return std::nullopt;
+}
+
 void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters) {
-  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) return configure_as<Ilu>(preconditioner, device, *ilu);
-  configure_as<Jacobi>(preconditioner, device, std::get<JacobiParameters>(parameters));
+  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) {
+    configure_as<Ilu>(preconditioner, device, *ilu);
+  } else if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) {
+    configure_as<AutomaticIlu>(preconditioner, device, *isai);
+  } else {
+    configure_as<Jacobi>(preconditioner, device, std::get<JacobiParameters>(parameters));
+  }
 }
 
 }  // namespace gpupc

@@ -1,6 +1,5 @@
 // The methods that users name, and their defaults. Every front end takes both from here.
 #pragma once
-#include <array>
 #include <memory>
 #include <variant>
 
@@ -41,8 +40,11 @@ struct MatrixKind {
   bool positive_definite = false;  // as its owner declares
 };
 
-using Parameters = std::variant<IluParameters, JacobiParameters>;
+using Parameters = std::variant<IluParameters, AutomaticIluParameters, JacobiParameters>;
 Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix = {});
+
+// Those of its factorization, if the method has one.
+std::optional<FactorizerParameters> factorizer_of(const Parameters &parameters);
 
 // Makes the preconditioner if it is null, and gives it the parameters for its next set-up.
 void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters);

@@ -64,6 +64,7 @@ kernel void factor(global const int *level_start, int first_level, int end_level
       if (lane == lanes - 1) {
         double term_magnitudes[BLOCK];
         fetch_block(a, order[p], order[p], s);
+        for (int e = 0; e < BLOCK; ++e) s[e] *= 1 + rule.relative_shift;
         for (int r = 0; r < BS; ++r) s[r + BS * r] += from_real(rule.shift);
         for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(s[e]);
         if (old_inverse_diagonal) eliminate(lower, upper, old_inverse_diagonal, p, p, s, term_magnitudes);

@@ -86,15 +86,15 @@ void export_all(const Factors &factors, const Triangles &triangles, const Scalar
   if (results.upper) *results.upper = upper.release();
 }
 
-Ilu &factorization_of(PC pc) {
+FactoredPreconditioner &factorization_of(PC pc) {
   const Context *context = find_context(pc);
-  if (!context || !std::holds_alternative<IluParameters>(parameters_in_force(pc))) {
+  if (!context || !factorizer_of(parameters_in_force(pc))) {
     throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no factors on a device"));
   }
   if (!context->setup || !pc->setupcalled) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
   if (context->setup->failure)
     throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "The set-up failed: " + *context->setup->failure);
-  return dynamic_cast<Ilu &>(*context->setup->preconditioner);
+  return dynamic_cast<FactoredPreconditioner &>(*context->setup->preconditioner);
 }
 
 }  // namespace
@@ -111,7 +111,7 @@ PetscErrorCode PCGPUCreateFactors(PC pc, Mat *lower, Mat *diagonal, Mat *upper) 
 
 PetscErrorCode PCGPUCreateInverses(PC pc, Mat *lower, Mat *diagonal, Mat *upper) {
   return guarded([&] {
-    Ilu &ilu = factorization_of(pc);
+    FactoredPreconditioner &ilu = factorization_of(pc);
     const std::optional<Triangles> inverses = ilu.inverses();
     if (!inverses) {
       throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE,

@@ -7,7 +7,7 @@
 namespace gpupc {
 namespace {
 
-FactorizerParameters factorizer_in_force(PC pc) { return std::get<IluParameters>(parameters_in_force(pc)).factorizer; }
+FactorizerParameters factorizer_in_force(PC pc) { return *factorizer_of(parameters_in_force(pc)); }
 
 constexpr Setting<PetscInt> levels{
     "-pc_factor_levels",

@@ -134,9 +134,8 @@ void report_failure(PC pc, const Message &failure) {
   check(PetscInfo(pc, "%s\n", failure.text.c_str()));
   if (!pc->erroriffailure) return;
   if (!zero_pivot) throw_petsc_error(PETSC_ERR_FP, failure.text);
-  const Parameters parameters = parameters_in_force(pc);
-  const auto *ilu = std::get_if<IluParameters>(&parameters);
-  throw_petsc_error(ilu && ilu->factorizer.cholesky ? PETSC_ERR_MAT_CH_ZRPVT : PETSC_ERR_MAT_LU_ZRPVT, failure.text);
+  const std::optional<FactorizerParameters> factorizer = factorizer_of(parameters_in_force(pc));
+  throw_petsc_error(factorizer && factorizer->cholesky ? PETSC_ERR_MAT_CH_ZRPVT : PETSC_ERR_MAT_LU_ZRPVT, failure.text);
 }
 
 void set_up_on_all_ranks(PC pc) {

@@ -43,7 +43,7 @@ std::optional<Failure> Factorizer::compute_values(const Matrix &a, SweepStart st
   const PhaseScope phase(Phase::factor);
   const Elimination elimination(a, parameters_.updated);
   if (parameters_.chow_patel) {
-    PivotRule rule = pivot_rule(parameters_.zero_pivot);
+    PivotRule rule = parameters_.rule();
     if (parameters_.shift == Shift::positive_definite) rule.sign = definite_sign(a, *factors_);
     sweeps_ = sweep_factors(elimination, rule, parameters_.chow_patel->sweeps, start, *factors_);
   }
@@ -91,7 +91,9 @@ void Factorizer::describe(Report &report) const {
   report.add_figure("block_size", factors_->block_size());
   report.add_figure("factor_entries", entries);
   report.add_figure("levels", order.level_count());
-  report.add_figure("shift", shifts_.shift);
+  report.add_figure("shift", shifts_.shift + parameters_.relative_shift);
+  if (parameters_.relative_shift != 0)
+    report.add_line("diagonal shifted by ", parameters_.relative_shift, " of itself");
   if (shifts_.shift != 0) report.add_line("diagonal shifted by ", shifts_.shift);
   if (shifts_.repaired_pivots) report.add_line("zero pivots shifted by ", parameters_.shift_amount);
   if (!sweeps_) return;

@@ -1,7 +1,5 @@
 #include "precond/ilu/ilu.hpp"
 
-#include <iomanip>
-
 #include "precond/ilu/level_solver.hpp"
 #include "precond/ilu/product_solver.hpp"
 
@@ -15,40 +13,55 @@ void ensure_type(std::unique_ptr<TriangularSolver> &solver, const Device &device
 
 }  // namespace
 
-std::optional<Failure> Ilu::factor(const Matrix &a) {
-  uses_retry_ = false;
-  const std::optional<Failure> failure = factorizer_.factor(a, parameters_.factorizer);
-  // Saddle-point matrices are often numbered so that their zero diagonal entries fill in before they are reached.
-  uses_retry_ = parameters_.retry_in_natural_order && failure && failure->kind == Failure::Kind::zero_pivot;
-  if (!uses_retry_) {
-    retry_factorizer_ = {};
-    return failure;
+std::optional<Failure> Ilu::set_up(const Matrix &a) {
+  if (std::optional<Failure> failure = factor(a, parameters_.factorizer)) return failure;
+  return prepare_solves(parameters_.solve, parameters_.storage);
+}
+
+std::optional<Failure> Ilu::factor(const Matrix &a, const FactorizerParameters &parameters) {
+  parameters_.factorizer = parameters;
+  stored_.reset();
+  halves_.reset();
+  return factorizer_.factor(a, parameters);
+}
+
+std::optional<Failure> Ilu::prepare_solves(const SolveParameters &solve, Precision storage,
+                                           std::optional<Triangles> known_inverses) {
+  parameters_.solve = solve;
+  parameters_.storage = storage;
+  stored_.reset();
+  transposed_solver_is_current_ = false;
+  const TriangularSystem system = system_with(known_inverses ? std::move(known_inverses) : inverses());
+  const Precision wanted = factorizer_.has_tiny_pivots() ? Precision::fp64 : storage;
+  const PackResult packed =
+      pack_within_range(device_, wanted, [&](const Packing &packing) { set_up_solver(solver_, system, packing); });
+  if (packed.nonfinite_block_row) {
+    const int block_row = factors().order->numbering->order[*packed.nonfinite_block_row];
+    return Failure{Failure::Kind::overflow, block_row * factors().block_size()};
   }
-  FactorizerParameters in_natural_order = parameters_.factorizer;
-  in_natural_order.ordering = {Ordering::Kind::natural};
-  return retry_factorizer_.factor(a, in_natural_order);
+  stored_ = packed.precision;
+  return std::nullopt;
 }
 
 std::optional<Triangles> Ilu::inverses() {
-  if (std::holds_alternative<IsaiSolve>(parameters_.solve))
-    return isai_.invert(factors().triangles, outcome_->isai.power);
+  if (const auto *isai = std::get_if<IsaiSolve>(&parameters_.solve))
+    return isai_.invert(factors().triangles, isai->power);
   const auto *jacobi = std::get_if<JacobiSolve>(&parameters_.solve);
   if (jacobi && jacobi->tile > 0) return tiles_.invert(factors(), jacobi->tile);
   return std::nullopt;
 }
 
-TriangularSystem Ilu::system_with(std::optional<Triangles> inverses, const IsaiChoice &isai) const {
-  const auto *jacobi = std::get_if<JacobiSolve>(&parameters_.solve);
-  return {factors().order,
-          factors().triangles,
-          {factors().inverse_diagonal},
-          std::move(inverses),
-          jacobi ? jacobi->steps : isai.steps};
+TriangularSystem Ilu::system_with(std::optional<Triangles> approximate_inverses) const {
+  TriangularSystem system{
+      factors().order, factors().triangles, {factors().inverse_diagonal}, std::move(approximate_inverses)};
+  if (const auto *isai = std::get_if<IsaiSolve>(&parameters_.solve)) system.steps = isai->steps;
+  if (const auto *jacobi = std::get_if<JacobiSolve>(&parameters_.solve)) system.steps = jacobi->steps;
+  return system;
 }
 
 void Ilu::set_up_solver(std::unique_ptr<TriangularSolver> &solver, const TriangularSystem &system,
-                        const Packing &packing, const IsaiChoice &isai) const {
-  if (std::holds_alternative<ExactSolve>(parameters_.solve) || isai.exact_solves) {
+                        const Packing &packing) const {
+  if (std::holds_alternative<ExactSolve>(parameters_.solve)) {
     ensure_type<LevelSolver>(solver, device_);
   } else {
     ensure_type<ProductSolver>(solver, device_);
@@ -56,42 +69,10 @@ void Ilu::set_up_solver(std::unique_ptr<TriangularSolver> &solver, const Triangu
   solver->set_up(system, packing);
 }
 
-std::optional<Failure> Ilu::prepare_solves() {
-  Outcome outcome;
-  std::optional<Triangles> approximate_inverses;
-  if (const auto *isai = std::get_if<IsaiSolve>(&parameters_.solve)) {
-    std::tie(outcome.isai, approximate_inverses) = choose_isai(isai_, factors(), *isai);
-  } else {
-    approximate_inverses = inverses();
-  }
-  if (approximate_inverses) outcome.inverse_entries = approximate_inverses->patterns().entries();
-
-  const TriangularSystem system = system_with(std::move(approximate_inverses), outcome.isai);
-  const Precision wanted = factorizer().has_tiny_pivots() ? Precision::fp64 : parameters_.storage;
-  const PackResult packed = pack_within_range(
-      device_, wanted, [&](const Packing &packing) { set_up_solver(solver_, system, packing, outcome.isai); });
-  if (packed.nonfinite_block_row) {
-    const int block_row = factors().order->numbering->order[*packed.nonfinite_block_row];
-    return Failure{Failure::Kind::overflow, block_row * factors().block_size()};
-  }
-  outcome.storage = packed.precision;
-  outcome_ = outcome;
-  return std::nullopt;
-}
-
-std::optional<Failure> Ilu::set_up(const Matrix &a) {
-  outcome_.reset();
-  transposed_solver_is_current_ = false;
-  halves_.reset();
-  if (std::optional<Failure> failure = factor(a)) return failure;
-  return prepare_solves();
-}
-
 TriangularSolver &Ilu::transposed_solver() {
   if (factors().triangles.symmetric()) return *solver_;
   if (!transposed_solver_is_current_) {
-    set_up_solver(transposed_solver_, system_with(inverses(), outcome_->isai).transposed(), {outcome_->storage},
-                  outcome_->isai);
+    set_up_solver(transposed_solver_, system_with(inverses()).transposed(), {*stored_});
     transposed_solver_is_current_ = true;
   }
   return *transposed_solver_;
@@ -117,21 +98,12 @@ void Ilu::do_apply_half(Half half, const Vector &x, const Vector &y) {
   }
 }
 
-Shape Ilu::shape() const { return outcome_ ? factors().triangles.lower.shape() : Shape(); }
+Shape Ilu::shape() const { return stored_ ? factors().triangles.lower.shape() : Shape(); }
 
 void Ilu::describe(Report &report) const {
-  factorizer().describe(report);
-  if (uses_retry_) report.add_line("natural order, as the multicolor one met a zero pivot");
-  if (!outcome_) return;
-  if (const auto *asked = std::get_if<IsaiSolve>(&parameters_.solve)) {
-    const IsaiChoice &isai = outcome_->isai;
-    report.add_line("inverses: power ", isai.power, ", ", isai.steps, " relaxations, ", outcome_->inverse_entries,
-                    " entries", asked->power ? "" : concat(", error ", std::setprecision(2), isai.error),
-                    isai.exact_solves ? "; that is too large, so exact triangular solves are used" : "");
-    report.add_figure("power", isai.power);
-    report.add_figure("relaxations", isai.steps);
-  }
-  describe_storage(parameters_.storage, outcome_->storage, report);
+  factorizer_.describe(report);
+  if (!stored_) return;
+  describe_storage(parameters_.storage, *stored_, report);
   solver_->describe(report);
   // Its launches are planned apart, so it may give way alone.
   if (transposed_solver_is_current_) {

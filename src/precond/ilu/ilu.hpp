@@ -1,55 +1,57 @@
 #pragma once
 #include "precond/diagonal_halves.hpp"
 #include "precond/ilu/factorizer.hpp"
-#include "precond/ilu/isai_choice.hpp"
+#include "precond/ilu/isai.hpp"
 #include "precond/ilu/tiles.hpp"
 #include "precond/ilu/triangular_solver.hpp"
 
 namespace gpupc {
 
-// An incomplete factorization as a preconditioner: a factorizer, and a triangular solver for its factors.
-class Ilu final : public Preconditioner {
+// A preconditioner that can show its factors, after a set-up that succeeded.
+class FactoredPreconditioner : public Preconditioner {
+ public:
+  virtual const Factors &factors() const = 0;
+  // Computes the ISAI or the tiles' inverses again, in full precision, if there are any.
+  virtual std::optional<Triangles> inverses() = 0;
+};
+
+// An incomplete factorization as a preconditioner: a factorizer, and a triangular solver for its factors. It does as
+// its parameters say, and chooses nothing.
+class Ilu final : public FactoredPreconditioner {
  public:
   explicit Ilu(Device device) : device_(std::move(device)) {}
 
   // For the next set-up, which repeats only the pattern work that they change.
   void set_parameters(const IluParameters &parameters) { parameters_ = parameters; }
   std::optional<Failure> set_up(const Matrix &a) override;
+  // The two steps of a set-up, for a caller that looks at the factors between them. It may have the inverses by then.
+  std::optional<Failure> factor(const Matrix &a, const FactorizerParameters &parameters);
+  std::optional<Failure> prepare_solves(const SolveParameters &solve, Precision storage,
+                                        std::optional<Triangles> known_inverses = std::nullopt);
+
   void describe(Report &report) const override;
   Shape shape() const override;
   Cost cost() const override { return solver_->cost(); }
-
-  const Factors &factors() const { return factorizer().factors(); }
-  // Computes the ISAI or the tiles' inverses again, in full precision, if there are any.
-  std::optional<Triangles> inverses();
+  const Factors &factors() const override { return factorizer_.factors(); }
+  std::optional<Triangles> inverses() override;
+  Isai &isai() { return isai_; }
 
  private:
-  // What a set-up that succeeded has decided.
-  struct Outcome {
-    IsaiChoice isai;
-    std::int64_t inverse_entries = 0;
-    Precision storage = Precision::fp64;
-  };
-
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_half(Half half, const Vector &x, const Vector &y) override;
 
-  const Factorizer &factorizer() const { return uses_retry_ ? retry_factorizer_ : factorizer_; }
-  std::optional<Failure> factor(const Matrix &a);
-  std::optional<Failure> prepare_solves();
-  void set_up_solver(std::unique_ptr<TriangularSolver> &solver, const TriangularSystem &system, const Packing &packing,
-                     const IsaiChoice &isai) const;
-  TriangularSystem system_with(std::optional<Triangles> inverses, const IsaiChoice &isai) const;
+  TriangularSystem system_with(std::optional<Triangles> approximate_inverses) const;
+  void set_up_solver(std::unique_ptr<TriangularSolver> &solver, const TriangularSystem &system,
+                     const Packing &packing) const;
   TriangularSolver &transposed_solver();
 
   Device device_;
   IluParameters parameters_;
-  Factorizer factorizer_, retry_factorizer_;
-  bool uses_retry_ = false;
+  Factorizer factorizer_;
   Isai isai_;
   Tiles tiles_;
-  std::optional<Outcome> outcome_;
   std::unique_ptr<TriangularSolver> solver_;
+  std::optional<Precision> stored_;  // empty unless the last set-up succeeded
 
   // These get their values on first use after a set-up.
   std::unique_ptr<TriangularSolver> transposed_solver_;

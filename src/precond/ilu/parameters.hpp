@@ -45,6 +45,13 @@ struct FactorizerParameters {
   std::optional<double> zero_pivot;     // see pivot_rule
   Shift shift = Shift::none;
   double shift_amount = rounding_level;
+  double relative_shift = 0;  // the factors are those of A + relative_shift diag(A), by blocks
+
+  PivotRule rule() const {
+    PivotRule made = pivot_rule(zero_pivot);
+    made.relative_shift = relative_shift;
+    return made;
+  }
 };
 
 // Substitution, level by level.
@@ -56,21 +63,38 @@ struct JacobiSolve {
   int tile = 0;  // unknowns; 0 is none
 };
 
-// The same steps, where M is an incomplete sparse approximate inverse. Empty members are chosen by measuring.
+// The same steps, where M is an incomplete sparse approximate inverse on the pattern of a power of T.
 struct IsaiSolve {
-  std::optional<int> power;
-  std::optional<int> steps;
+  int power = 1;
+  int steps = 0;
 };
 
 using SolveParameters = std::variant<ExactSolve, JacobiSolve, IsaiSolve>;
 
 struct IluParameters {
   FactorizerParameters factorizer;
-  bool retry_in_natural_order = false;  // after a zero pivot
   SolveParameters solve;
   Precision storage = Precision::fp64;
 
   void describe(Report &report) const;
+};
+
+// Which of an Ilu's parameters the user has left to the policy.
+struct OpenChoices {
+  bool ordering = false;
+  bool shift = false;
+  bool precision = false;
+  bool power = false;
+  bool steps = false;
+};
+
+struct AutomaticIluParameters : IluParameters {
+  AutomaticIluParameters() { solve = IsaiSolve(); }
+
+  OpenChoices open;  // where a choice is open, the parameters give the fastest candidate's; `solve` is an IsaiSolve
+
+  void describe(Report &report) const;
+  bool operator==(const AutomaticIluParameters &other) const;
 };
 
 }  // namespace gpupc

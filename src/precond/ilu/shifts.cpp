@@ -97,7 +97,7 @@ ShiftResult shift_to_definite(const Elimination &elimination, PivotRule rule, Bi
 
 ShiftResult eliminate_with_shifts(const Elimination &elimination, const FactorizerParameters &parameters,
                                   const Factors &factors) {
-  const PivotRule rule = pivot_rule(parameters.zero_pivot);
+  const PivotRule rule = parameters.rule();
   switch (parameters.shift) {
     case Shift::nonzero:
       if (factors.block_size() == 1) return shift_to_nonzero(elimination, rule, parameters.shift_amount, factors);

@@ -1,19 +1,12 @@
 // The error of approximate triangular solves, on a fixed vector of random signs.
 #include "device/reduction.clh"
 #include "linalg/csr.clh"
+#include "precond/random_sign.clh"
 
-// Entry `index` of a fixed vector that looks random, in the scale of the unknowns.
-INLINE scalar probe_entry(long index, global const double *weight) {
-  uint bits = (uint)index * 0x9E3779B1U + 0x7F4A7C15U;
-  bits = (bits ^ (bits >> 15)) * 0x85EBCA6BU;
-  bits = (bits ^ (bits >> 13)) * 0xC2B2AE35U;
-  return from_real((bits >> 31 ? 1 : -1) / weight[index]);
-}
-
-// A work-item owns an entry.
-kernel void fill_probe(int size, global const double *weight, global scalar *x) {
+// The vector, in the scale of the unknowns. A work-item owns an entry.
+kernel void fill_weighted_signs(int size, global const double *weight, global scalar *x) {
   const long i = get_global_id(0);
-  if (i < size) x[i] = probe_entry(i, weight);
+  if (i < size) x[i] = from_real(random_sign(i) / weight[i]);
 }
 
 // y = base + scale (I + T) x. `base` may be null, or y. A work-item owns a block row.

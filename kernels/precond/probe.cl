@@ -1,0 +1,80 @@
+// Passes over a matrix as it is stored, for a set-up that needs too few to pay for a sliced copy. The pattern is that
+// of the matrix as it is read. A work-item owns a block row, or a strided set of them.
+#include "device/reduction.clh"
+#include "linalg/csr.clh"
+#include "precond/random_sign.clh"
+
+// Block (i, j), which is at `at` in the pattern.
+INLINE void block_at(Csr a, int i, int j, long at, scalar *block) {
+  if (a.flags == 0) {
+    load_block(a.values, at, block);
+  } else {
+    fetch_block(a, i, j, block);
+  }
+}
+
+// A work-item owns an entry.
+kernel void fill_signs(int size, global scalar *x) {
+  const long i = get_global_id(0);
+  if (i < size) x[i] = from_real(random_sign(i));
+}
+
+// y = A diag(scale) x
+kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETERS(a), global const double *scale,
+                            global const scalar *x, global scalar *y) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  const Csr a = CSR(a);
+  scalar sum[BS];
+  for (int r = 0; r < BS; ++r) sum[r] = ZERO;
+  for (long at = pattern_start[i]; at < pattern_start[i + 1]; ++at) {
+    const long j = pattern_column[at];
+    scalar block[BLOCK];
+    block_at(a, i, j, at, block);
+    for (int c = 0; c < BS; ++c) {
+      const scalar entry = scale[j * BS + c] * x[j * BS + c];
+      for (int r = 0; r < BS; ++r) sum[r] += times(block[r + BS * c], entry);
+    }
+  }
+  for (int r = 0; r < BS; ++r) y[i * BS + r] = sum[r];
+}
+
+// x_i /= scale_i. A work-item owns an entry.
+kernel void unscale(int size, global const double *scale, global scalar *x) {
+  const long i = get_global_id(0);
+  if (i < size) x[i] /= scale[i];
+}
+
+// own_i = 1 / the sum of |a_ij| other_j, or 1 for a row of zeros. In the `first` iteration own_i is taken to have been
+// 1, and a null `other` is all ones. Leaves two rounds: the largest factor by which an own_i rose or fell; and the sums
+// of own_i |a_ij| other_j over the blocks below the diagonal and above it.
+kernel void balance(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETERS(a), global const double *other, int first,
+                    global double *own, global scalar *partial) {
+  local scalar scratch[2 * GROUP];
+  const Csr a = CSR(a);
+  double change = 1, total_below = 0, total_above = 0;
+  for (long i = get_global_id(0); i < rows; i += get_global_size(0)) {
+    double sum[BS], below[BS], above[BS];
+    for (int r = 0; r < BS; ++r) sum[r] = below[r] = above[r] = 0;
+    for (long at = pattern_start[i]; at < pattern_start[i + 1]; ++at) {
+      const long j = pattern_column[at];
+      scalar block[BLOCK];
+      block_at(a, i, j, at, block);
+      for (int e = 0; e < BLOCK; ++e) {
+        const double term = magnitude(block[e]) * (other ? other[j * BS + e / BS] : 1);
+        sum[e % BS] += term;
+        below[e % BS] += j < i ? term : 0;
+        above[e % BS] += j > i ? term : 0;
+      }
+    }
+    for (int r = 0; r < BS; ++r) {
+      const double before = first ? 1 : own[i * BS + r], now = sum[r] > 0 ? 1 / sum[r] : 1;
+      own[i * BS + r] = now;
+      change = fmax(change, fmax(now / before, before / now));
+      total_below += now * below[r];
+      total_above += now * above[r];
+    }
+  }
+  store_group_pair(REDUCE_MAXIMUM, from_real(change), ZERO, 0, scratch, partial);
+  store_group_pair(REDUCE_SUM, from_real(total_below), from_real(total_above), 1, scratch, partial);
+}

@@ -1,0 +1,60 @@
+#pragma once
+#include <functional>
+
+#include "linalg/operator.hpp"
+
+namespace gpupc {
+
+// Scales under which each row and each column of |A| sums to about 1, from Sinkhorn's iteration. Scaling A's rows
+// changes only `rows`. Scaling its columns changes only `columns`, to within the iteration's tolerance.
+struct Equilibration {
+  Buffer<double> rows;
+  Buffer<double> columns;
+  // How much more of the scaled matrix lies in one triangle than in the other: 0 if it is symmetric, 1 if triangular.
+  double lopsidedness = 0;
+};
+
+// What is left of the probe after some iterations. Each of its entries starts at 1 or -1.
+struct ProbeError {
+  int iterations = 0;
+  double mean = 1;  // the root of the mean square
+  double peak = 1;  // the largest magnitude
+};
+
+// Measures a preconditioner M against its matrix A, on a fixed vector of random signs in the equilibrated unknowns. The
+// vector is an error and not a residual, so M cannot hide any part of it. Results repeat bit for bit.
+class Probe {
+ public:
+  // Keeps the matrix's values for as long as it lives.
+  explicit Probe(Matrix a);
+
+  const Matrix &matrix() const { return a_; }
+  const Equilibration &equilibration() const { return equilibration_; }
+
+  // The mean magnitude of (I - M A) x.
+  double one_step_error(Operator &preconditioner) const;
+  // Reduces the error by restarted GMRES on M A, until `done` says so or there is no way on. An error that is not
+  // finite is infinite.
+  ProbeError iterate(Operator &preconditioner, const std::function<bool(const ProbeError &)> &done) const;
+
+ private:
+  enum class Iteration { first, later };
+  struct Balance {
+    double change;  // the largest factor by which a scale rose or fell
+    double lopsidedness;
+  };
+
+  const Pattern &pattern_as_read(Transpose transpose) const;
+  Balance balance(Transpose transpose, const Buffer<double> &other, const Buffer<double> &own,
+                  Iteration iteration) const;
+  Vector new_vector() const;
+  Vector signs() const;
+  // y = M A x, in the equilibrated unknowns.
+  void apply(Operator &preconditioner, const Vector &x, const Vector &y) const;
+
+  Matrix a_;
+  Equilibration equilibration_;
+  Vector product_;
+};
+
+}  // namespace gpupc
