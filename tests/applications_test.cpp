@@ -13,10 +13,10 @@ Entries identity(int size) {
 }
 
 // How far `product` is from the identity at the places of `pattern`.
-double gap_to_identity(Entries product, const Entries &pattern) {
+double distance_to_identity(Entries product, const Entries &pattern) {
   Entries found{pattern.size, 1, {}};
   for (const auto &entry : pattern.at) found.at[entry.first] = product.at[entry.first];
-  return gap(found, identity(pattern.size));
+  return relative_error(found, identity(pattern.size));
 }
 
 bool same_pattern(const Entries &a, const Entries &b) {
@@ -32,11 +32,11 @@ void expect_defining_equations(const Entries &a, int power, const std::string &o
   for (int k = 1; k < power; ++k) lower_power = lower_power * f.lower, upper_power = upper_power * f.upper;
   EXPECT_TRUE(same_pattern(m.lower, lower_power));
   EXPECT_TRUE(same_pattern(m.upper, upper_power));
-  EXPECT_LT(gap_to_identity(m.lower * f.lower, m.lower), 1e-14);
-  EXPECT_LT(gap_to_identity(f.upper * m.upper, m.upper), 1e-14);
-  EXPECT_LT(gap(m.diagonal * f.diagonal, identity(a.size)), 1e-14);
+  EXPECT_LT(distance_to_identity(m.lower * f.lower, m.lower), 1e-14);
+  EXPECT_LT(distance_to_identity(f.upper * m.upper, m.upper), 1e-14);
+  EXPECT_LT(relative_error(m.diagonal * f.diagonal, identity(a.size)), 1e-14);
   const Values x = Random(1).values(a.size);
-  EXPECT_LT(gap(solve.apply(x), m.upper.times(m.diagonal.times(m.lower.times(x)))), 1e-14);
+  EXPECT_LT(relative_error(solve.apply(x), m.upper.times(m.diagonal.times(m.lower.times(x)))), 1e-14);
 }
 
 TEST(Isai, MeetsItsDefiningEquations) {
@@ -63,8 +63,8 @@ TEST(Isai, MeetsItsDefiningEquationsInLongRows) {
 TEST(Isai, SingleStorageOnlyRounds) {
   const Entries a = random_entries(1, 50, 3);
   const Values x = Random(1).values(a.size);
-  const double error = gap(Solve(a.matrix(), "gpuisai -pc_gpuisai_power 2").apply(x),
-                           Solve(a.matrix(), "gpuisai" + in_double + "2").apply(x));
+  const double error = relative_error(Solve(a.matrix(), "gpuisai -pc_gpuisai_power 2").apply(x),
+                                      Solve(a.matrix(), "gpuisai" + in_double + "2").apply(x));
   EXPECT_LT(error, 2e-7);
   EXPECT_GT(error, 1e-10);
 }
@@ -102,7 +102,7 @@ TEST(AutomaticOrder, GivesWayToTheNaturalOneAtAZeroPivot) {
   const Entries a{3, 1, {{{0, 0}, 2}, {{0, 1}, 1}, {{1, 0}, 1}, {{1, 1}, 2}, {{1, 2}, 1}, {{2, 1}, 1}, {{2, 2}, 0}}};
   const Values x{1, 2, 3};
   const Solve solve(a.matrix(), "gpuisai");
-  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-9);
+  EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-9);
   EXPECT_THAT(solve.view(), HasSubstr("natural order, as the multicolor one met a zero pivot"));
   EXPECT_EQ(Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type multicolor").solve(x).reason,
             KSP_DIVERGED_PC_FAILED);
@@ -121,10 +121,12 @@ TEST(Approximations, ReachTheExactSolveAsTheirParameterGrows) {
   for (const int block_size : {1, 3}) {
     const Entries a = random_entries(1, 120 / block_size, block_size, Symmetry::hermitian);
     const Values x = Random(1).values(a.size), exact = Solve(a.matrix(), "ilu").apply(x);
-    for (const std::string &way : approximations) {
-      const auto error = [&](const char *parameter) { return gap(Solve(a.matrix(), way + parameter).apply(x), exact); };
-      EXPECT_LT(error("2"), error("1")) << way;
-      EXPECT_LT(error("40"), 1e-13) << way;
+    for (const std::string &configuration : approximations) {
+      const auto error = [&](const char *parameter) {
+        return relative_error(Solve(a.matrix(), configuration + parameter).apply(x), exact);
+      };
+      EXPECT_LT(error("2"), error("1")) << configuration;
+      EXPECT_LT(error("40"), 1e-13) << configuration;
     }
   }
 }
@@ -132,12 +134,12 @@ TEST(Approximations, ReachTheExactSolveAsTheirParameterGrows) {
 TEST(Approximations, AreSymmetricForASymmetricMatrix) {
   for (const int block_size : {1, 3}) {
     const Matrix matrix = random_entries(2, 48 / block_size, block_size, Symmetry::values).matrix();
-    for (const std::string &way : approximations) {
-      const Entries m = Solve(matrix, way + "1").as_matrix();
-      EXPECT_LT(gap(m.transposed(), m), 1e-14) << way;
+    for (const std::string &configuration : approximations) {
+      const Entries m = Solve(matrix, configuration + "1").as_matrix();
+      EXPECT_LT(relative_error(m.transposed(), m), 1e-14) << configuration;
     }
     const Entries m = Solve(matrix, "gpuisai").as_matrix();
-    EXPECT_LT(gap(m.transposed(), m), 1e-7);
+    EXPECT_LT(relative_error(m.transposed(), m), 1e-7);
   }
 }
 
@@ -155,7 +157,7 @@ TEST(Approximations, JacobiStepsAreATruncatedNeumannSeries) {
   };
   const Values x = Random(1).values(a.size);
   const Values middle = Solve(f.diagonal.matrix(), "lu").apply(steps(f.lower, x));
-  EXPECT_LT(gap(solve.apply(x), steps(f.upper, middle)), 1e-14);
+  EXPECT_LT(relative_error(solve.apply(x), steps(f.upper, middle)), 1e-14);
 }
 
 TEST(Tiles, AreInvertedExactly) {
@@ -171,40 +173,43 @@ TEST(Tiles, AreInvertedExactly) {
         }
         return tiles;
       };
-      EXPECT_LT(gap(m.lower * tiles_of(f.lower), identity(a.size)), 1e-14) << tile;
-      EXPECT_LT(gap(m.upper * tiles_of(f.upper), identity(a.size)), 1e-14) << tile;
+      EXPECT_LT(relative_error(m.lower * tiles_of(f.lower), identity(a.size)), 1e-14) << tile;
+      EXPECT_LT(relative_error(m.upper * tiles_of(f.upper), identity(a.size)), 1e-14) << tile;
     }
   }
 }
 
 class EveryWay : public testing::TestWithParam<int> {
  protected:
-  static Entries entries_for(const std::string &way) {
-    return random_entries(5, 36 / GetParam(), GetParam(), way == "gpuicc" ? Symmetry::hermitian : Symmetry::none);
+  static Entries entries_for(const std::string &configuration) {
+    return random_entries(5, 36 / GetParam(), GetParam(),
+                          configuration == "gpuicc" ? Symmetry::hermitian : Symmetry::none);
   }
-  static double tolerance(const std::string &way) {
-    return way.find("isai") != std::string::npos || way.find("single") != std::string::npos ? 1e-6 : 1e-14;
+  static double tolerance(const std::string &configuration) {
+    return configuration.find("isai") != std::string::npos || configuration.find("single") != std::string::npos ? 1e-6
+                                                                                                                : 1e-14;
   }
 };
 INSTANTIATE_TEST_SUITE_P(Applications, EveryWay, testing::Values(1, 3));
 
 TEST_P(EveryWay, HasTheTransposeThatItClaims) {
-  for (const std::string &way : all_ways()) {
-    const Solve solve(entries_for(way).matrix(), way);
+  for (const std::string &configuration : all_configurations()) {
+    const Solve solve(entries_for(configuration).matrix(), configuration);
     for (int round = 0; round < 2; ++round) {
-      EXPECT_LT(gap(solve.as_matrix(PCApplyTranspose), solve.as_matrix().transposed()), 1e-14) << way;
+      EXPECT_LT(relative_error(solve.as_matrix(PCApplyTranspose), solve.as_matrix().transposed()), 1e-14)
+          << configuration;
       check(MatShift(solve.matrix, 1));
     }
   }
 }
 
 TEST_P(EveryWay, IsItsRightHalfAfterItsLeft) {
-  for (const std::string &way : all_ways()) {
-    const Solve solve(entries_for(way).matrix(), way);
+  for (const std::string &configuration : all_configurations()) {
+    const Solve solve(entries_for(configuration).matrix(), configuration);
     const Values x = Random(1).values(36);
-    EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), solve.apply(x)),
-              tolerance(way))
-        << way;
+    EXPECT_LT(relative_error(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), solve.apply(x)),
+              tolerance(configuration))
+        << configuration;
   }
 }
 
@@ -212,15 +217,16 @@ TEST_P(EveryWay, CholeskyHalvesAreEachOthersTranspose) {
   Entries a = random_entries(5, 12, GetParam(), Symmetry::values);
   for (auto &[place, value] : a.at) value = PetscRealPart(value);
   const Solve solve(a.matrix(), "gpuicc -ksp_pc_side symmetric");
-  EXPECT_LT(gap(solve.as_matrix(PCApplySymmetricLeft).transposed(), solve.as_matrix(PCApplySymmetricRight)), 1e-14);
+  EXPECT_LT(relative_error(solve.as_matrix(PCApplySymmetricLeft).transposed(), solve.as_matrix(PCApplySymmetricRight)),
+            1e-14);
   const Values x = Random(1).values(a.size);
-  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-8);
 }
 
 TEST_P(EveryWay, AppliesToSeveralColumnsInOnePass) {
   constexpr int size = 36, stride = 40, count = 7;
-  for (const std::string &way : all_ways()) {
-    const Solve solve(entries_for(way).matrix(), way);
+  for (const std::string &configuration : all_configurations()) {
+    const Solve solve(entries_for(configuration).matrix(), configuration);
     Values x = Random(1).values(stride * count), y(x.size());
     const auto column = [](const Values &all, std::ptrdiff_t k) {
       return Values(&all[k * stride], &all[k * stride] + size);
@@ -234,8 +240,9 @@ TEST_P(EveryWay, AppliesToSeveralColumnsInOnePass) {
     spy::log = {};
     check(PCMatApply(solve.pc, input, output));
     const long together = std::exchange(spy::log, {}).calls[spy::launch];
-    for (int k = 0; k < count; ++k) EXPECT_LT(gap(column(y, k), solve.apply(column(x, k))), 1e-14) << way;
-    EXPECT_EQ(together * count, 2 * spy::log.calls[spy::launch]) << way;
+    for (int k = 0; k < count; ++k)
+      EXPECT_LT(relative_error(column(y, k), solve.apply(column(x, k))), 1e-14) << configuration;
+    EXPECT_EQ(together * count, 2 * spy::log.calls[spy::launch]) << configuration;
   }
 }
 

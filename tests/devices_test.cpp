@@ -6,8 +6,8 @@
 
 namespace {
 
-std::string set_up_error(const std::string &way) {
-  const Solve solve(grid_entries(3).matrix(), way);
+std::string set_up_error(const std::string &configuration) {
+  const Solve solve(grid_entries(3).matrix(), configuration);
   std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
   EXPECT_THAT(solve.view(), HasSubstr("factors: "));
   EXPECT_EQ(KSPDestroy(solve.ksp.out()), 0);
@@ -49,7 +49,8 @@ std::vector<Values> answers() {
   for (const int block_size : {1, 3}) {
     const Entries a = random_entries(1, 150 / block_size, block_size, Symmetry::values, 20);
     const Values b = Random(1).values(a.size);
-    for (const std::string &way : all_ways()) results.push_back(Solve(a.matrix(), way + " -ksp_max_it 3").solve(b).x);
+    for (const std::string &configuration : all_configurations())
+      results.push_back(Solve(a.matrix(), configuration + " -ksp_max_it 3").solve(b).x);
   }
   return results;
 }
@@ -61,7 +62,8 @@ TEST(Devices, SmallWorkGroupsGiveTheSameAnswers) {
     narrow.group_size = size;
     const Disguised disguised(narrow);
     const std::vector<Values> results = answers();
-    for (std::size_t k = 0; k < results.size(); ++k) EXPECT_LT(gap(results[k], expected[k]), 1e-10) << size << " " << k;
+    for (std::size_t k = 0; k < results.size(); ++k)
+      EXPECT_LT(relative_error(results[k], expected[k]), 1e-10) << size << " " << k;
   }
 }
 
@@ -79,7 +81,8 @@ TEST(Devices, SolvesThatWaitOnOtherWorkGroupsAreRightWhetherOrNotTheyProgress) {
       Values x = Random(1).values(system.size());
       const Solve solve(matrix, "gpuilu");
       const Values expected = Solve(matrix, "ilu").apply(x);
-      for (int round = 0; round < 3; ++round) EXPECT_LT(gap(solve.apply(x), expected), 1e-12) << name << units;
+      for (int round = 0; round < 3; ++round)
+        EXPECT_LT(relative_error(solve.apply(x), expected), 1e-12) << name << units;
       // The very bits that mark an entry as not yet solved.
       std::fill_n(reinterpret_cast<unsigned char *>(x.data()), sizeof(PetscScalar), 0xFF);
       EXPECT_TRUE(PetscIsNanScalar(solve.apply(x).back()));
@@ -99,7 +102,7 @@ TEST(Devices, AOneLaunchSolveThatDoesNotFitGivesWayAndTheViewSaysSo) {
   const Solve solve(matrix, "gpuilu");
   EXPECT_EQ(solve.figure("one_launch"), 1);
   EXPECT_THAT(solve.view(), HasSubstr("all levels in one launch"));
-  for (int round = 0; round < 2; ++round) EXPECT_LT(gap(solve.apply(x), expected), 1e-12);
+  for (int round = 0; round < 2; ++round) EXPECT_LT(relative_error(solve.apply(x), expected), 1e-12);
   EXPECT_EQ(solve.figure("one_launch_gave_way"), 1);
   EXPECT_THAT(solve.view(), HasSubstr("the one-launch solve gave way"));
 }
@@ -116,7 +119,7 @@ TEST(Devices, OneLaunchSolvesOfLargeBlocksAndSeveralColumnsFitOnTheDevice) {
     check(PCMatApply(solve.pc, input, output));
     x.resize(system.size());
     y.resize(system.size());
-    EXPECT_LT(gap(y, solve.apply(x)), 1e-13);
+    EXPECT_LT(relative_error(y, solve.apply(x)), 1e-13);
     EXPECT_EQ(solve.figure("one_launch_gave_way"), 0) << block_size;
   }
 }
@@ -152,8 +155,8 @@ TEST(Devices, DriversNeverRunWithFloatingPointTraps) {
 }
 
 // Returns whether the n-th call of that kind was reached.
-bool survives_fault(spy::Call kind, long n, const std::string &way) {
-  SCOPED_TRACE(testing::Message() << way << ": call " << n << " of kind " << kind);
+bool survives_fault(spy::Call kind, long n, const std::string &configuration) {
+  SCOPED_TRACE(testing::Message() << configuration << ": call " << n << " of kind " << kind);
   const Entries a = random_entries(1, 12, 3, Symmetry::values);
   const Values solution = Random(1).values(a.size), rhs = a.times(solution);
   const Matrix matrix = a.matrix();
@@ -161,7 +164,7 @@ bool survives_fault(spy::Call kind, long n, const std::string &way) {
   const std::size_t device_bytes = spy::live_bytes();
   bool fired = false;
   {
-    const Solve solve(matrix, way + " -ksp_max_it 2");
+    const Solve solve(matrix, configuration + " -ksp_max_it 2");
     spy::fail(kind, n);
     const std::string error = error_of([&] {
       solve.solve(b, x);
@@ -176,15 +179,15 @@ bool survives_fault(spy::Call kind, long n, const std::string &way) {
       EXPECT_THAT(error, kind == spy::build ? testing::Matcher<std::string>(HasSubstr("undeclared_name"))
                                             : HasSubstr("OpenCL error"));
     }
-    EXPECT_EQ(gap(entries_of(matrix), a), 0);
+    EXPECT_EQ(relative_error(entries_of(matrix), a), 0);
     EXPECT_EQ(values_of(b), rhs);
     for (const PetscScalar value : values_of(x)) EXPECT_TRUE(std::isfinite(PetscAbsScalar(value)));
     if (n % 2 == 0) {
-      EXPECT_LT(gap(Solve(matrix, "ilu").solve(b, x).x, solution), 1e-8);
+      EXPECT_LT(relative_error(Solve(matrix, "ilu").solve(b, x).x, solution), 1e-8);
     } else {  // the PC that failed works again too
       check(KSPSetTolerances(solve.ksp, 1e-10, 0, 1e5, 100));
       check(KSPSetType(solve.ksp, KSPCGS));
-      EXPECT_LT(gap(solve.solve(b, x).x, solution), 1e-8);
+      EXPECT_LT(relative_error(solve.solve(b, x).x, solution), 1e-8);
     }
   }
   if (kind != spy::build) {
@@ -195,12 +198,12 @@ bool survives_fault(spy::Call kind, long n, const std::string &way) {
 
 TEST(Faults, EachFailedCallIsAnErrorThatLosesNothing) {
   check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));  // opens the device
-  for (const std::string way :
+  for (const std::string configuration :
        {"gpuisai -ksp_type bcgs", "gpuicc -pc_gpuicc_sweeps 2 -ksp_type gmres", "gpujacobi -ksp_type bcgs",
         "gpuilu -pc_gpuilu_solve_sweeps 1 -pc_gpuilu_tile 16 -pc_gpuilu_resident false"}) {
     for (const spy::Call kind : {spy::allocation, spy::launch, spy::read, spy::write}) {
       long n = 1;
-      while (survives_fault(kind, n, way) && !HasFailure()) ++n;
+      while (survives_fault(kind, n, configuration) && !HasFailure()) ++n;
       EXPECT_GT(n, 5);
     }
   }

@@ -11,7 +11,7 @@ TEST_P(BlockSizes, GpuiluEqualsPcilu) {
     const Entries a = random_entries(GetParam(), 70, GetParam(), symmetry);
     const Values x = Random(1).values(a.size);
     const Matrix matrix = a.matrix(MATBAIJ);
-    EXPECT_LT(gap(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
+    EXPECT_LT(relative_error(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
   }
 }
 
@@ -25,14 +25,14 @@ TEST_P(BlockSizes, GpuiluEqualsPciluWithoutDiagonalDominance) {
     EXPECT_GT(std::count_if(excess.begin(), excess.end(), [](double sum) { return sum > 0; }), a.size / 4);
     const Values x = Random(1).values(a.size);
     const Matrix matrix = a.matrix(MATBAIJ);
-    EXPECT_LT(gap(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-11);
+    EXPECT_LT(relative_error(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-11);
   }
 }
 
 TEST_P(BlockSizes, GpuisaiSolves) {
   const Entries a = random_entries(GetParam(), 70, GetParam());
   const Values x = Random(1).values(a.size);
-  EXPECT_LT(gap(Solve(a.matrix(), "gpuisai").solve(a.times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(Solve(a.matrix(), "gpuisai").solve(a.times(x)).x, x), 1e-8);
 }
 
 std::vector<std::string> levels_and_orders() {
@@ -53,7 +53,8 @@ TEST(Factors, FillAndOrderingsEqualPcilu) {
       for (MatType type : {MATAIJ, MATBAIJ}) {
         const Matrix matrix = a.matrix(type);
         for (const std::string &options : levels_and_orders()) {
-          EXPECT_LT(gap(Solve(matrix, "gpuilu" + options).apply(x), Solve(matrix, "ilu" + options).apply(x)), 1e-12)
+          EXPECT_LT(relative_error(Solve(matrix, "gpuilu" + options).apply(x), Solve(matrix, "ilu" + options).apply(x)),
+                    1e-12)
               << type << block_size << options;
         }
       }
@@ -73,7 +74,7 @@ TEST(Factors, FillAndOrderingsEqualPcicc) {
         const bool aij = std::string(type) == MATAIJ;
         const Values expected =
             Solve(a.matrix(aij || natural ? MATAIJ : MATBAIJ), (aij || natural ? "icc" : "ilu") + options).apply(x);
-        EXPECT_LT(gap(Solve(a.matrix(type), "gpuicc" + options).apply(x), expected), 1e-12)
+        EXPECT_LT(relative_error(Solve(a.matrix(type), "gpuicc" + options).apply(x), expected), 1e-12)
             << type << block_size << options;
       }
     }
@@ -85,15 +86,15 @@ TEST(Factors, GpuiccTellsHermitianFromSymmetric) {
     for (const int block_size : {1, 3}) {
       const Entries a = random_entries(4, 40, block_size, symmetry);
       const Values x = Random(1).values(a.size), expected = Solve(a.matrix(), "ilu").apply(x);
-      EXPECT_LT(gap(Solve(a.matrix(), "gpuicc").apply(x), expected), 1e-12);
+      EXPECT_LT(relative_error(Solve(a.matrix(), "gpuicc").apply(x), expected), 1e-12);
     }
   }
   const Entries a = random_entries(4, 40, 1, Symmetry::hermitian);
   const Values x = Random(1).values(a.size);
   const Matrix upper = a.matrix(MATSBAIJ);
   check(MatSetOption(upper, MAT_HERMITIAN, PETSC_TRUE));
-  EXPECT_LT(gap(Solve(upper, "gpuicc").apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-12);
-  EXPECT_LT(gap(Solve(upper, "gpuisai -ksp_type cg").solve(a.times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(Solve(upper, "gpuicc").apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-12);
+  EXPECT_LT(relative_error(Solve(upper, "gpuisai -ksp_type cg").solve(a.times(x)).x, x), 1e-8);
 }
 
 TEST(Factors, GpuisaiUsesCholeskyForSbaijAndSpd) {
@@ -103,7 +104,7 @@ TEST(Factors, GpuisaiUsesCholeskyForSbaijAndSpd) {
   check(MatSetOption(marked, MAT_SPD, PETSC_TRUE));
   for (const Matrix &matrix : {a.matrix(MATSBAIJ), marked}) {
     const Solve solve(matrix, "gpuisai");
-    EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8);
+    EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-8);
     EXPECT_THAT(solve.view(), AllOf(HasSubstr("ICC(0)"), HasSubstr("resident on the device")));
   }
 }
@@ -115,7 +116,7 @@ TEST(Factors, ProductEqualsTheMatrixOnItsPatternInEveryOrder) {
       const Triple f = factors_of(Solve(a.matrix(), type + " -pc_factor_mat_ordering_type " + order));
       Entries product = f.lower * f.diagonal * f.upper, on_pattern = a;
       for (auto &[place, value] : on_pattern.at) value = product.at[place];
-      EXPECT_LT(gap(on_pattern, a), 1e-14) << type << order;
+      EXPECT_LT(relative_error(on_pattern, a), 1e-14) << type << order;
     }
   }
 }
@@ -129,7 +130,7 @@ TEST(Factors, GpuisaiUsesTheBlocksOfAij) {
   const Solve by_entries(a.matrix(MATAIJ), "gpuisai");
   EXPECT_EQ(by_entries.apply(x), Solve(padded.matrix(MATBAIJ), "gpuisai").apply(x));
   EXPECT_THAT(by_entries.view(), HasSubstr("block size 3"));
-  EXPECT_LT(gap(Solve(a.matrix(MATAIJ), "gpuilu").apply(x), Solve(a.matrix(MATAIJ), "ilu").apply(x)), 1e-12);
+  EXPECT_LT(relative_error(Solve(a.matrix(MATAIJ), "gpuilu").apply(x), Solve(a.matrix(MATAIJ), "ilu").apply(x)), 1e-12);
 }
 
 TEST(Factors, PositiveDefiniteShiftEqualsPetscs) {
@@ -139,7 +140,7 @@ TEST(Factors, PositiveDefiniteShiftEqualsPetscs) {
     const std::string shift = " -pc_factor_shift_type positive_definite";
     const Solve ours(matrix, "gpu" + type + shift);
     EXPECT_GT(ours.figure("shift"), 0);
-    EXPECT_LT(gap(ours.apply(x), Solve(matrix, type + shift).apply(x)), 1e-12) << type;
+    EXPECT_LT(relative_error(ours.apply(x), Solve(matrix, type + shift).apply(x)), 1e-12) << type;
   }
 }
 
@@ -149,7 +150,8 @@ TEST(Factors, ShiftsOfAGivenAmountEqualPetscs) {
   const Values x = Random(1).values(a.size);
   for (const std::string shift : {"nonzero", "inblocks"}) {
     const std::string options = "ilu -pc_factor_shift_amount 0.125 -pc_factor_shift_type " + shift;
-    EXPECT_LT(gap(Solve(a.matrix(), "gpu" + options).apply(x), Solve(a.matrix(), options).apply(x)), 1e-12) << shift;
+    EXPECT_LT(relative_error(Solve(a.matrix(), "gpu" + options).apply(x), Solve(a.matrix(), options).apply(x)), 1e-12)
+        << shift;
   }
 }
 
@@ -157,19 +159,20 @@ TEST(Sweeps, ApproachTheExactFactorsAndSayHowNear) {
   for (const std::string type : {"gpuilu", "gpuicc", "gpuisai"}) {
     for (const int block_size : {1, 3}) {
       const Entries a = random_entries(8, 50, block_size, type == "gpuicc" ? Symmetry::hermitian : Symmetry::pattern);
-      const std::string way = type + " -pc_factor_levels 1";
-      const Triple exact = factors_of(Solve(a.matrix(), way));
-      double last_gap = 1, last_residual = 1;
+      const std::string configuration = type + " -pc_factor_levels 1";
+      const Triple exact = factors_of(Solve(a.matrix(), configuration));
+      double last_error = 1, last_residual = 1;
       for (const int sweeps : {1, 3, 50}) {
-        const Solve solve(a.matrix(), way + own_option(type, "sweeps ") + std::to_string(sweeps));
+        const Solve solve(a.matrix(), configuration + own_option(type, "sweeps ") + std::to_string(sweeps));
         const Triple f = factors_of(solve);
-        const double now = gap(f.lower, exact.lower) + gap(f.diagonal, exact.diagonal) + gap(f.upper, exact.upper);
-        EXPECT_LT(now, last_gap);
+        const double now = relative_error(f.lower, exact.lower) + relative_error(f.diagonal, exact.diagonal) +
+                           relative_error(f.upper, exact.upper);
+        EXPECT_LT(now, last_error);
         EXPECT_LT(solve.figure("sweep_residual"), last_residual);
-        last_gap = now, last_residual = solve.figure("sweep_residual");
+        last_error = now, last_residual = solve.figure("sweep_residual");
         EXPECT_THAT(solve.view(), Not(HasSubstr("diverged")));
       }
-      EXPECT_LT(last_gap, 1e-14);
+      EXPECT_LT(last_error, 1e-14);
       EXPECT_LT(last_residual, 1e-14);
     }
   }

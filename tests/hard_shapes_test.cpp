@@ -30,16 +30,17 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
       const Matrix matrix = bench::to_petsc(system);
       // PCILU itself takes quadratic time for a full first row, and the others' residual shows enough.
       if (hub > 0 || length <= 1000) {
-        EXPECT_LT(gap(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
+        EXPECT_LT(relative_error(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
       }
       const Vector b = to_vector(matrix, x);
       check(MatMult(matrix, to_vector(matrix, x), b));
-      for (const char *way :
+      for (const char *configuration :
            {"gpuilu", "gpuisai", "gpuisai -pc_gpuisai_power 1 -pc_factor_mat_ordering_type natural"}) {
-        const Solve solve(matrix, way + std::string(" -ksp_type bcgs"));
-        EXPECT_LT(gap(solve.solve(values_of(b)).x, x), 1e-8) << way;
-        if (length >= 70000 || std::string(way) != "gpuisai") {  // a small matrix may afford a high power
-          EXPECT_LT(solve.figure("device_bytes"), 12.0 * system.values.size() * (4 + sizeof(PetscScalar))) << way;
+        const Solve solve(matrix, configuration + std::string(" -ksp_type bcgs"));
+        EXPECT_LT(relative_error(solve.solve(values_of(b)).x, x), 1e-8) << configuration;
+        if (length >= 70000 || std::string(configuration) != "gpuisai") {  // a small matrix may afford a high power
+          EXPECT_LT(solve.figure("device_bytes"), 12.0 * system.values.size() * (4 + sizeof(PetscScalar)))
+              << configuration;
         }
       }
     }
@@ -50,10 +51,11 @@ TEST(HardShapes, PatternsBeyondTheLimitsAreRefusedBeforeTheyAreAllocated) {
   // Eliminating a full first row and column joins all rows: 4.9e9 entries. So does a high power of the chain.
   const Matrix matrix = bench::to_petsc(arrow(70000, 0, 70000, true, true)),
                chain = bench::to_petsc(arrow(3000000, 0, 1, false, false));
-  for (const auto &[a, way] : {std::pair{matrix, "gpuilu -pc_factor_levels 1"},
-                               {matrix, "gpuicc -pc_factor_levels 2"},
-                               {chain, "gpuisai -pc_factor_mat_ordering_type natural -pc_gpuisai_power 1000"}}) {
-    const Solve solve(a, way);
+  for (const auto &[a, configuration] :
+       {std::pair{matrix, "gpuilu -pc_factor_levels 1"},
+        {matrix, "gpuicc -pc_factor_levels 2"},
+        {chain, "gpuisai -pc_factor_mat_ordering_type natural -pc_gpuisai_power 1000"}}) {
+    const Solve solve(a, configuration);
     spy::log = {};
     const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
     EXPECT_GT(number_after(error, "needs about "), 2147483648.0) << error;
@@ -68,8 +70,9 @@ TEST(HardShapes, ASmallDeviceRefusesWhatDoesNotFitAndTheAutomaticPowerFits) {
   const Disguised disguised(small);
   const Matrix matrix = grid_entries(100).matrix();
   const std::string natural = "gpuisai -pc_factor_mat_ordering_type natural";
-  for (const std::string &way : {natural + " -pc_gpuisai_power 40", std::string("gpuilu -pc_factor_levels 60")}) {
-    EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, way).pc)); }),
+  for (const std::string &configuration :
+       {natural + " -pc_gpuisai_power 40", std::string("gpuilu -pc_factor_levels 60")}) {
+    EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, configuration).pc)); }),
                 AllOf(HasSubstr("needs about"), HasSubstr("MiB free")));
   }
   EXPECT_GT(Solve(matrix, natural + " -ksp_type cg").solve(Values(10000, 1)).reason, 0);
@@ -81,10 +84,10 @@ TEST(HardShapes, ASmallDeviceRefusesWhatDoesNotFitAndTheAutomaticPowerFits) {
 TEST(HardShapes, AMillionLevelsTakeAFewLaunches) {
   const Matrix matrix = bench::to_petsc(arrow(1000000, 0, 1, false, false));
   const Values x = Random(1).values(1000000), exact = Solve(matrix, "ilu").apply(x);
-  for (const char *way : {"gpuilu", "gpuicc"}) {
+  for (const char *configuration : {"gpuilu", "gpuicc"}) {
     spy::log = {};
-    const Solve solve(matrix, way);
-    EXPECT_LT(gap(solve.apply(x), exact), 1e-12);
+    const Solve solve(matrix, configuration);
+    EXPECT_LT(relative_error(solve.apply(x), exact), 1e-12);
     EXPECT_THAT(solve.view(), HasSubstr("1000000 levels"));
     EXPECT_LT(spy::log.calls[spy::launch], 30);
   }
@@ -95,13 +98,13 @@ TEST(HardShapes, TinySizesAreRight) {
     for (const int rows : {0, 1, 63, 65}) {
       const Entries a = random_entries(1, rows, block_size, Symmetry::values);
       const Values x = Random(1).values(a.size);
-      for (const std::string &way : all_ways()) {
-        const Outcome outcome = Solve(a.matrix(), way).solve(a.times(x));
-        EXPECT_GT(outcome.reason, 0) << way << rows;
-        EXPECT_LT(gap(outcome.x, x), 1e-8) << way << rows;
+      for (const std::string &configuration : all_configurations()) {
+        const Outcome outcome = Solve(a.matrix(), configuration).solve(a.times(x));
+        EXPECT_GT(outcome.reason, 0) << configuration << rows;
+        EXPECT_LT(relative_error(outcome.x, x), 1e-8) << configuration << rows;
       }
       const std::string exact = "gpuisai -pc_factor_mat_ordering_type natural -pc_gpuisai_power 65";
-      EXPECT_LT(gap(Solve(a.matrix(), exact).apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-6) << rows;
+      EXPECT_LT(relative_error(Solve(a.matrix(), exact).apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-6) << rows;
     }
   }
 }
@@ -113,10 +116,11 @@ TEST(HardShapes, LargeMatricesEqualPcilu) {
     const bench::System system = bench::make_problem(name, size);
     const Matrix matrix = bench::to_petsc(system);
     const Values x = Random(1).values(system.size());
-    EXPECT_LT(gap(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12) << name;
+    EXPECT_LT(relative_error(Solve(matrix, "gpuilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-12) << name;
     const std::string steps = "gpuisai -ksp_type bcgs -ksp_max_it 4 -pc_gpuisai_power 1";
     const Solve solve(matrix, steps);
-    EXPECT_LT(gap(solve.solve(x).x, Solve(matrix, steps + " -pc_gpuisai_resident false").solve(x).x), 1e-10) << name;
+    EXPECT_LT(relative_error(solve.solve(x).x, Solve(matrix, steps + " -pc_gpuisai_resident false").solve(x).x), 1e-10)
+        << name;
     const double matrix_bytes =
         sizeof(PetscScalar) * system.values.size() + 4.0 * (system.column.size() + system.start.size());
     EXPECT_LT(solve.figure("device_bytes"), 3.5 * matrix_bytes) << name;

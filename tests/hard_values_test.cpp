@@ -6,31 +6,33 @@ namespace {
 const std::string no_shift = " -pc_factor_shift_type none";
 
 // The reason is set, the view names the row, and the same PC works once the matrix is good.
-void expect_reported(const Entries &bad, const Entries &good, const std::string &way, const std::string &message) {
-  SCOPED_TRACE(way);
+void expect_reported(const Entries &bad, const Entries &good, const std::string &configuration,
+                     const std::string &message) {
+  SCOPED_TRACE(configuration);
   const Values x = Random(1).values(good.size);
   for (const char *method : {" -ksp_type gmres", " -ksp_type cg", " -ksp_type preonly"}) {
-    const Solve solve(bad.matrix(), way + method);
+    const Solve solve(bad.matrix(), configuration + method);
     EXPECT_EQ(solve.solve(x).reason, KSP_DIVERGED_PC_FAILED);
     PCFailedReason reason = PC_NOERROR;
     check(PCGetFailedReason(solve.pc, &reason));
     EXPECT_NE(reason, PC_NOERROR);
     EXPECT_THAT(solve.view(), HasSubstr(message));
   }
-  const Solve solve(bad.matrix(), way);
+  const Solve solve(bad.matrix(), configuration);
   EXPECT_EQ(error_of([&] { solve.solve(x); }), "");
   good.insert_into(solve.matrix);
-  EXPECT_LT(gap(solve.solve(good.times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(solve.solve(good.times(x)).x, x), 1e-8);
 }
 
 // The same where the failure is an error.
-void expect_raised(const Entries &bad, const Entries &good, const std::string &way, const std::string &message) {
-  SCOPED_TRACE(way);
+void expect_raised(const Entries &bad, const Entries &good, const std::string &configuration,
+                   const std::string &message) {
+  SCOPED_TRACE(configuration);
   const Values x = Random(1).values(good.size);
-  const Solve solve(bad.matrix(), way + " -ksp_error_if_not_converged");
+  const Solve solve(bad.matrix(), configuration + " -ksp_error_if_not_converged");
   EXPECT_THAT(error_of([&] { solve.solve(x); }), HasSubstr(message));
   good.insert_into(solve.matrix);
-  EXPECT_LT(gap(solve.solve(good.times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(solve.solve(good.times(x)).x, x), 1e-8);
 }
 
 class Failures : public testing::TestWithParam<decltype(&expect_reported)> {
@@ -40,11 +42,11 @@ class Failures : public testing::TestWithParam<decltype(&expect_reported)> {
 INSTANTIATE_TEST_SUITE_P(Reported, Failures, testing::Values(expect_reported));
 INSTANTIATE_TEST_SUITE_P(Raised, Failures, testing::Values(expect_raised));
 
-void expect_solves(const Entries &a, const std::string &way, MatType type = nullptr) {
+void expect_solves(const Entries &a, const std::string &configuration, MatType type = nullptr) {
   const Values b = a.times(Random(1).values(a.size));
-  const Outcome outcome = Solve(a.matrix(type), way + " -ksp_pc_side right").solve(b);
-  EXPECT_GT(outcome.reason, 0) << way;
-  EXPECT_LT(gap(a.times(outcome.x), b), 1e-8) << way;
+  const Outcome outcome = Solve(a.matrix(type), configuration + " -ksp_pc_side right").solve(b);
+  EXPECT_GT(outcome.reason, 0) << configuration;
+  EXPECT_LT(relative_error(a.times(outcome.x), b), 1e-8) << configuration;
 }
 
 TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
@@ -55,25 +57,27 @@ TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
       missing.at.erase(place), zero.at[place] = 0;
     }
     const Values x = Random(1).values(zero.size);
-    for (const std::string &way : all_ways()) {
-      EXPECT_THAT(error_of([&] { Solve(missing.matrix(), way).solve(x); }),
+    for (const std::string &configuration : all_configurations()) {
+      EXPECT_THAT(error_of([&] { Solve(missing.matrix(), configuration).solve(x); }),
                   AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)),
                         HasSubstr("-pc_factor_shift_type")));
-      const std::string shifted = way + " -pc_factor_shift_type nonzero -pc_factor_shift_amount 0.5";
-      EXPECT_LT(gap(Solve(missing.matrix(), shifted).apply(x), Solve(zero.matrix(), shifted).apply(x)), 1e-14) << way;
+      const std::string shifted = configuration + " -pc_factor_shift_type nonzero -pc_factor_shift_amount 0.5";
+      EXPECT_LT(relative_error(Solve(missing.matrix(), shifted).apply(x), Solve(zero.matrix(), shifted).apply(x)),
+                1e-14)
+          << configuration;
     }
   }
 }
 
 TEST_P(Failures, SingularPivotsFailCleanlyAndShiftsCureThem) {
   const Entries ones = dense_entries(2, {1, 1, 1, 1}), rank_two = dense_entries(3, {1, 2, 3, 2, 5, 7, 3, 7, 10}, 3);
-  for (const std::string &way : all_ways()) {
-    expect_clean_failure(ones, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "Zero pivot in row 1");
-    expect_clean_failure(rank_two, dense_entries(3, {9, 2, 3, 2, 15, 7, 3, 7, 20}, 3), way + no_shift,
+  for (const std::string &configuration : all_configurations()) {
+    expect_clean_failure(ones, dense_entries(2, {2, 1, 1, 2}), configuration + no_shift, "Zero pivot in row 1");
+    expect_clean_failure(rank_two, dense_entries(3, {9, 2, 3, 2, 15, 7, 3, 7, 20}, 3), configuration + no_shift,
                          "Zero pivot in row 2");
     for (const char *shift : {" -pc_factor_shift_type nonzero", " -pc_factor_shift_type inblocks"}) {
-      expect_solves(ones, way + shift);
-      expect_solves(rank_two, way + shift);
+      expect_solves(ones, configuration + shift);
+      expect_solves(rank_two, configuration + shift);
     }
   }
 }
@@ -91,9 +95,9 @@ TEST(HardValues, DiagonalBlocksMayBePermutations) {
     value = i / 3 == j / 3 ? PetscScalar(i % 3 + j % 3 == 2) : 0.02 * value;
   }
   const Values x = Random(1).values(a.size);
-  for (const std::string &way : all_ways()) expect_solves(a, way);
+  for (const std::string &configuration : all_configurations()) expect_solves(a, configuration);
   expect_solves(a, "gpuisai", MATAIJ);
-  EXPECT_LT(gap(Solve(a.matrix(), "gpuilu").apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-12);
+  EXPECT_LT(relative_error(Solve(a.matrix(), "gpuilu").apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-12);
 }
 
 TEST(HardValues, KershawsMatrixIsShiftedAndConverges) {
@@ -102,12 +106,12 @@ TEST(HardValues, KershawsMatrixIsShiftedAndConverges) {
   const Matrix marked = a.matrix();
   check(MatSetOption(marked, MAT_SPD, PETSC_TRUE));
   const Values x = Random(1).values(4);
-  for (const std::string way :
+  for (const std::string configuration :
        {"gpuicc", "gpuicc -pc_gpuicc_sweeps 5", "gpuisai", "gpuisai -pc_factor_mat_ordering_type natural"}) {
-    const Solve solve(marked, way + " -ksp_type cg");
-    EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8) << way;
-    if (way == "gpuisai") continue;  // in the multicolour order this matrix needs no shift
-    EXPECT_GT(solve.figure("shift"), 0) << way;
+    const Solve solve(marked, configuration + " -ksp_type cg");
+    EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-8) << configuration;
+    if (configuration == "gpuisai") continue;  // in the multicolour order this matrix needs no shift
+    EXPECT_GT(solve.figure("shift"), 0) << configuration;
   }
 }
 
@@ -117,29 +121,31 @@ TEST_P(Failures, NanOrInfInTheMatrixFailsCleanly) {
     for (const double poison : {double{NAN}, HUGE_VAL}) {
       Entries bad = good;
       (std::isnan(poison) ? bad.at.lower_bound({7, 0})->second : bad.at[{7, 7}]) = poison;
-      for (const std::string &way : all_ways()) expect_clean_failure(bad, good, way, "NaN or Inf in row 7");
+      for (const std::string &configuration : all_configurations())
+        expect_clean_failure(bad, good, configuration, "NaN or Inf in row 7");
     }
   }
 }
 
 TEST_P(Failures, FactorsThatOverflowFailCleanly) {
   const Entries bad = dense_entries(2, {1e-300, 1e300, 1e300, 1});
-  for (const std::string &way : all_ways())
-    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), way + no_shift, "The factors overflow in row 1");
+  for (const std::string &configuration : all_configurations())
+    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), configuration + no_shift,
+                         "The factors overflow in row 1");
 }
 
 TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {
   const Entries a = grid_entries(10);
   const Values x = Random(1).values(a.size);
-  for (const std::string &way : all_ways()) {
-    const Solve solve(a.matrix(), way + " -ksp_type bcgs");
+  for (const std::string &configuration : all_configurations()) {
+    const Solve solve(a.matrix(), configuration + " -ksp_type bcgs");
     for (const double poison : {double{NAN}, HUGE_VAL}) {
       Values b = x;
       b[17] = poison;
-      EXPECT_EQ(solve.solve(b).reason, KSP_DIVERGED_NANORINF) << way;
+      EXPECT_EQ(solve.solve(b).reason, KSP_DIVERGED_NANORINF) << configuration;
     }
     const Outcome after = solve.solve(to_vector(solve.matrix, x), to_vector(solve.matrix, Values(a.size, NAN)));
-    EXPECT_EQ(after.x, Solve(a.matrix(), way + " -ksp_type bcgs").solve(x).x) << way;
+    EXPECT_EQ(after.x, Solve(a.matrix(), configuration + " -ksp_type bcgs").solve(x).x) << configuration;
     EXPECT_GT(after.reason, 0);
   }
 }
@@ -155,20 +161,22 @@ TEST(HardValues, ScalingChangesNothingButTheUnits) {
         rows[i] = std::pow(10.0, kind == 0 ? -60 : kind == 1 ? 60 : 60 * random.real());
         columns[i] = kind == 3 ? std::pow(10.0, 60 * random.real()) : rows[i];
       }
-      for (const std::string &way : all_ways()) {
-        if (kind == 3 && way == "gpuicc") continue;
+      for (const std::string &configuration : all_configurations()) {
+        if (kind == 3 && configuration == "gpuicc") continue;
         // The automatic power and the sweeps may choose a more exact way when rows and columns are scaled apart.
-        const bool may_choose = kind == 3 && (way == "gpuisai" || way.find("ilu_sweeps") != std::string::npos);
+        const bool may_choose =
+            kind == 3 && (configuration == "gpuisai" || configuration.find("ilu_sweeps") != std::string::npos);
         Values b = x;
         for (int i = 0; i < a.size; ++i) b[i] *= rows[i];
-        Values y = Solve(a.scaled(rows, columns).matrix(), way).apply(b);
+        Values y = Solve(a.scaled(rows, columns).matrix(), configuration).apply(b);
         for (int i = 0; i < a.size; ++i) y[i] *= columns[i];
-        const Values unscaled = Solve(a.matrix(), way).apply(x);
-        const bool single = way.find("isai") != std::string::npos || way.find("single") != std::string::npos;
-        if (may_choose || (way == "gpuisai" && block_size > 1)) {
-          EXPECT_LT(gap(a.times(y), x), 1.1 * gap(a.times(unscaled), x)) << way << kind;
+        const Values unscaled = Solve(a.matrix(), configuration).apply(x);
+        const bool single =
+            configuration.find("isai") != std::string::npos || configuration.find("single") != std::string::npos;
+        if (may_choose || (configuration == "gpuisai" && block_size > 1)) {
+          EXPECT_LT(relative_error(a.times(y), x), 1.1 * relative_error(a.times(unscaled), x)) << configuration << kind;
         } else {
-          EXPECT_LT(gap(y, unscaled), single ? 1e-6 : 1e-12) << way << kind;
+          EXPECT_LT(relative_error(y, unscaled), single ? 1e-6 : 1e-12) << configuration << kind;
         }
       }
     }
@@ -180,12 +188,13 @@ TEST(HardValues, DiagonalAndNegativeDefiniteMatricesAreAsGoodAsAny) {
   Entries diagonal{positive.size, 1, {}};
   for (int i = 0; i < diagonal.size; ++i) diagonal.at[{i, i}] = i + 1;
   const Values x = Random(1).values(positive.size);
-  for (const std::string &way : all_ways()) {
-    EXPECT_LT(gap(Solve(diagonal.matrix(), way).apply(diagonal.times(x)), x), 1e-7) << way;
-    EXPECT_LT(gap(Solve(negative.matrix(), way).apply(negative.times(x)),
-                  Solve(positive.matrix(), way).apply(positive.times(x))),
+  for (const std::string &configuration : all_configurations()) {
+    EXPECT_LT(relative_error(Solve(diagonal.matrix(), configuration).apply(diagonal.times(x)), x), 1e-7)
+        << configuration;
+    EXPECT_LT(relative_error(Solve(negative.matrix(), configuration).apply(negative.times(x)),
+                             Solve(positive.matrix(), configuration).apply(positive.times(x))),
               1e-14)
-        << way;
+        << configuration;
   }
 }
 
@@ -193,9 +202,9 @@ TEST(HardValues, DivergingSweepsGiveWayToExactFactors) {
   const Matrix matrix = grid_entries(9, 1, 35).matrix();
   const Values x = Random(1).values(81);
   for (const std::string type : {"gpuilu", "gpuicc", "gpuisai"}) {
-    const std::string way = type + no_shift + " -pc_factor_mat_ordering_type natural";
-    const Solve solve(matrix, way + own_option(type, "sweeps 3"));
-    EXPECT_EQ(solve.apply(x), Solve(matrix, way).apply(x)) << type;
+    const std::string configuration = type + no_shift + " -pc_factor_mat_ordering_type natural";
+    const Solve solve(matrix, configuration + own_option(type, "sweeps 3"));
+    EXPECT_EQ(solve.apply(x), Solve(matrix, configuration).apply(x)) << type;
     EXPECT_THAT(solve.view(), HasSubstr("the sweeps diverged, so exact factors are used"));
   }
 }
@@ -208,10 +217,10 @@ TEST(HardValues, UnsymmetricPatternsWithStoredZerosEqualPcilu) {
       if (place.first != place.second && random.below(3) == 0) value = 0;
     }
     const Values x = random.values(a.size), expected = Solve(a.matrix(), "ilu").apply(x);
-    for (const char *way :
+    for (const char *configuration :
          {"gpuilu", "gpuilu -pc_gpuilu_sweeps 40 -pc_gpuilu_solve_sweeps 40",
           "gpuisai -pc_gpuisai_power 40 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural"}) {
-      EXPECT_LT(gap(Solve(a.matrix(), way).apply(x), expected), 1e-12) << way;
+      EXPECT_LT(relative_error(Solve(a.matrix(), configuration).apply(x), expected), 1e-12) << configuration;
     }
   }
 }

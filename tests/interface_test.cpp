@@ -85,7 +85,8 @@ TEST(Interface, AZeroPivotUnderTheRoundingLevelLetsTinyPivotsPassAsInPcilu) {
   const Values x{1, 2};
   EXPECT_EQ(Solve(nearly_singular, "gpuilu").solve(x).reason, KSP_DIVERGED_PC_FAILED);
   const std::string lenient = "ilu -pc_factor_zeropivot 1e-30";
-  EXPECT_LT(gap(Solve(nearly_singular, "gpu" + lenient).apply(x), Solve(nearly_singular, lenient).apply(x)), 1e-12);
+  EXPECT_LT(relative_error(Solve(nearly_singular, "gpu" + lenient).apply(x), Solve(nearly_singular, lenient).apply(x)),
+            1e-12);
 }
 
 TEST(Interface, TheShiftTypesGetterAgreesWithTheView) {
@@ -151,7 +152,7 @@ TEST(Interface, TheViewShowsDeviceSettingsColoursMemoryAndPath) {
 
 TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
   const Matrix matrix = grid_entries(3).matrix();
-  for (const auto &[way, message] : std::vector<std::pair<std::string, std::string>>{
+  for (const auto &[configuration, message] : std::vector<std::pair<std::string, std::string>>{
            {"gpuilu -pc_factor_levels -1", "takes 0 to 1000"},
            {"gpuilu -pc_gpuilu_sweeps -3", "takes 0 to 10000"},
            {"gpuilu -pc_gpuilu_sweeps 4294967297", "0 to 10000"},
@@ -163,7 +164,8 @@ TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
            {"gpuisai -pc_factor_shift_amount -2", "from 0 up"},
            {"gpuisai -pc_factor_zeropivot -2", "from 0 up"},
            {"gpuisai -pc_factor_mat_ordering_type alphabetical", "multicolor or one of PETSc's"}}) {
-    EXPECT_THAT(error_of([&, options = way] { Solve(matrix, options); }), HasSubstr(message)) << way;
+    EXPECT_THAT(error_of([&, options = configuration] { Solve(matrix, options); }), HasSubstr(message))
+        << configuration;
   }
 }
 

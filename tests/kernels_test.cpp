@@ -20,7 +20,7 @@ TEST_P(Kernels, FactorAndApplyAsPciluDoes) {
   const Values x = Random(1).values(a.size), exact = Solve(a.matrix(), "ilu").apply(x);
   const std::string isai = "gpuisai -pc_factor_mat_ordering_type natural";
   const std::string in_double = isai + " -pc_gpuisai_precision double";
-  for (const auto &[way, tolerance] : std::vector<std::pair<std::string, double>>{
+  for (const auto &[configuration, tolerance] : std::vector<std::pair<std::string, double>>{
            {"gpuilu", 1e-13},
            {"gpuicc -pc_gpuicc_sweeps 10", 1e-13},
            {in_double + " -pc_gpuisai_power 12", 1e-13},
@@ -28,9 +28,11 @@ TEST_P(Kernels, FactorAndApplyAsPciluDoes) {
            {"gpuilu -pc_gpuilu_solve_sweeps 12", 1e-13},
            {"gpuicc -pc_gpuicc_solve_sweeps 8 -pc_gpuicc_tile 32", 1e-13},
            {isai, 0.05}}) {
-    const Solve solve(a.matrix(way == isai ? MATAIJ : nullptr), way);
-    EXPECT_LT(gap(solve.apply(x), exact), tolerance) << way;
-    EXPECT_LT(gap(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), exact), tolerance) << way;
+    const Solve solve(a.matrix(configuration == isai ? MATAIJ : nullptr), configuration);
+    EXPECT_LT(relative_error(solve.apply(x), exact), tolerance) << configuration;
+    EXPECT_LT(relative_error(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), exact),
+              tolerance)
+        << configuration;
   }
 }
 
@@ -38,13 +40,14 @@ TEST_P(Kernels, MeasureCandidatesOnAnUpperTriangle) {
   Entries a = entries(12);
   for (auto &[place, value] : a.at) value = PetscRealPart(value);
   const Values x = Random(1).values(a.size);
-  EXPECT_LT(gap(Solve(a.matrix(MATSBAIJ), "gpuisai -ksp_type cg -ksp_rtol 1e-6").solve(a.times(x)).x, x), 1e-4);
+  EXPECT_LT(relative_error(Solve(a.matrix(MATSBAIJ), "gpuisai -ksp_type cg -ksp_rtol 1e-6").solve(a.times(x)).x, x),
+            1e-4);
 }
 
 TEST_P(Kernels, InvertTheDiagonalAsPbjacobiDoes) {
   const Entries a = entries(36);
   const Values x = Random(1).values(a.size);
-  EXPECT_LT(gap(Solve(a.matrix(), "gpujacobi").apply(x), Solve(a.matrix(), "pbjacobi").apply(x)), 1e-13);
+  EXPECT_LT(relative_error(Solve(a.matrix(), "gpujacobi").apply(x), Solve(a.matrix(), "pbjacobi").apply(x)), 1e-13);
 }
 
 TEST_P(Kernels, SolveWideLevelsAndSeveralColumns) {
@@ -53,10 +56,11 @@ TEST_P(Kernels, SolveWideLevelsAndSeveralColumns) {
   const Matrix input, output;
   check(MatCreateSeqDense(PETSC_COMM_SELF, a.size, 2, x.data(), input.out()));
   check(MatCreateSeqDense(PETSC_COMM_SELF, a.size, 2, y.data(), output.out()));
-  for (const char *way : {"gpuilu", "gpuisai -pc_gpuisai_power 1", "gpujacobi"}) {
-    const Solve solve(a.matrix(), way);
+  for (const char *configuration : {"gpuilu", "gpuisai -pc_gpuisai_power 1", "gpujacobi"}) {
+    const Solve solve(a.matrix(), configuration);
     check(PCMatApply(solve.pc, input, output));
-    EXPECT_LT(gap(Values(y.begin(), y.begin() + a.size), solve.apply(Values(x.begin(), x.begin() + a.size))), 1e-14);
+    EXPECT_LT(relative_error(Values(y.begin(), y.begin() + a.size), solve.apply(Values(x.begin(), x.begin() + a.size))),
+              1e-14);
   }
 }
 
@@ -79,7 +83,7 @@ TEST_P(Kernels, RunKrylovMethods) {
       return PetscErrorCode{};
     };
     check(KSPMonitorSet(solve.ksp, other_operations, nullptr, nullptr));
-    EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-2);
+    EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-2);
   }
 }
 
@@ -95,7 +99,7 @@ TEST(WaitingKernel, SolvesAsPciluDoes) {
   const Solve solve(matrix, "gpuilu");
   EXPECT_EQ(solve.figure("one_launch"), 1);
   spy::log = {};
-  EXPECT_LT(gap(solve.apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
+  EXPECT_LT(relative_error(solve.apply(x), Solve(matrix, "ilu").apply(x)), 1e-12);
   EXPECT_LT(spy::log.calls[spy::launch], solve.figure("levels") / 10);
 }
 

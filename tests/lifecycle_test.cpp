@@ -41,23 +41,24 @@ std::vector<std::pair<const char *, Change>> changes(int block_size) {
 
 TEST(Lifecycle, AfterEachChangeThePcEqualsAFreshOne) {
   for (const int block_size : {1, 3}) {
-    for (const std::string &way : all_ways()) {
-      const Solve solve(random_entries(1, 30, block_size, Symmetry::values).matrix(), way);
+    for (const std::string &configuration : all_configurations()) {
+      const Solve solve(random_entries(1, 30, block_size, Symmetry::values).matrix(), configuration);
       const Values b = Random(1).values(30 * block_size);
       solve.solve(b);
       for (const auto &[name, change] : changes(block_size)) {
         change(solve.matrix);
         const Entries now = entries_of(solve.matrix);
         const Outcome outcome = solve.solve(b);
-        EXPECT_EQ(outcome.x, Solve(now.matrix(), way).solve(b).x) << way << ", " << name;
-        EXPECT_LT(gap(now.times(outcome.x), b), 1e-7) << way << ", " << name;
+        EXPECT_EQ(outcome.x, Solve(now.matrix(), configuration).solve(b).x) << configuration << ", " << name;
+        EXPECT_LT(relative_error(now.times(outcome.x), b), 1e-7) << configuration << ", " << name;
       }
       const Entries larger = random_entries(2, 45, block_size, Symmetry::values);
       const Matrix matrix = larger.matrix();
       const Values x = Random(1).values(larger.size);
       check(KSPReset(solve.ksp));
       check(KSPSetOperators(solve.ksp, matrix, matrix));
-      EXPECT_LT(gap(solve.solve(to_vector(matrix, larger.times(x)), to_vector(matrix, x)).x, x), 1e-8) << way;
+      EXPECT_LT(relative_error(solve.solve(to_vector(matrix, larger.times(x)), to_vector(matrix, x)).x, x), 1e-8)
+          << configuration;
     }
   }
 }
@@ -73,7 +74,7 @@ TEST(Lifecycle, AReusedPcEqualsPciluReusedAndMultipliesByTheNewMatrix) {
       change(ours.matrix), change(petsc.matrix);
       const Outcome outcome = ours.solve(b), expected = petsc.solve(b);
       EXPECT_EQ(outcome.iterations, expected.iterations) << name;
-      EXPECT_LT(gap(outcome.x, expected.x), 1e-11) << name;
+      EXPECT_LT(relative_error(outcome.x, expected.x), 1e-11) << name;
     }
   }
 }
@@ -84,14 +85,14 @@ TEST(Lifecycle, TheOperatorMayDifferFromThePreconditioningMatrixAndChangeUnannou
   const Solve solve(p.matrix(), "gpuisai");
   const Matrix op = a.matrix();
   check(KSPSetOperators(solve.ksp, op, solve.matrix));
-  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-8);
   PetscScalar *array = nullptr;
   check(MatSeqBAIJGetArray(op, &array));
   PetscScalar *kept = array;
   check(MatSeqBAIJRestoreArray(op, &array));
   solve.solve(x);
   kept[0] *= 2;
-  EXPECT_LT(gap(solve.solve(entries_of(op).times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(solve.solve(entries_of(op).times(x)).x, x), 1e-8);
   EXPECT_THAT(solve.view(), HasSubstr("resident on the device"));
 }
 
@@ -134,19 +135,20 @@ TEST(Lifecycle, TenRunsGiveTheSameBits) {
   const Entries a = random_entries(1, 3000, 3, Symmetry::values, 2);
   const Matrix matrix = a.matrix();
   const Values b = Random(1).values(a.size);
-  for (const std::string &way : all_ways()) {
-    const std::string options = way + " -ksp_type bcgs -ksp_max_it 4";
+  for (const std::string &configuration : all_configurations()) {
+    const std::string options = configuration + " -ksp_type bcgs -ksp_max_it 4";
     const Solve kept(matrix, options);
     const Values first = kept.solve(b).x;
-    for (int run = 1; run < 10; ++run) EXPECT_EQ((run % 3 ? kept : Solve(matrix, options)).solve(b).x, first) << way;
+    for (int run = 1; run < 10; ++run)
+      EXPECT_EQ((run % 3 ? kept : Solve(matrix, options)).solve(b).x, first) << configuration;
   }
 }
 
 TEST(Lifecycle, OnlyTheKernelsOfTheChosenMethodAreBuilt) {
-  const auto built_for = [](const std::string &way) {
+  const auto built_for = [](const std::string &configuration) {
     const Disguised fresh({});
     spy::log = {};
-    Solve(grid_entries(6).matrix(), way).solve(Values(36, 1));
+    Solve(grid_entries(6).matrix(), configuration).solve(Values(36, 1));
     return testing::PrintToString(spy::log.builds);
   };
   EXPECT_THAT(built_for("gpujacobi"), AllOf(HasSubstr("precond/jacobi.cl"), Not(HasSubstr("ilu/"))));
@@ -160,14 +162,14 @@ TEST(Lifecycle, OnlyTheKernelsOfTheChosenMethodAreBuilt) {
 TEST(Lifecycle, ChangingHowFactorsAreAppliedKeepsTheirAnalysis) {
   const Entries a = random_entries(1, 60, 1, Symmetry::pattern);
   const Values x = Random(1).values(a.size);
-  const auto expect_kept = [&](const std::string &way, PetscErrorCode (*setter)(PC, PetscInt)) {
-    const Solve solve(a.matrix(), way + " 2"), fresh(a.matrix(), way + " 3");
+  const auto expect_kept = [&](const std::string &configuration, PetscErrorCode (*setter)(PC, PetscInt)) {
+    const Solve solve(a.matrix(), configuration + " 2"), fresh(a.matrix(), configuration + " 3");
     const Values first = solve.apply(x), expected = fresh.apply(x);
     check(setter(solve.pc, 3));
-    EXPECT_EQ(solve.apply(x), expected) << way;
+    EXPECT_EQ(solve.apply(x), expected) << configuration;
     const int analyses = event_count("GPUPCAnalysis");
     check(setter(solve.pc, 2));
-    EXPECT_EQ(solve.apply(x), first) << way;
+    EXPECT_EQ(solve.apply(x), first) << configuration;
     return event_count("GPUPCAnalysis") - analyses;
   };
   EXPECT_EQ(expect_kept("gpuilu -pc_gpuilu_solve_sweeps", PCGPUSetSolveSweeps), 0);

@@ -168,7 +168,7 @@ Entries operator*(const Entries &left, const Entries &right) {
   return product;
 }
 
-double gap(const Values &a, const Values &b) {
+double relative_error(const Values &a, const Values &b) {
   double difference = a.size() == b.size() ? 0 : HUGE_VAL, size = 0;
   for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
     difference = std::hypot(difference, PetscAbsScalar(a[i] - b[i]));
@@ -178,11 +178,11 @@ double gap(const Values &a, const Values &b) {
   return std::isnan(ratio) ? HUGE_VAL : ratio;
 }
 
-double gap(const Entries &a, const Entries &b) {
+double relative_error(const Entries &a, const Entries &b) {
   std::map<std::pair<int, int>, std::pair<PetscScalar, PetscScalar>> both;
   for (const auto &[place, value] : a.at) both[place].first = value;
   for (const auto &[place, value] : b.at) both[place].second = value;
   Values first, second;
   for (const auto &[place, pair] : both) first.push_back(pair.first), second.push_back(pair.second);
-  return gap(first, second);
+  return relative_error(first, second);
 }

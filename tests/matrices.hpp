@@ -55,5 +55,5 @@ Entries entries_of(Mat sequential);
 Entries operator*(const Entries &left, const Entries &right);
 
 // |a - b| / |b| in the 2-norm; infinite if either holds NaN.
-double gap(const Values &a, const Values &b);
-double gap(const Entries &a, const Entries &b);
+double relative_error(const Values &a, const Values &b);
+double relative_error(const Entries &a, const Entries &b);

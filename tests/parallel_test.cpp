@@ -21,7 +21,7 @@ TEST(Parallel, GpuiluTakesTheIterationsOfBlockJacobiWithIlu) {
       const Solve solve(spread(a), "gpuilu" + method);
       const Outcome outcome = solve.solve(a.times(x));
       EXPECT_NEAR(outcome.iterations, expected.iterations, 1);
-      EXPECT_LT(gap(outcome.x, x), 1e-4);
+      EXPECT_LT(relative_error(outcome.x, x), 1e-4);
       if (rank() == 0) {
         EXPECT_THAT(solve.view(), HasSubstr("resident on the device"));
       } else {
@@ -37,20 +37,20 @@ TEST(Parallel, AllTypesSolveWithEmptyRanksAndAfterChanges) {
   const PetscInt share = 3 * (a.size / 3 / (ranks() - 1));
   const PetscInt rows = rank() == 0 ? 0 : rank() + 1 < ranks() ? share : a.size - share * (ranks() - 2);
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
-    for (const std::string way : {"gpuilu", "gpuicc -pc_factor_mat_ordering_type rcm", "gpuisai"}) {
-      const Solve solve(a.matrix(type, PETSC_COMM_WORLD, rows), way + " -ksp_type cg");
-      EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7) << type << way;
+    for (const std::string configuration : {"gpuilu", "gpuicc -pc_factor_mat_ordering_type rcm", "gpuisai"}) {
+      const Solve solve(a.matrix(type, PETSC_COMM_WORLD, rows), configuration + " -ksp_type cg");
+      EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7) << type << configuration;
     }
   }
   const Solve solve(spread(a), "gpuisai -ksp_type bcgs");
   solve.solve(x);
   a.at[{0, a.size - 1}] = 0.05;  // a new ghost on one rank only
   a.insert_into(solve.matrix);
-  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+  EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7);
   check(KSPSetReusePreconditioner(solve.ksp, PETSC_TRUE));
   a.at[{a.size - 1, 0}] = 0.05;
   a.insert_into(solve.matrix);
-  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+  EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7);
 }
 
 TEST(Parallel, OnlyHalosCrossInAnIteration) {
@@ -80,8 +80,10 @@ TEST(Parallel, NullSpacesAgreeWithTheCopyingPath) {
   check(MatSetNullSpace(matrix, constants));
   check(MatSetTransposeNullSpace(matrix, constants));
   for (const std::string method : {"cg", "pipecg", "gmres"}) {
-    const std::string way = "gpuilu -ksp_max_it 15 -ksp_type " + method;
-    EXPECT_LT(gap(Solve(matrix, way).solve(b).x, Solve(matrix, way + " -pc_gpuilu_resident false").solve(b).x), 1e-9)
+    const std::string configuration = "gpuilu -ksp_max_it 15 -ksp_type " + method;
+    EXPECT_LT(relative_error(Solve(matrix, configuration).solve(b).x,
+                             Solve(matrix, configuration + " -pc_gpuilu_resident false").solve(b).x),
+              1e-9)
         << method;
   }
 }
@@ -138,7 +140,7 @@ TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {
                                   "mg -ksp_type fgmres -mg_levels_ksp_type richardson -mg_levels_pc_type "}) {
     for (const char *type : {"gpuilu", "gpuicc", "gpuisai"}) {
       const int factorizations = event_count("GPUPCFactor");
-      EXPECT_LT(gap(Solve(spread(a, MATAIJ), outer + type).solve(a.times(x)).x, x), 1e-6) << outer << type;
+      EXPECT_LT(relative_error(Solve(spread(a, MATAIJ), outer + type).solve(a.times(x)).x, x), 1e-6) << outer << type;
       EXPECT_GT(event_count("GPUPCFactor"), factorizations) << outer << type;
     }
   }
@@ -179,7 +181,7 @@ TEST(Parallel, TheResidentProductEqualsALoopOverTheEntries) {
     const int halos = event_count("GPUPCHalo");
     check(MatMult(matrix, b, image));
     EXPECT_EQ(event_count("GPUPCHalo"), halos + 1);
-    product.error = gap(values_of(image), product.a.times(values_of(b)));
+    product.error = relative_error(values_of(image), product.a.times(values_of(b)));
     return PetscErrorCode{};
   };
   for (MatType type : {MATAIJ, MATBAIJ}) {
@@ -194,7 +196,7 @@ TEST(Parallel, TheResidentProductEqualsALoopOverTheEntries) {
 TEST(Parallel, GpujacobiEqualsPbjacobi) {
   const Entries a = elasticity();
   const Values x = Random(1).values(a.size);
-  EXPECT_LT(gap(Solve(spread(a), "gpujacobi").apply(x), Solve(spread(a), "pbjacobi").apply(x)), 1e-14);
+  EXPECT_LT(relative_error(Solve(spread(a), "gpujacobi").apply(x), Solve(spread(a), "pbjacobi").apply(x)), 1e-14);
 }
 
 TEST(Parallel, ASubclassOfMpibaijCountsAsItsBase) {

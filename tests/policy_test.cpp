@@ -21,7 +21,7 @@ struct Result {
 Result run(const Solve &solve, const HardSystem &system) {
   const Values b = system.a.times(system.solution);
   const Outcome outcome = solve.solve(b);
-  return {outcome.reason > 0, outcome.iterations, gap(system.a.times(outcome.x), b)};
+  return {outcome.reason > 0, outcome.iterations, relative_error(system.a.times(outcome.x), b)};
 }
 
 // Returns whether PCILU converged.
@@ -123,7 +123,7 @@ TEST(Policy, ARowOfZerosInABlockDoesNotDefeatTheDefiniteShift) {
   for (const std::string type : {"gpuisai", "gpuicc", "gpuilu"}) {
     const Outcome outcome = Solve(a.matrix(), type + " -ksp_type cg -pc_factor_shift_type positive_definite").solve(b);
     EXPECT_GT(outcome.reason, 0) << type;
-    EXPECT_LT(gap(a.times(outcome.x), b), 1e-8) << type;
+    EXPECT_LT(relative_error(a.times(outcome.x), b), 1e-8) << type;
   }
 }
 
@@ -163,8 +163,9 @@ TEST(Policy, ScalingRowsChangesNoFigureAndScalingColumnsNoChoice) {
       return scales;
     };
     // The inverses are fixed, because their own error is measured under the scaling by the pivots.
-    const std::string way = "gpuisai -pc_gpuisai_power 4";
-    const Solve plain(a.matrix(), way), by_rows(a.scaled(powers_of_two(12), Values(a.size, 1)).matrix(), way);
+    const std::string configuration = "gpuisai -pc_gpuisai_power 4";
+    const Solve plain(a.matrix(), configuration),
+        by_rows(a.scaled(powers_of_two(12), Values(a.size, 1)).matrix(), configuration);
     EXPECT_EQ(reasons_of(by_rows), reasons_of(plain));
     EXPECT_EQ(by_rows.figure("probe_error"), plain.figure("probe_error"));
     const Solve unscaled(a.matrix(), "gpuisai"),

@@ -84,11 +84,11 @@ class Case {
             triple.upper.scaled(column_scale_, columns)};
   }
 
-  static double gap_on_pattern(Entries product, const Entries &pattern, bool to_identity) {
+  static double error_on_pattern(Entries product, const Entries &pattern, bool to_identity) {
     Entries found = pattern, wanted = pattern;
     for (auto &[place, value] : found.at) value = product.at[place];
     for (auto &[place, value] : wanted.at) value = to_identity ? PetscScalar(place.first == place.second) : value;
-    return gap(found, wanted);
+    return relative_error(found, wanted);
   }
 
   // y = M b, then the steps y += M (b - T y). A null M is the identity.
@@ -108,24 +108,24 @@ class Case {
     const Values y = entrywise(solve.apply(entrywise(x, row_scale_)), column_scale_);
     const double tolerance = single_ ? 2e-6 : 1e-12;
     const Triple f = unscaled(factors_of(solve), false);
-    EXPECT_LT(gap_on_pattern(f.lower * f.diagonal * f.upper, plain_, false), 1e-12);
+    EXPECT_LT(error_on_pattern(f.lower * f.diagonal * f.upper, plain_, false), 1e-12);
     if (order_ != "multicolor") {
       const Values exact = Solve(plain_.matrix(storage_), "ilu" + shared_).apply(x);
-      EXPECT_LT(gap(f.lower.times(f.diagonal.times(f.upper.times(exact))), x), 1e-12);
+      EXPECT_LT(relative_error(f.lower.times(f.diagonal.times(f.upper.times(exact))), x), 1e-12);
     }
 
     if (type_ != "gpuisai" && steps_ == 0) {
-      EXPECT_LT(gap(f.lower.times(f.diagonal.times(f.upper.times(y))), x), tolerance);
+      EXPECT_LT(relative_error(f.lower.times(f.diagonal.times(f.upper.times(y))), x), tolerance);
     } else {
       const bool inverses = type_ == "gpuisai" || tiled_;
       const Triple m = inverses ? unscaled(factors_of(solve, PCGPUCreateInverses), true) : f;
       if (inverses) {
-        EXPECT_LT(gap_on_pattern(m.lower * f.lower, m.lower, true), 1e-12);
-        EXPECT_LT(gap_on_pattern(f.upper * m.upper, m.upper, true), 1e-12);
+        EXPECT_LT(error_on_pattern(m.lower * f.lower, m.lower, true), 1e-12);
+        EXPECT_LT(error_on_pattern(f.upper * m.upper, m.upper, true), 1e-12);
       }
       const Values middle =
           Solve(f.diagonal.matrix(MATAIJ), "lu").apply(relax(f.lower, inverses ? &m.lower : nullptr, x));
-      EXPECT_LT(gap(y, relax(f.upper, inverses ? &m.upper : nullptr, middle)), tolerance);
+      EXPECT_LT(relative_error(y, relax(f.upper, inverses ? &m.upper : nullptr, middle)), tolerance);
     }
 
     const Values w = entrywise(solve.apply(entrywise(z, column_scale_), PCApplyTranspose), row_scale_);
@@ -135,7 +135,7 @@ class Case {
     EXPECT_LT(PetscAbsScalar(difference), tolerance * size);
 
     if (!wild_) {
-      EXPECT_LT(gap(solve.solve(plain_.times(x)).x, x), 1e-7);
+      EXPECT_LT(relative_error(solve.solve(plain_.times(x)).x, x), 1e-7);
     }
   }
 

@@ -26,11 +26,11 @@ class PublicMatrices : public testing::Test {
 };
 
 TEST_F(PublicMatrices, TheInverseOfATriangleIsGinkgos) {
-  const std::string way =
+  const std::string configuration =
       "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural";
   const Entries lower = expected("isai_l.mtx"), inverse = expected("isai_l_inv.mtx");
-  EXPECT_LT(gap(Solve(lower.matrix(), way).as_matrix(), inverse), 1e-14);
-  EXPECT_LT(gap(Solve(lower.transposed().matrix(), way).as_matrix(), inverse.transposed()), 1e-14);
+  EXPECT_LT(relative_error(Solve(lower.matrix(), configuration).as_matrix(), inverse), 1e-14);
+  EXPECT_LT(relative_error(Solve(lower.transposed().matrix(), configuration).as_matrix(), inverse.transposed()), 1e-14);
 }
 
 TEST_F(PublicMatrices, FullFillGivesGinkgosLu) {
@@ -39,7 +39,7 @@ TEST_F(PublicMatrices, FullFillGivesGinkgosLu) {
   for (const auto &[place, value] : f.lower.at) {
     if (place.first != place.second) both.at[place] = value;
   }
-  EXPECT_LT(gap(both, expected("ani1_nonsymm_lu.mtx")), 1e-13);
+  EXPECT_LT(relative_error(both, expected("ani1_nonsymm_lu.mtx")), 1e-13);
 }
 
 TEST_F(PublicMatrices, WherePciluConvergesSoDoOurs) {
@@ -68,7 +68,7 @@ TEST_F(PublicMatrices, WherePciluConvergesSoDoOurs) {
       const Vector image = to_vector(matrix, b);
       check(MatMult(matrix, to_vector(matrix, outcome.x), image));
       EXPECT_GT(outcome.reason, 0);
-      EXPECT_LT(gap(values_of(image), b), 2e-8);
+      EXPECT_LT(relative_error(values_of(image), b), 2e-8);
     }
   }
   EXPECT_GT(converged, 0);

@@ -33,16 +33,16 @@ TEST(Resident, NoWholeVectorCrossesInAnIteration) {
 
 TEST(Resident, ASecondSetUpIsOneUploadAndNoPatternWork) {
   const Entries a = random_entries(1, 500, 3, Symmetry::values);
-  for (const std::string &way : all_ways()) {
-    const Solve solve(a.matrix(), way);
+  for (const std::string &configuration : all_configurations()) {
+    const Solve solve(a.matrix(), configuration);
     solve.solve(Values(a.size, 1));
     check(MatScale(solve.matrix, 2));
     const int analyses = event_count("GPUPCAnalysis"), factorizations = event_count("GPUPCFactor");
     spy::log = {};
     solve.solve(Values(a.size, 1));
-    EXPECT_EQ(event_count("GPUPCAnalysis"), analyses) << way;
-    EXPECT_EQ(event_count("GPUPCFactor"), factorizations + 1) << way;
-    EXPECT_EQ(spy::log.transfers_of_at_least(500 * sizeof(int)), 3) << way << ": the values, b and x";
+    EXPECT_EQ(event_count("GPUPCAnalysis"), analyses) << configuration;
+    EXPECT_EQ(event_count("GPUPCFactor"), factorizations + 1) << configuration;
+    EXPECT_EQ(spy::log.transfers_of_at_least(500 * sizeof(int)), 3) << configuration << ": the values, b and x";
   }
 }
 
@@ -68,7 +68,7 @@ TEST(Resident, AMatrixThatChangesBetweenSetUpAndSolveIsSentAgain) {
   const Solve solve(a.matrix(), "gpuilu -ksp_reuse_preconditioner");
   check(KSPSetUp(solve.ksp));
   check(MatShift(solve.matrix, 1));
-  EXPECT_LT(gap(solve.solve(entries_of(solve.matrix).times(x)).x, x), 1e-8);
+  EXPECT_LT(relative_error(solve.solve(entries_of(solve.matrix).times(x)).x, x), 1e-8);
 }
 
 TEST(Resident, AgreesWithCopyingForEveryKspType) {
@@ -100,7 +100,7 @@ TEST(Resident, AgreesWithCopyingForEveryKspType) {
       const Outcome outcome = solve.solve(b);
       EXPECT_EQ(outcome.reason, expected.reason);
       EXPECT_EQ(outcome.iterations, expected.iterations);
-      EXPECT_LT(gap(outcome.x, expected.x), 1e-8);
+      EXPECT_LT(relative_error(outcome.x, expected.x), 1e-8);
     }
     ++compared;
     const bool promised = std::string(" " RESIDENT_IN_MANUAL ",").find(" " + type + ",") != std::string::npos;
@@ -115,7 +115,7 @@ void expect_paths_agree(const Entries &a, const std::string &options,
   for (const std::string type : {"gpuilu", "gpuisai"}) {
     const Values expected = scenario(Solve(a.matrix(), type + " " + options + own_option(type, "resident false")));
     const Solve solve(a.matrix(), type + " " + options);
-    EXPECT_LT(gap(scenario(solve), expected), 1e-9) << type << options;
+    EXPECT_LT(relative_error(scenario(solve), expected), 1e-9) << type << options;
     EXPECT_THAT(solve.view(), HasSubstr(path));
   }
 }
@@ -189,7 +189,7 @@ TEST(Resident, ShellAndOverriddenOperatorsTakeTheCopyingPath) {
       check(shell ? MatShellSetOperation(op, MATOP_MULT, multiply) : MatSetOperation(op, MATOP_MULT, multiply));
       check(KSPSetOperators(solve.ksp, op, solve.matrix));
       Values x = solve.solve(Values(a.size, 2)).x;
-      EXPECT_LT(gap(x, Values(a.size, 1)), 1e-8);
+      EXPECT_LT(relative_error(x, Values(a.size, 1)), 1e-8);
       return x;
     };
     expect_paths_agree(a, "", scenario, shell ? "because the operator's type is shell" : "has its own MatMult");
@@ -276,7 +276,7 @@ TEST(Resident, TheCallersObjectsAreAsBeforeEvenAfterAnError) {
     expect_untouched();
   }
   check(KSPMonitorCancel(solve.ksp));
-  EXPECT_LT(gap(solve.solve(b, x).x, solution), 1e-8);
+  EXPECT_LT(relative_error(solve.solve(b, x).x, solution), 1e-8);
   expect_untouched();
 }
 
@@ -286,9 +286,9 @@ TEST(Resident, TheKspsVectorsOutliveThePc) {
   const Solve solve(a.matrix(), "gpuisai");
   solve.solve(Values(a.size, 1));
   check(PCSetType(solve.pc, PCJACOBI));
-  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+  EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7);
   check(PCSetType(solve.pc, PCGPUILU));
-  EXPECT_LT(gap(solve.solve(a.times(x)).x, x), 1e-7);
+  EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7);
 }
 
 TEST(Resident, TransposedSolvesWork) {
@@ -297,7 +297,7 @@ TEST(Resident, TransposedSolvesWork) {
   const Solve solve(a.matrix(), "gpuisai");
   const Vector result = to_vector(solve.matrix, Values(a.size));
   check(KSPSolveTranspose(solve.ksp, to_vector(solve.matrix, a.transposed().times(x)), result));
-  EXPECT_LT(gap(values_of(result), x), 1e-8);
+  EXPECT_LT(relative_error(values_of(result), x), 1e-8);
 }
 
 }  // namespace

@@ -11,10 +11,14 @@ TEST(Jacobi, EqualsPbjacobi) {
     for (MatType type : {MATAIJ, MATBAIJ}) {
       const Solve ours(a.matrix(type), "gpujacobi");
       const Values expected = Solve(a.matrix(type), "pbjacobi").apply(x);
-      EXPECT_LT(gap(ours.apply(x), expected), 1e-13) << type << block_size;
-      EXPECT_LT(gap(ours.apply(x, PCApplyTranspose), Solve(a.transposed().matrix(type), "pbjacobi").apply(x)), 1e-13);
-      EXPECT_LT(gap(ours.apply(ours.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), expected), 1e-13);
-      const double rounded = gap(Solve(a.matrix(type), "gpujacobi -pc_gpujacobi_precision single").apply(x), expected);
+      EXPECT_LT(relative_error(ours.apply(x), expected), 1e-13) << type << block_size;
+      EXPECT_LT(
+          relative_error(ours.apply(x, PCApplyTranspose), Solve(a.transposed().matrix(type), "pbjacobi").apply(x)),
+          1e-13);
+      EXPECT_LT(relative_error(ours.apply(ours.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), expected),
+                1e-13);
+      const double rounded =
+          relative_error(Solve(a.matrix(type), "gpujacobi -pc_gpujacobi_precision single").apply(x), expected);
       EXPECT_THAT(rounded, AllOf(testing::Gt(1e-10), testing::Lt(2e-7)));
     }
   }
@@ -28,7 +32,7 @@ TEST(Jacobi, SolvesResidentInTheIterationsOfPbjacobiAfterEachChange) {
     for (int round = 0; round < 2; ++round) {
       const Outcome outcome = ours.solve(b);
       EXPECT_NEAR(outcome.iterations, petsc.solve(b).iterations, 1) << type;
-      EXPECT_LT(gap(entries_of(petsc.matrix).times(outcome.x), b), 1e-8) << type;
+      EXPECT_LT(relative_error(entries_of(petsc.matrix).times(outcome.x), b), 1e-8) << type;
       EXPECT_EQ(ours.figure("resident"), 1);
       for (Mat matrix : {Mat{ours.matrix}, Mat{petsc.matrix}}) check(MatShift(matrix, 1));
     }
@@ -39,11 +43,11 @@ TEST(Jacobi, TakesTinySizesAndScalesBeyondSinglePrecision) {
   for (const int rows : {0, 1, 63, 65}) {
     const Entries a = random_entries(1, rows, 3);
     const Values x = Random(1).values(a.size);
-    EXPECT_LT(gap(Solve(a.matrix(), "gpujacobi").solve(a.times(x)).x, x), 1e-8) << rows;
+    EXPECT_LT(relative_error(Solve(a.matrix(), "gpujacobi").solve(a.times(x)).x, x), 1e-8) << rows;
   }
   const Entries a = random_entries(1, 10, 3), huge = a.scaled(Values(30, 1e60), Values(30, 1));
   const Solve solve(huge.matrix(), "gpujacobi -pc_gpujacobi_precision single");
-  EXPECT_LT(gap(solve.apply(Values(30, 1e60)), Solve(a.matrix(), "pbjacobi").apply(Values(30, 1))), 1e-13);
+  EXPECT_LT(relative_error(solve.apply(Values(30, 1e60)), Solve(a.matrix(), "pbjacobi").apply(Values(30, 1))), 1e-13);
   EXPECT_THAT(solve.view(), HasSubstr("stored in double precision"));
 }
 
@@ -59,9 +63,9 @@ TEST(Jacobi, FailsCleanlyAndItsAdviceWorks) {
     EXPECT_EQ(solve.solve(x).reason, KSP_DIVERGED_PC_FAILED);
     EXPECT_THAT(solve.view(), HasSubstr(message));
     good.insert_into(solve.matrix);
-    EXPECT_LT(gap(solve.solve(good.times(x)).x, x), 1e-9);
+    EXPECT_LT(relative_error(solve.solve(good.times(x)).x, x), 1e-9);
   }
-  EXPECT_LT(gap(Solve(saddle.matrix(), "gpuilu").solve(saddle.times(x)).x, x), 1e-9);
+  EXPECT_LT(relative_error(Solve(saddle.matrix(), "gpuilu").solve(saddle.times(x)).x, x), 1e-9);
   EXPECT_THAT(error_of([] { check(PCSetUp(Solve(random_entries(1, 2, 17).matrix(MATAIJ), "gpujacobi").pc)); }),
               HasSubstr("The block size is 17, but the limit is 16"));
   EXPECT_THAT(error_of([&] { factors_of(Solve(good.matrix(), "gpujacobi")); }), HasSubstr("has no factors"));
@@ -88,11 +92,12 @@ TEST(Dilu, HasTheDiagonalOfTheMatrixAndKeepsItsTriangles) {
         SCOPED_TRACE(type + more + ", block size " + std::to_string(size));
         const Triple f = factors_of(Solve(a.matrix(), type + own_option(type, "dilu") + more));
         const Entries m = f.lower * f.diagonal * f.upper;
-        EXPECT_LT(gap(only(Blocks::on_diagonal, m, size), only(Blocks::on_diagonal, a, size)), 1e-14);
+        EXPECT_LT(relative_error(only(Blocks::on_diagonal, m, size), only(Blocks::on_diagonal, a, size)), 1e-14);
         Entries triangles = only(Blocks::off_diagonal, f.lower * f.diagonal, size);
         triangles.at.merge(only(Blocks::off_diagonal, f.diagonal * f.upper, size).at);
-        EXPECT_LT(gap(triangles, only(Blocks::off_diagonal, a, size)), 1e-14);
-        EXPECT_GT(gap(f.lower, factors_of(Solve(a.matrix(), type + more)).lower), 1e-3) << "ILU(0) is another";
+        EXPECT_LT(relative_error(triangles, only(Blocks::off_diagonal, a, size)), 1e-14);
+        EXPECT_GT(relative_error(f.lower, factors_of(Solve(a.matrix(), type + more)).lower), 1e-3)
+            << "ILU(0) is another";
       }
     }
   }
@@ -103,14 +108,14 @@ TEST(Dilu, IsAppliedAsItsFactorsSay) {
   const Values x = Random(1).values(a.size);
   const Solve solve(a.matrix(), "gpuilu -pc_gpuilu_dilu");
   const Triple f = factors_of(solve);
-  EXPECT_LT(gap((f.lower * f.diagonal * f.upper).times(solve.apply(x)), x), 1e-13);
+  EXPECT_LT(relative_error((f.lower * f.diagonal * f.upper).times(solve.apply(x)), x), 1e-13);
   EXPECT_THAT(solve.view(), HasSubstr("factors: DILU"));
 }
 
 TEST(Dilu, EqualsPciluOnASevenPointStencil) {
   const Matrix matrix = bench::to_petsc(bench::make_problem("convection", 9));
   const Values x = Random(1).values(9 * 9 * 9);
-  EXPECT_LT(gap(Solve(matrix, "gpuilu -pc_gpuilu_dilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-13);
+  EXPECT_LT(relative_error(Solve(matrix, "gpuilu -pc_gpuilu_dilu").apply(x), Solve(matrix, "ilu").apply(x)), 1e-13);
 }
 
 TEST(Dilu, IsSetByItsFunctionTooAndRefusesFill) {

@@ -123,21 +123,21 @@ Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create) {
   return {entries_of(lower), entries_of(diagonal), entries_of(upper)};
 }
 
-const std::vector<std::string> &all_ways() {
-  static const std::vector<std::string> ways{"gpuilu",
-                                             "gpuilu -pc_gpuilu_precision single",
-                                             "gpuilu -pc_gpuilu_sweeps 4",
-                                             "gpuilu -pc_gpuilu_solve_sweeps 3",
-                                             "gpuilu -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 32",
-                                             "gpuilu -pc_gpuilu_dilu",
-                                             "gpuicc",
-                                             "gpuisai",
-                                             "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1"};
-  return ways;
+const std::vector<std::string> &all_configurations() {
+  static const std::vector<std::string> configurations{"gpuilu",
+                                                       "gpuilu -pc_gpuilu_precision single",
+                                                       "gpuilu -pc_gpuilu_sweeps 4",
+                                                       "gpuilu -pc_gpuilu_solve_sweeps 3",
+                                                       "gpuilu -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 32",
+                                                       "gpuilu -pc_gpuilu_dilu",
+                                                       "gpuicc",
+                                                       "gpuisai",
+                                                       "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1"};
+  return configurations;
 }
 
-std::string own_option(const std::string &way, const std::string &option) {
-  return " -pc_" + way.substr(0, way.find(' ')) + "_" + option;
+std::string own_option(const std::string &configuration, const std::string &option) {
+  return " -pc_" + configuration.substr(0, configuration.find(' ')) + "_" + option;
 }
 
 std::string error_of(const std::function<void()> &action) {

@@ -55,9 +55,9 @@ struct Triple {
 Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create = PCGPUCreateFactors);
 
 // One set of options for each type and each way of making and applying factors. gpuicc's needs symmetric values.
-const std::vector<std::string> &all_ways();
-// "-pc_T_" + option, for the type that `way` starts with.
-std::string own_option(const std::string &way, const std::string &option);
+const std::vector<std::string> &all_configurations();
+// "-pc_T_" + option, for the type that `configuration` starts with.
+std::string own_option(const std::string &configuration, const std::string &option);
 
 // The message of the error that `action` raises, or an empty string.
 std::string error_of(const std::function<void()> &action);

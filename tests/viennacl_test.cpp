@@ -18,7 +18,7 @@ TEST(PetscViennacl, NoVectorIsCopied) {
     spy::log = {};
     check(KSPSolve(solve.ksp, b, x));
     EXPECT_EQ(spy::log.transfers_of_at_least(a.size * sizeof(PetscScalar)), 0) << type;
-    EXPECT_LT(gap(outcome.x, solution), 1e-6);
+    EXPECT_LT(relative_error(outcome.x, solution), 1e-6);
     EXPECT_NEAR(outcome.iterations, Solve(a.matrix(), type + " -ksp_type cg").solve(a.times(solution)).iterations, 1);
     EXPECT_THAT(solve.view(), HasSubstr("resident in PETSc's ViennaCL vectors"));
   }
@@ -50,9 +50,9 @@ TEST(ViennaclClass, EqualsThePetscTypesAndTakesNewValues) {
   for (const char *type : {"gpuilu", "gpuicc", "gpuisai", "gpujacobi"}) {
     gpupc::viennacl_preconditioner preconditioner(on_device(a), type, 3, 1);
     const Values expected = Solve(a.matrix(), type + std::string(" -pc_factor_levels 1")).apply(x);
-    EXPECT_LT(gap(applied(preconditioner, x), expected), 1e-6) << type;
+    EXPECT_LT(relative_error(applied(preconditioner, x), expected), 1e-6) << type;
     preconditioner.update(on_device(a.scaled(Values(a.size, 2), x)));
-    EXPECT_LT(gap(applied(preconditioner, Values(a.size, 2)), expected), 1e-6) << type;
+    EXPECT_LT(relative_error(applied(preconditioner, Values(a.size, 2)), expected), 1e-6) << type;
   }
 }
 
@@ -72,7 +72,7 @@ TEST(ViennaclClass, HasTheDefaultsOfThePetscTypeAndAdvisesNoOption) {
   Entries saddle{3, 1, {{{0, 0}, 2}, {{0, 1}, 1}, {{1, 0}, 1}, {{1, 1}, 2}, {{1, 2}, 1}, {{2, 1}, 1}, {{2, 2}, 0}}};
   const Values x{1, 2, 3};
   const gpupc::viennacl_preconditioner preconditioner(on_device(saddle));
-  EXPECT_LT(gap(applied(preconditioner, x), Solve(saddle.matrix(), "gpuisai").apply(x)), 1e-14);
+  EXPECT_LT(relative_error(applied(preconditioner, x), Solve(saddle.matrix(), "gpuisai").apply(x)), 1e-14);
   saddle.at.erase({2, 2});
   for (const Entries &bad : {saddle, dense_entries(2, {1, 1, 1, 1})}) {
     EXPECT_THAT(error_of([&] { gpupc::viennacl_preconditioner(on_device(bad), "gpuilu"); }),
