@@ -33,6 +33,11 @@ class Cusparse : public Method {
         handle_(create(cusparseCreate, cusparseDestroy)),
         general_(create(cusparseCreateMatDescr, cusparseDestroyMatDescr)) {}
 
+  // Newest first, so that cuSPARSE's objects go before the handle and the arrays that they use.
+  ~Cusparse() override {
+    while (!owned_.empty()) owned_.pop_back();
+  }
+
   void set_up() override {
     const bool first = start_ == nullptr;
     if (first) {

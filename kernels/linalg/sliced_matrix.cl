@@ -33,8 +33,13 @@ kernel void pack_slice_values(SLICES_PARAMETERS(), PATTERN_PARAMETERS(pattern), 
 }
 
 // Entries whose loads are all issued before the first is used.
-#define LONGER_ROW (ROW > INPUT_ROW ? ROW : INPUT_ROW)
-#define BATCH (LONGER_ROW == 1 ? 3 : LONGER_ROW == 2 || (LONGER_ROW == 3 && SINGLE) ? 2 : 1)
+#if ROW == 1 && INPUT_ROW == 1
+#define BATCH 3
+#elif (ROW <= 2 && INPUT_ROW <= 2) || (ROW <= 3 && INPUT_ROW <= 3 && SINGLE)
+#define BATCH 2
+#else
+#define BATCH 1
+#endif
 
 // The matrix is read once, so it should not push the vectors out of the cache. OpenCL C cannot say so; PTX can.
 #if defined(__NV_CL_C_VERSION) && !COMPLEX
