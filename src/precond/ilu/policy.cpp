@@ -6,8 +6,8 @@
 //
 // - its pivots have not grown, the matrix does not lean to one triangle, and it reduces the probe about as fast as on
 //   an isotropic Laplacian, so that no order could gain much; or
-// - it keeps up, in growth and in iterations, with the reference: the most careful candidate, which without options is
-// PCILU.
+// - it keeps up, in growth and in iterations, with the reference: the most careful candidate, which without options
+//   is PCILU.
 //
 // If none is safe, the reference is taken. New values keep the choice while the pivots stay sound and one application
 // to the probe leaves about the same error.
@@ -194,9 +194,10 @@ class AutomaticIlu::Candidate {
                       inverses.entries, " entries", parameters.open.power ? ", error " + rounded(inverses.error) : "",
                       inverses.exact_solves ? "; that is too large, so exact triangular solves are used" : "");
     }
-    if (!parameters.open.precision) return;
+    const bool beyond_single_range = storage == Precision::fp32 && report.figures.at("single_precision") == 0;
+    if (!parameters.open.precision || beyond_single_range) return;  // the Ilu has given that reason
     report.add_line("precision: ", name_of(storage), recipe.role == Role::reference ? ", as in the reference;" : ", as",
-                    " the pivots magnify rounding by ", rounded(health.cancellation), " and have grown by ",
+                    " the pivots magnify rounding by ", rounded(health.cancellation), " and their growth is ",
                     rounded(health.growth));
   }
 
