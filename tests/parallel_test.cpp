@@ -156,12 +156,15 @@ TEST(Parallel, InnerSolvesCopyWhatTheManualSays) {
            {"asm -sub_pc_type gpuilu", 2},
            {"fieldsplit -fieldsplit_pc_type gpuilu", 3 * 2},
            {"fieldsplit -fieldsplit_pc_type gpuilu -fieldsplit_ksp_type cg -fieldsplit_ksp_max_it 4", 3 * 2},
-           {"gamg -pc_mg_levels 2" + smoother, 2 * 3}}) {
+           {"gamg" + smoother, 2 * 3}}) {
     const Solve solve(spread(a, MATAIJ), options + " -ksp_type fgmres -ksp_rtol 1e-30 -ksp_max_it 5");
     solve.solve(Values(a.size, 1));
     const int before = crossings();
     EXPECT_EQ(solve.solve(Values(a.size, 1)).iterations, 5);
-    EXPECT_EQ(crossings() - before, 5 * per_iteration) << options;
+    PetscInt levels = 2;
+    if (options.rfind("gamg", 0) == 0) check(PCMGGetLevels(solve.pc, &levels));
+    EXPECT_GE(levels, 2);
+    EXPECT_EQ(crossings() - before, 5 * per_iteration * (levels - 1)) << options;
   }
 }
 
