@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::string_view kernel_file = "precond/probe";
 
-// Sinkhorn's iteration ends when no column's scale changes by more than this factor. Scales of 1e60 take about a
-// hundred iterations, and a matrix with sensible units one or a few.
+// Sinkhorn's iteration ends when no column's scale changes by more than this factor. A matrix with sensible units
+// takes one or a few iterations, and wild scales take more.
 constexpr double balance_tolerance = 1.25;
 constexpr int most_balance_iterations = 500;
 

@@ -55,6 +55,10 @@ constexpr double allowed_drift = 0.2, typical_one_step_error = 0.15;
 
 std::string rounded(double figure) { return concat(std::setprecision(2), figure); }
 
+bool growth_is_acceptable(double growth, double standard_growth) {
+  return growth <= std::max(harmless_growth, allowed_growth_ratio * standard_growth);
+}
+
 bool reaches(const ProbeError &error, const ProbeError &goal) {
   return error.mean <= goal.mean && error.peak <= goal.peak;
 }
@@ -362,7 +366,7 @@ class AutomaticIlu::Contest {
 
     find_standard(candidate);
     if (!standard_) return accept(candidate, "no reference to compare with");
-    if (!(growth <= std::max(harmless_growth, allowed_growth_ratio * standard_->health.growth))) {
+    if (!growth_is_acceptable(growth, standard_->health.growth)) {
       return reject(candidate, "a pivot growth of " + rounded(growth));
     }
     const ProbeError goal = goal_for(candidate);
@@ -390,7 +394,7 @@ bool AutomaticIlu::choice_still_holds(const Probe &probe) {
   if (probe.matrix().pattern != std::exchange(chosen_for_, nullptr)) return false;
   if (!chosen_->factor(probe, parameters_)) return false;
   if (chosen_->needs_shift(parameters_) && !when_chosen_.needed_shift) return false;
-  if (!(chosen_->health.growth <= std::max(harmless_growth, allowed_growth_ratio * when_chosen_.growth))) return false;
+  if (!growth_is_acceptable(chosen_->health.growth, when_chosen_.growth)) return false;
   if (std::abs(probe.equilibration().lopsidedness - when_chosen_.lopsidedness) > harmless_lopsidedness) return false;
   if (!chosen_->prepare_solves(parameters_)) return false;
   const double drift = std::abs(probe.one_step_error(chosen_->ilu) - when_chosen_.one_step_error);
