@@ -1,4 +1,5 @@
-/* Incomplete-factorization preconditioners for PETSc on OpenCL devices. docs/options.md describes each setting. */
+/* Incomplete-factorization and multigrid preconditioners for PETSc on OpenCL devices. docs/options.md describes each
+ * setting. */
 #ifndef GPUPC_H
 #define GPUPC_H
 
@@ -12,8 +13,10 @@
 
 #define PCGPUILU "gpuilu"       /* PCILU on the device */
 #define PCGPUICC "gpuicc"       /* PCICC on the device */
-#define PCGPUISAI "gpuisai"     /* approximate inverses of the factors: the shortest time to solution */
+#define PCGPUISAI "gpuisai"     /* approximate inverses of the factors: the fastest with one level */
 #define PCGPUJACOBI "gpujacobi" /* PCPBJACOBI on the device */
+#define PCGPUAMG "gpuamg"       /* smoothed-aggregation multigrid, with gpuisai as its smoother */
+#define PCGPUCPR "gpucpr"       /* for reservoir Jacobians: gpuamg on the pressure, then gpuisai on the whole system */
 
 /* Registers the types; call it after PetscInitialize(). -dll_append does so for an unmodified program. */
 GPUPC_EXTERN PetscErrorCode GPUPCRegisterAll(void);
@@ -23,6 +26,8 @@ GPUPC_EXTERN PetscErrorCode PCCreate_GPUILU(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUICC(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUISAI(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUJACOBI(PC pc);
+GPUPC_EXTERN PetscErrorCode PCCreate_GPUAMG(PC pc);
+GPUPC_EXTERN PetscErrorCode PCCreate_GPUCPR(PC pc);
 
 /* -gpupc_device: "gpu", "cpu", an index, part of a name, or "" for the default. It holds for PCs set up later. */
 GPUPC_EXTERN PetscErrorCode GPUPCSetDevice(const char request[]);
@@ -31,7 +36,7 @@ GPUPC_EXTERN PetscErrorCode GPUPCGetDevice(char request[], size_t size);
 /* The settings below are logically collective. As elsewhere in PETSc, a setter does nothing to a PC whose type
    lacks the setting, and a getter raises an error. T is the type's name. Of PETSc's PCFactor...() calls, those for
    levels, orderings, shifts, the zero pivot and diagonal fill work too. PCView() lists others that were made and would
-   have changed PCILU's result. */
+   have changed PCILU's result. For gpuamg and gpucpr, the settings of gpuisai apply to the finest level. */
 
 /* -pc_T_dilu: only the diagonal is factored. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetDILU(PC pc, PetscBool dilu);
@@ -70,6 +75,60 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetPower(PC pc, PetscInt *power);
    may choose some. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetRelaxations(PC pc, PetscInt relaxations);
 GPUPC_EXTERN PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *relaxations);
+
+/* The PCGPUAMG...() calls also set the multigrid of gpucpr, whose options start with -pressure_pc_gpuamg_. */
+
+/* -pc_gpuamg_threshold: couplings are strong from this fraction of their rows' largest. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetThreshold(PC pc, PetscReal threshold);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetThreshold(PC pc, PetscReal *threshold);
+
+/* -pc_gpuamg_agg_nsmooths: Jacobi steps that smooth the prolongator. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetNSmooths(PC pc, PetscInt steps);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetNSmooths(PC pc, PetscInt *steps);
+
+/* -pc_gpuamg_coarse_eq_limit: a level with at most so many rows is the last, and is inverted. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetCoarseEqLim(PC pc, PetscInt rows);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetCoarseEqLim(PC pc, PetscInt *rows);
+
+/* -pc_gpuamg_reuse_interpolation: new values keep the aggregates and the patterns while they serve. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetReuseInterpolation(PC pc, PetscBool reuse);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetReuseInterpolation(PC pc, PetscBool *reuse);
+
+/* -pc_gpuamg_levels: at most so many levels. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetLevels(PC pc, PetscInt levels);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetLevels(PC pc, PetscInt *levels);
+
+/* -pc_gpuamg_smoother: on the finest level. */
+typedef enum {
+  PC_GPUAMG_SMOOTHER_AUTO,
+  PC_GPUAMG_SMOOTHER_ISAI,
+  PC_GPUAMG_SMOOTHER_ILU,
+  PC_GPUAMG_SMOOTHER_JACOBI
+} PCGPUAMGSmoother;
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetSmoother(PC pc, PCGPUAMGSmoother smoother);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetSmoother(PC pc, PCGPUAMGSmoother *smoother);
+
+/* -pc_gpuamg_coarse_smoother: on the other levels. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetCoarseSmoother(PC pc, PCGPUAMGSmoother smoother);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetCoarseSmoother(PC pc, PCGPUAMGSmoother *smoother);
+
+/* -pc_gpuamg_smoothing_steps: before and after each coarse correction. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetSmoothingSteps(PC pc, PetscInt steps);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetSmoothingSteps(PC pc, PetscInt *steps);
+
+/* -pc_gpucpr_pressure_index: which unknown of a cell is the pressure. With PETSC_DECIDE it is found from the matrix. */
+GPUPC_EXTERN PetscErrorCode PCGPUCPRSetPressureIndex(PC pc, PetscInt index);
+GPUPC_EXTERN PetscErrorCode PCGPUCPRGetPressureIndex(PC pc, PetscInt *index);
+
+/* -pc_gpucpr_weights: how a cell's equations are combined. */
+typedef enum { PC_GPUCPR_WEIGHTING_QUASI_IMPES, PC_GPUCPR_WEIGHTING_SUM } PCGPUCPRWeighting;
+GPUPC_EXTERN PetscErrorCode PCGPUCPRSetWeighting(PC pc, PCGPUCPRWeighting weighting);
+GPUPC_EXTERN PetscErrorCode PCGPUCPRGetWeighting(PC pc, PCGPUCPRWeighting *weighting);
+
+/* A weight for each equation, in the place of those above, or NULL. The PC keeps a reference, and reads the values at
+   each set-up. */
+GPUPC_EXTERN PetscErrorCode PCGPUCPRSetWeights(PC pc, Vec weights);
+GPUPC_EXTERN PetscErrorCode PCGPUCPRGetWeights(PC pc, Vec *weights);
 
 /* A number that PCView() shows for this rank, by its name in docs/options.md. Not collective; needs PCSetUp(). */
 GPUPC_EXTERN PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *value);

@@ -11,9 +11,9 @@ kernel void pack_block_diagonal(int rows, global const scalar *blocks, global co
   pack_diagonal(blocks, /*transposed=*/0, inverse_order ? inverse_order[i] : i, packed + i, rows, status);
 }
 
-// y = D x, or D^T x. x may be y.
+// y = base + scale D x, or the same with D^T. `base` may be null, and it or x may be y.
 kernel void multiply_block_diagonal(int rows, global const stored *restrict packed, int transposed,
-                                    global const scalar *x, global scalar *y) {
+                                    global const scalar *base, double scale, global const scalar *x, global scalar *y) {
   const long i = get_global_id(0);
   if (i >= rows) return;
   stored block[BLOCK];
@@ -21,5 +21,6 @@ kernel void multiply_block_diagonal(int rows, global const stored *restrict pack
   scalar own[ROW];
   load_row(x, i, rows * BS, own);
   scale_row(own, block);
+  for (int e = 0; e < ROW; ++e) own[e] = scale * own[e] + (base ? base[row_index(i, rows * BS, e)] : ZERO);
   store_row(own, y, i, rows * BS);
 }

@@ -32,6 +32,18 @@ kernel void pack_slice_values(SLICES_PARAMETERS(), PATTERN_PARAMETERS(pattern), 
 #endif
 }
 
+// Writes the slices' values back in the order of their pattern.
+kernel void unpack_slice_values(SLICES_PARAMETERS(), global const int *start, global const int *inverse_order,
+                                global const stored *values, global scalar *unpacked) {
+  const Lane own = lane_of(get_global_id(0), slice_count, slices, sorted);
+  if (own.row < 0) return;
+  const int p = pattern_row(own.row, inverse_order);
+  global const stored *block = values + own.first * SLICE_LANES * BLOCK + own.lane;
+  for (long at = (long)start[p] + own.part; at < start[p + 1]; at += own.lanes, block += SLICE_LANES * BLOCK) {
+    for (int e = 0; e < BLOCK; ++e) unpacked[at * BLOCK + e] = from_stored(block[e * SLICE_LANES]);
+  }
+}
+
 // Entries whose loads are all issued before the first is used.
 #if ROW == 1 && INPUT_ROW == 1
 #define BATCH 3

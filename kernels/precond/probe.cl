@@ -4,24 +4,15 @@
 #include "linalg/csr.clh"
 #include "precond/random_sign.clh"
 
-// Block (i, j), which is at `at` in the pattern.
-INLINE void block_at(Csr a, int i, int j, long at, scalar *block) {
-  if (a.flags == 0) {
-    load_block(a.values, at, block);
-  } else {
-    fetch_block(a, i, j, block);
-  }
-}
-
 // A work-item owns an entry.
 kernel void fill_signs(int size, global scalar *x) {
   const long i = get_global_id(0);
   if (i < size) x[i] = from_real(random_sign(i));
 }
 
-// y = A diag(scale) x
-kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETERS(a), global const double *scale,
-                            global const scalar *x, global scalar *y) {
+// y = diag(row_scale) A diag(column_scale) x. A null scale is all ones.
+kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETERS(a), global const double *row_scale,
+                            global const double *column_scale, global const scalar *x, global scalar *y) {
   const long i = get_global_id(0);
   if (i >= rows) return;
   const Csr a = CSR(a);
@@ -32,17 +23,17 @@ kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETER
     scalar block[BLOCK];
     block_at(a, i, j, at, block);
     for (int c = 0; c < BS; ++c) {
-      const scalar entry = scale[j * BS + c] * x[j * BS + c];
+      const scalar entry = (column_scale ? column_scale[j * BS + c] : 1) * x[j * BS + c];
       for (int r = 0; r < BS; ++r) sum[r] += times(block[r + BS * c], entry);
     }
   }
-  for (int r = 0; r < BS; ++r) y[i * BS + r] = sum[r];
+  for (int r = 0; r < BS; ++r) y[i * BS + r] = (row_scale ? row_scale[i * BS + r] : 1) * sum[r];
 }
 
-// x_i /= scale_i. A work-item owns an entry.
-kernel void unscale(int size, global const double *scale, global scalar *x) {
+// y_i = x_i / scale_i. x may be y. A work-item owns an entry.
+kernel void unscale(int size, global const double *scale, global const scalar *x, global scalar *y) {
   const long i = get_global_id(0);
-  if (i < size) x[i] /= scale[i];
+  if (i < size) y[i] = x[i] / scale[i];
 }
 
 // own_i = 1 / the sum of |a_ij| other_j, or 1 for a row of zeros. In the `first` iteration own_i is taken to have been

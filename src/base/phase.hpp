@@ -14,6 +14,11 @@ enum class Phase : std::uint8_t {
   vector_download,
   halo,
   probe,
+  aggregate,
+  prolongator,
+  galerkin,
+  coarse_solve,
+  decouple,
   count
 };
 

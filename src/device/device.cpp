@@ -78,6 +78,12 @@ Device Device::with_own_account() const {
   return device;
 }
 
+Device Device::with_sub_account() const {
+  Device device(shared_);
+  device.account_ = std::make_shared<Account>(Account{0, account_});
+  return device;
+}
+
 std::size_t Device::bytes_free() const {
   return traits().memory - shared_->total->bytes - shared_->programs.private_bytes();
 }
@@ -103,6 +109,11 @@ void Device::reserve_blocks(Scalars &scalars, const KernelConfig &config, std::s
   if (scalars && scalars.field() == config.field && scalars.bytes() == blocks * config.block_bytes()) return;
   scalars = {};  // first, so that the old and the new need not fit together
   scalars = allocate_scalars(config.field, blocks * config.block.scalars(), config.storage);
+}
+
+void Device::clear(const Memory &memory) const {
+  queue().launch_pending();
+  if (memory.bytes() > 0) queue().commands.enqueueFillBuffer(memory.buffer(), cl_uchar{0}, 0, memory.bytes());
 }
 
 void Device::write(const Memory &to, const void *from, std::size_t bytes, std::size_t offset) const {

@@ -22,6 +22,8 @@ class Device {
 
   // A handle whose allocations are counted apart from the others'.
   Device with_own_account() const;
+  // Likewise, but they count towards this handle's too.
+  Device with_sub_account() const;
   std::size_t bytes_held() const { return account_->bytes; }
   std::size_t bytes_free() const;
 
@@ -33,10 +35,17 @@ class Device {
   Buffer<T> allocate(std::size_t count) const {
     return Buffer<T>(allocate_bytes(count * sizeof(T)));
   }
+  template <class T>
+  Buffer<T> zeros(std::size_t count) const {
+    Buffer<T> buffer = allocate<T>(count);
+    clear(buffer);
+    return buffer;
+  }
   Scalars allocate_scalars(Field field, std::size_t count, Precision precision = Precision::fp64) const;
   // Makes `scalars` hold that many blocks of the configuration's kind, keeping its memory if that has the size.
   void reserve_blocks(Scalars &scalars, const KernelConfig &config, std::size_t blocks) const;
 
+  void clear(const Memory &memory) const;
   void write(const Memory &to, const void *from, std::size_t bytes, std::size_t offset = 0) const;
   void read(const Memory &from, void *to, std::size_t bytes, std::size_t offset = 0) const;
   // A small read. Kernels that `meanwhile` launches come after it, and run while the host waits and goes on.

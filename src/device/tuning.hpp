@@ -46,4 +46,11 @@ constexpr std::size_t long_row_group_size = 64;
 
 constexpr std::size_t tile_groups_per_unit = 4;
 
+// The counts that one work-item of a prefix sum takes.
+constexpr int scan_run = 64;
+
+// The work-groups that merge the long rows of a product's pattern.
+constexpr std::size_t merge_groups_per_unit = 12;
+constexpr std::size_t merge_group_size = 64;
+
 }  // namespace gpupc::tuning

@@ -10,6 +10,8 @@ enum class Field { real, complex };
 // Arithmetic is always in double precision. Matrices that are only applied may be stored in single.
 enum class Precision { fp32, fp64 };
 
+enum class Conjugate { no, yes };
+
 // The host's type for one scalar of either field.
 using Complex = std::complex<double>;
 

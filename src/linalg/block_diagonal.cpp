@@ -22,9 +22,15 @@ void BlockDiagonal::set_up(const Scalars &blocks, int block_size, const SharedPe
 }
 
 void BlockDiagonal::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
+  do_apply_add(Vector(), 1, x, y, transpose);
+}
+
+void BlockDiagonal::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
+                                 Transpose transpose) {
   Kernel &kernel =
       device_.kernel(kernel_file, config_.with_right_hand_sides(x.right_hand_sides()), "multiply_block_diagonal");
-  kernel.launch(kernel.cover(block_rows_), block_rows_, packed_, transpose == Transpose::yes, x.values(), y.values());
+  kernel.launch(kernel.cover(block_rows_), block_rows_, packed_, transpose == Transpose::yes, base.values(), scale,
+                x.values(), y.values());
 }
 
 Shape BlockDiagonal::shape() const { return {block_rows_ * config_.block.rows, block_rows_ * config_.block.columns}; }

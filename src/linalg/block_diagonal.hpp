@@ -19,6 +19,7 @@ class BlockDiagonal final : public Operator {
 
  private:
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
+  void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
 
   Device device_;
   KernelConfig config_;

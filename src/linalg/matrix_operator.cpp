@@ -1,15 +1,12 @@
 #include "linalg/matrix_operator.hpp"
 
-#include "base/error.hpp"
-
 namespace gpupc {
 
-void MatrixOperator::set_up(const Matrix &matrix, Products products, const Packing &packing) {
+void MatrixOperator::set_up(const Matrix &matrix, const Packing &packing) {
   field_ = matrix.values.field();
+  precision_ = packing.precision;
+  transposed_is_current_ = false;
   plain_.set_up({matrix}, packing);
-  if (products == Products::plain) return transposed_.reset();
-  if (!transposed_) transposed_.emplace();
-  transposed_->set_up({matrix, Transpose::yes}, packing);
 }
 
 Cost MatrixOperator::cost() const {
@@ -24,10 +21,11 @@ void MatrixOperator::do_apply(const Vector &x, const Vector &y, Transpose transp
 
 void MatrixOperator::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
                                   Transpose transpose) {
-  if (transpose == Transpose::yes && !transposed_) {
-    throw Error(Cause::unsupported, "This operator was set up without its transposed product");
+  if (transpose == Transpose::yes && !transposed_is_current_) {
+    transposed_.set_up({plain_.unpack(), Transpose::yes}, {precision_});
+    transposed_is_current_ = true;
   }
-  (transpose == Transpose::yes ? *transposed_ : plain_).multiply(x, y, {base, scale});
+  (transpose == Transpose::yes ? transposed_ : plain_).multiply(x, y, {base, scale});
 }
 
 }  // namespace gpupc

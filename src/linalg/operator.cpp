@@ -21,14 +21,14 @@ void Operator::apply(const Vector &x, const Vector &y, Transpose transpose) {
 
 void Operator::apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) {
   require_fitting(x, y, transpose);
-  require_fitting(x, base, transpose);
+  if (base) require_fitting(x, base, transpose);
   do_apply_add(base, scale, x, y, transpose);
 }
 
 void Operator::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) {
   const Vector product = product_.like(y.queue().device(), y);
   do_apply(x, product, transpose);
-  combine({Term{1, base}, Term{scale, product}}, y);
+  combine({Term{1, base.flattened()}, Term{scale, product.flattened()}}, y.flattened());
 }
 
 }  // namespace gpupc

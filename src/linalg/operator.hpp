@@ -8,6 +8,10 @@ namespace gpupc {
 struct Cost {
   double flops = 0;
   std::size_t bytes = 0;
+
+  Cost operator+(const Cost &other) const { return {flops + other.flops, bytes + other.bytes}; }
+  Cost &operator+=(const Cost &other) { return *this = *this + other; }
+  friend Cost operator*(int count, const Cost &each) { return {count * each.flops, count * each.bytes}; }
 };
 
 // A linear map between vectors on the device: a matrix, a preconditioner, or a composition of such. Applications throw
@@ -24,17 +28,17 @@ class Operator {
 
   // y = Op x
   void apply(const Vector &x, const Vector &y, Transpose transpose = Transpose::no);
-  // y = base + scale Op x. `base` may be y.
+  // y = base + scale Op x. `base` may be y, or empty for zero.
   void apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
                  Transpose transpose = Transpose::no);
 
  protected:
   void require_fitting(const Vector &x, const Vector &y, Transpose transpose) const;
+  // By default through a work vector.
+  virtual void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose);
 
  private:
   virtual void do_apply(const Vector &x, const Vector &y, Transpose transpose) = 0;
-  // By default through a work vector, for one right-hand side.
-  virtual void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose);
 
   WorkVector product_;
 };

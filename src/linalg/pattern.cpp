@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/phase.hpp"
+#include "linalg/pattern_product.hpp"
 
 namespace gpupc {
 namespace {
@@ -18,15 +19,29 @@ Pattern::Pattern(Device device, HostPattern host, DevicePattern on_device, Share
       host_(std::move(host)),
       transposed_(std::move(known_transpose)) {}
 
+Pattern::Pattern(Device device, int columns, DevicePattern on_device)
+    : Pattern(std::move(device), HostPattern(0, columns), std::move(on_device)) {
+  host_.start.clear();
+}
+
 SharedPattern Pattern::upload(const Device &device, HostPattern host, SharedPattern known_transpose) {
   DevicePattern on_device = upload_arrays(device, host.view());
   return std::make_shared<Pattern>(device, std::move(host), std::move(on_device), std::move(known_transpose));
 }
 
+RowOffsets Pattern::row_offsets() const {
+  if (host_.start.empty()) {
+    Indices start(on_device_.start.size());
+    device_.read(on_device_.start, start.data(), on_device_.start.bytes());
+    host_.start = std::move(start);
+  }
+  return host_.view();
+}
+
 PatternView Pattern::on_host() const {
   if (const auto loan = on_loan_.lock()) return *loan;
   if (host_.column.empty()) {
-    Indices column(entries());
+    Indices column(row_offsets().entries());
     device_.read(on_device_.column, column.data(), on_device_.column.bytes());
     host_.column = std::move(column);
   }
@@ -41,7 +56,7 @@ const PatternFingerprint &Pattern::fingerprint() const {
 const SharedPattern &Pattern::transposed() const {
   if (transposed_) return transposed_;
   const PhaseScope phase(Phase::analysis);
-  transposed_ = upload(device_, gpupc::transposed(on_host()));
+  transposed_ = transpose_on_device(*this);
   return transposed_;
 }
 
@@ -50,6 +65,13 @@ const SharedPattern &Pattern::symmetrized_upper() const {
   const PhaseScope phase(Phase::analysis);
   symmetrized_upper_ = upload(device_, symmetrize_upper(on_host()));
   return symmetrized_upper_;
+}
+
+const SharedPattern &Pattern::with_twins() const {
+  if (with_twins_) return with_twins_;
+  const PhaseScope phase(Phase::analysis);
+  with_twins_ = upload(device_, pattern_union(on_host(), transposed()->on_host()));
+  return with_twins_;
 }
 
 const SharedPattern &Pattern::in_blocks(int block_size) const {

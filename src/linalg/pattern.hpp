@@ -19,19 +19,20 @@ class Pattern;
 // The same pointer means the same pattern, so whatever is derived from a pattern is kept while the pointer stays.
 using SharedPattern = std::shared_ptr<const Pattern>;
 
-// An immutable CSR pattern with rising columns. It lives on the device, with its row offsets also on the host. The
-// columns come to the host only if they are asked for.
+// An immutable CSR pattern with rising columns. It lives on the device. Its row offsets and its columns come to the
+// host only if they are asked for.
 class Pattern {
  public:
   // `known_transpose`, if given, spares computing it.
   Pattern(Device device, HostPattern host, DevicePattern on_device, SharedPattern known_transpose = nullptr);
+  Pattern(Device device, int columns, DevicePattern on_device);
   static SharedPattern upload(const Device &device, HostPattern host, SharedPattern known_transpose = nullptr);
 
   const Device &device() const { return device_; }
-  int rows() const { return row_offsets().rows; }
+  int rows() const { return static_cast<int>(on_device_.start.size()) - 1; }
   int columns() const { return host_.columns; }
-  int entries() const { return row_offsets().entries(); }
-  RowOffsets row_offsets() const { return host_.view(); }
+  int entries() const { return static_cast<int>(on_device_.column.size()); }
+  RowOffsets row_offsets() const;
   const DevicePattern &on_device() const { return on_device_; }
   PatternView on_host() const;
 
@@ -39,6 +40,7 @@ class Pattern {
   const PatternFingerprint &fingerprint() const;
   const SharedPattern &transposed() const;
   const SharedPattern &symmetrized_upper() const;
+  const SharedPattern &with_twins() const;  // the union with the transpose
   const SharedPattern &in_blocks(int block_size) const;
 
  private:
@@ -46,10 +48,10 @@ class Pattern {
 
   Device device_;
   DevicePattern on_device_;
-  mutable HostPattern host_;  // its columns may be missing
+  mutable HostPattern host_;  // its columns may be missing, and its offsets too
   mutable std::weak_ptr<const PatternView> on_loan_;
   mutable std::optional<PatternFingerprint> fingerprint_;
-  mutable SharedPattern transposed_, symmetrized_upper_, in_blocks_;
+  mutable SharedPattern transposed_, symmetrized_upper_, with_twins_, in_blocks_;
 };
 
 // How messages number the rows of an imported pattern.

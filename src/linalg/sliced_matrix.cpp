@@ -55,6 +55,14 @@ void SlicedMatrix::pack_values(const SlicedSource &source, const Buffer<int> &st
                 status);
 }
 
+Matrix SlicedMatrix::unpack() const {
+  Matrix matrix = Matrix::allocate(layout_->pattern, config_.block, config_.field);
+  Kernel &kernel = device().kernel(kernel_file, config_, "unpack_slice_values");
+  kernel.launch(kernel.cover(layout_->lanes()), layout_->arguments(), matrix.pattern->on_device().start,
+                device_inverse_order(layout_->numbering), values_, matrix.values);
+  return matrix;
+}
+
 void SlicedMatrix::multiply(const Vector &x, const Vector &y, const ProductTerms &terms) const {
   Kernel &kernel = product_kernel(device(), config_.with_right_hand_sides(x.right_hand_sides()), layout_->shared_rows);
   kernel.launch(kernel.cover(layout_->lanes()), layout_->arguments(), layout_->short_offsets, layout_->columns, values_,

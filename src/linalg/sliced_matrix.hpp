@@ -33,6 +33,8 @@ class SlicedMatrix {
   void set_up(const SlicedSource &source, const Packing &packing = {});
   // x must not be y.
   void multiply(const Vector &x, const Vector &y, const ProductTerms &terms = {}) const;
+  // S with all its entries, as they were rounded, in the numbering of its source.
+  Matrix unpack() const;
 
   Shape shape() const;
   // Of the matrix alone, without the vectors.

@@ -16,6 +16,18 @@ bool is_nearer_to_hermitian(const Matrix &matrix) {
 
 }  // namespace
 
+Symmetry symmetry_of(const Matrix &matrix, const Buffer<double> &row_scale, const Buffer<double> &column_scale) {
+  constexpr double rounding = 1e-13;
+  if (matrix.stored != Symmetry::general) return matrix.stored;
+  Reduction reduction(matrix.device());
+  reduction.run(matrix.device().kernel("linalg/symmetry", matrix.config(), "largest_asymmetry"),
+                matrix.pattern->entries(), matrix.values.field(), matrix.pattern->rows(), matrix.arguments(), row_scale,
+                column_scale);
+  const auto [from_symmetric, from_hermitian] = reduction.maxima();
+  if (from_symmetric <= rounding) return Symmetry::upper_symmetric;
+  return from_hermitian <= rounding ? Symmetry::upper_hermitian : Symmetry::general;
+}
+
 Matrix from_upper_triangle(Matrix matrix) {
   if (matrix.stored != Symmetry::general) return matrix;
   const bool hermitian = matrix.values.field() == Field::complex && is_nearer_to_hermitian(matrix);

@@ -7,4 +7,8 @@ namespace gpupc {
 // taken for Hermitian if it is nearer to that than to symmetric.
 Matrix from_upper_triangle(Matrix matrix);
 
+// How the matrix could be stored, with no more change than rounding makes. The scales must bring its rows to a size of
+// about 1. A matrix that is both symmetric and Hermitian counts as symmetric.
+Symmetry symmetry_of(const Matrix &matrix, const Buffer<double> &row_scale, const Buffer<double> &column_scale);
+
 }  // namespace gpupc

@@ -12,6 +12,12 @@ Vector::Vector(const Device &device, Field field, int size, int right_hand_sides
 Vector::Vector(const Device &device, Scalars values, int size, int right_hand_sides)
     : queue_(UpdateQueue::of(device)), values_(std::move(values)), size_(size), right_hand_sides_(right_hand_sides) {}
 
+Vector Vector::flattened() const {
+  Vector one = *this;
+  one.size_ *= std::exchange(one.right_hand_sides_, 1);
+  return one;
+}
+
 void Vector::upload(const void *from, int right_hand_side) const {
   const PhaseScope phase(Phase::vector_upload);
   queue_->device().write(values_, from, bytes(), right_hand_side * bytes());

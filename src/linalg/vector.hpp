@@ -28,6 +28,8 @@ class Vector {
   std::size_t bytes() const { return size_ * scalar_bytes(field()); }
   const Scalars &values() const { return values_; }
   UpdateQueue &queue() const { return *queue_; }
+  // All right-hand sides as one, on the same memory.
+  Vector flattened() const;
 
   void upload(const void *from, int right_hand_side = 0) const;
   void download(void *to, int right_hand_side = 0) const;

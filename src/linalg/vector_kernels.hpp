@@ -7,8 +7,6 @@
 
 namespace gpupc {
 
-enum class Conjugate { no, yes };
-
 // An empty `values` stands for no term.
 struct ScaledArray {
   Complex factor;

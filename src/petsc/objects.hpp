@@ -35,6 +35,12 @@ class Owned {
 
   operator Object() const { return handle_; }
   Object *out() { return &handle_; }
+  // Drops its object, and takes a reference to another, which may be null.
+  void share(Object other) {
+    check(PetscObjectReference(as_object(other)));
+    check(destroy(&handle_));
+    handle_ = other;
+  }
   Object release() { return std::exchange(handle_, nullptr); }
 
  private:

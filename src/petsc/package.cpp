@@ -11,8 +11,9 @@ namespace {
 
 constexpr auto phases = static_cast<std::size_t>(Phase::count);
 constexpr std::array<const char *, phases> event_names{
-    "GPUPCBuild", "GPUPCAnalysis", "GPUPCMatToDev",  "GPUPCFactor", "GPUPCInvert",
-    "GPUPCPack",  "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo",   "GPUPCProbe"};
+    "GPUPCBuild",     "GPUPCAnalysis",    "GPUPCMatToDev",  "GPUPCFactor",    "GPUPCInvert",
+    "GPUPCPack",      "GPUPCVecToDev",    "GPUPCVecToHost", "GPUPCHalo",      "GPUPCProbe",
+    "GPUPCAggregate", "GPUPCProlongator", "GPUPCGalerkin",  "GPUPCCoarseInv", "GPUPCDecouple"};
 std::array<PetscLogEvent, phases> events;
 bool initialized = false;
 
@@ -91,6 +92,14 @@ PetscErrorCode PCCreate_GPUJACOBI(PC pc) {
   return guarded([&] { create(pc, Method::jacobi); });
 }
 
+PetscErrorCode PCCreate_GPUAMG(PC pc) {
+  return guarded([&] { create(pc, Method::amg); });
+}
+
+PetscErrorCode PCCreate_GPUCPR(PC pc) {
+  return guarded([&] { create(pc, Method::cpr); });
+}
+
 PetscErrorCode GPUPCRegisterAll() {
   return guarded([] {
     // Here and not only with the first PC, because -log_view needs the same events on all ranks.
@@ -99,6 +108,8 @@ PetscErrorCode GPUPCRegisterAll() {
     check(PCRegister(PCGPUICC, PCCreate_GPUICC));
     check(PCRegister(PCGPUISAI, PCCreate_GPUISAI));
     check(PCRegister(PCGPUJACOBI, PCCreate_GPUJACOBI));
+    check(PCRegister(PCGPUAMG, PCCreate_GPUAMG));
+    check(PCRegister(PCGPUCPR, PCCreate_GPUCPR));
   });
 }
 

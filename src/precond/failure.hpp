@@ -11,6 +11,9 @@ struct Failure {
   Kind kind;
   int row;  // of scalars, in the caller's numbering
 
+  // No other factorization would do better.
+  bool is_in_the_matrix() const { return kind == Kind::missing_diagonal || kind == Kind::nonfinite_entry; }
+
   // The cause alone: each front end has its own cures. `first_row` makes the row global.
   std::string message(std::int64_t first_row = 0) const {
     const std::string place = concat(" in row ", first_row + row);

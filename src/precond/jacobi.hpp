@@ -20,9 +20,14 @@ class Jacobi final : public Preconditioner {
   void describe(Report &report) const override;
   Shape shape() const override { return applied_.shape(); }
   Cost cost() const override { return applied_.cost(); }
+  Precision stored_precision() const override { return *stored_; }
+  const Scalars &inverse_diagonal() const { return inverse_diagonal_; }
 
  private:
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override { applied_.apply(x, y, transpose); }
+  void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override {
+    applied_.apply_add(base, scale, x, y, transpose);
+  }
   void do_apply_half(Half half, const Vector &x, const Vector &y) override;
 
   Device device_;

@@ -8,7 +8,7 @@ namespace gpupc {
 namespace {
 
 // In the order of the enumeration.
-constexpr std::array names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc"};
+constexpr std::array names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc", "gpuamg", "gpucpr"};
 
 FactorizerParameters factorizer_parameters(Method method, const Choices &choices, MatrixKind matrix) {
   const bool taken_for_definite =
@@ -41,10 +41,22 @@ AutomaticIluParameters isai_parameters(const Choices &choices, MatrixKind matrix
   return isai;
 }
 
-template <class Concrete, class Own>
-void configure_as(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Own &parameters) {
-  if (!dynamic_cast<Concrete *>(preconditioner.get())) preconditioner = std::make_unique<Concrete>(device);
-  static_cast<Concrete &>(*preconditioner).set_parameters(parameters);
+// The user's choices for the factors are for the whole system, and not for its pressure.
+CprParameters cpr_parameters(const Choices &choices, MatrixKind matrix) {
+  Choices for_pressure;
+  for_pressure.precision = choices.precision;
+  return {choices.cpr,
+          isai_parameters(choices, matrix),
+          {choices.multigrid, isai_parameters(for_pressure, {})},
+          choices.weights};
+}
+
+// Null for Jacobi.
+const IluParameters *finest_factors(const Parameters &parameters) {
+  if (const auto *amg = std::get_if<AmgParameters>(&parameters)) return &amg->isai;
+  if (const auto *cpr = std::get_if<CprParameters>(&parameters)) return &cpr->isai;
+  if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) return isai;
+  return std::get_if<IluParameters>(&parameters);
 }
 
 }  // namespace
@@ -60,11 +72,14 @@ Method method_named(const std::string &name) {
   throw Error(Cause::argument, "The type is " + list);
 }
 
-// The others follow PCILU and PCICC, which work entry by entry.
-bool uses_declared_blocks(Method method) { return method == Method::isai || method == Method::jacobi; }
+// Those two follow PCILU and PCICC, which work entry by entry.
+bool uses_declared_blocks(Method method) { return method != Method::ilu && method != Method::icc; }
 
 Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix) {
   if (method == Method::isai) return isai_parameters(choices, matrix);
+  if (method == Method::amg)
+    return AmgParameters{choices.multigrid, isai_parameters(choices, matrix), choices.near_null_space};
+  if (method == Method::cpr) return cpr_parameters(choices, matrix);
   const Precision storage = choices.precision.value_or(Precision::fp64);
   if (method == Method::jacobi) return JacobiParameters{storage};
   IluParameters ilu{factorizer_parameters(method, choices, matrix), ExactSolve(), storage};
@@ -73,9 +88,13 @@ Parameters parameters_for(Method method, const Choices &choices, MatrixKind matr
 }
 
 std::optional<FactorizerParameters> factorizer_of(const Parameters &parameters) {
-  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) return ilu->factorizer;
-  if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) return isai->factorizer;
-  return std::nullopt;
+  const IluParameters *factors = finest_factors(parameters);
+  return factors ? std::optional(factors->factorizer) : std::nullopt;
+}
+
+Precision precision_of(const Parameters &parameters) {
+  const IluParameters *factors = finest_factors(parameters);
+  return factors ? factors->storage : std::get<JacobiParameters>(parameters).storage;
 }
 
 void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters) {
@@ -83,6 +102,10 @@ void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &de
     configure_as<Ilu>(preconditioner, device, *ilu);
   } else if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) {
     configure_as<AutomaticIlu>(preconditioner, device, *isai);
+  } else if (const auto *amg = std::get_if<AmgParameters>(&parameters)) {
+    configure_as<Amg>(preconditioner, device, *amg);
+  } else if (const auto *cpr = std::get_if<CprParameters>(&parameters)) {
+    configure_as<Cpr>(preconditioner, device, *cpr);
   } else {
     configure_as<Jacobi>(preconditioner, device, std::get<JacobiParameters>(parameters));
   }

@@ -3,18 +3,20 @@
 #include <memory>
 #include <variant>
 
-#include "precond/ilu/parameters.hpp"
+#include "precond/cpr.hpp"
 #include "precond/jacobi.hpp"
 
 namespace gpupc {
 
-enum class Method { jacobi, isai, ilu, icc };
+enum class Method { jacobi, isai, ilu, icc, amg, cpr };
 
 const char *name_of(Method method);
 // Throws, with the list of names, if there is none.
 Method method_named(const std::string &name);
 // Whether it works on the blocks of a matrix that has a block size but stores scalars.
 bool uses_declared_blocks(Method method);
+
+inline bool multilevel(Method method) { return method == Method::amg || method == Method::cpr; }
 
 // What a user has set. An empty member is left to the method.
 struct Choices {
@@ -32,6 +34,10 @@ struct Choices {
   std::optional<int> power;
   std::optional<int> relaxations;
   std::optional<Precision> precision;
+  MultigridSettings multigrid;
+  Vector near_null_space;
+  CprSettings cpr;
+  Vector weights;
 };
 
 // What the defaults depend on.
@@ -40,11 +46,13 @@ struct MatrixKind {
   bool positive_definite = false;  // as its owner declares
 };
 
-using Parameters = std::variant<IluParameters, AutomaticIluParameters, JacobiParameters>;
+using Parameters = std::variant<IluParameters, AutomaticIluParameters, JacobiParameters, AmgParameters, CprParameters>;
 Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix = {});
 
-// Those of its factorization, if the method has one.
+// Those of its factorization, on the finest level, if the method has one.
 std::optional<FactorizerParameters> factorizer_of(const Parameters &parameters);
+
+Precision precision_of(const Parameters &parameters);
 
 // Makes the preconditioner if it is null, and gives it the parameters for its next set-up.
 void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters);

@@ -18,6 +18,8 @@ class Preconditioner : public Operator {
   virtual std::optional<Failure> set_up(const Matrix &a) = 0;
   // Of the last set-up.
   virtual void describe(Report &report) const = 0;
+  // Of the last set-up, which must have succeeded.
+  virtual Precision stored_precision() const = 0;
 
   void apply_half(Half half, const Vector &x, const Vector &y) {
     require_fitting(x, y, Transpose::no);
@@ -27,6 +29,15 @@ class Preconditioner : public Operator {
  private:
   virtual void do_apply_half(Half half, const Vector &x, const Vector &y) = 0;
 };
+
+// Makes `held` a Concrete unless it is one, and gives it the parameters for its next set-up.
+template <class Concrete, class Parameters>
+Concrete &configure_as(std::unique_ptr<Preconditioner> &held, const Device &device, const Parameters &parameters) {
+  if (!dynamic_cast<Concrete *>(held.get())) held = std::make_unique<Concrete>(device);
+  auto &concrete = static_cast<Concrete &>(*held);
+  concrete.set_parameters(parameters);
+  return concrete;
+}
 
 // Reports what pack_within_range decided.
 inline void describe_storage(Precision wanted, Precision stored, Report &report) {

@@ -35,7 +35,42 @@ void orthogonalize(const Vector &w, const std::vector<Vector> &basis) {
   add_many(terms, w);
 }
 
+// This form of GMRES needs no solution and no small least-squares problem. Its basis is orthonormal and spans the
+// operator times the Krylov space, so the least error is what remains after projecting the basis out.
+ProbeError minimize(const Device &device, const Vector &error,
+                    const std::function<void(const Vector &, const Vector &)> &apply, const Probe::Done &done) {
+  if (error.size() == 0) return {0, 0, 0};
+  const std::size_t longest_basis = restart_length(device, error);
+  std::vector<Vector> basis, spare;
+  ProbeError left;
+  while (!done(left)) {
+    if (basis.size() == longest_basis) spare = std::exchange(basis, {});
+    const Vector next = spare.empty() ? Vector(device, error.field(), error.size()) : spare.back();
+    if (!spare.empty()) spare.pop_back();
+    apply(basis.empty() ? error : basis.back(), next);
+    orthogonalize(next, basis);
+    const DotAndNorm with_next = dot_and_norm(error, next);
+    const double length = std::sqrt(with_next.squared_norm_of_y);
+    if (!std::isfinite(length)) return {left.iterations, HUGE_VAL, HUGE_VAL};
+    if (length == 0) break;
+    combine({Term{1 / length, next}}, next);
+    basis.push_back(next);
+    combine({Term{1, error}, Term{-with_next.dot / length, next}}, error);
+    ++left.iterations;
+    left.mean = std::sqrt(squared_norm(error) / error.size());
+    left.peak = magnitudes(error).largest;
+  }
+  return left;
+}
+
 }  // namespace
+
+Vector random_signs(const Device &device, Field field, int size) {
+  Vector x(device, field, size);
+  Kernel &kernel = device.kernel(kernel_file, {field}, "fill_signs");
+  kernel.launch(kernel.cover(size), size, x.values());
+  return x;
+}
 
 Probe::Probe(Matrix a) : a_(std::move(a)), product_(new_vector()) {
   const PhaseScope phase(Phase::probe);
@@ -73,21 +108,25 @@ Probe::Balance Probe::balance(Transpose transpose, const Buffer<double> &other, 
 
 Vector Probe::new_vector() const { return {a_.device(), a_.values.field(), a_.shape().rows}; }
 
-Vector Probe::signs() const {
-  Vector x = new_vector();
-  Kernel &kernel = a_.device().kernel(kernel_file, a_.config(), "fill_signs");
-  kernel.launch(kernel.cover(x.size()), x.size(), x.values());
-  return x;
+Vector Probe::signs() const { return random_signs(a_.device(), a_.values.field(), a_.shape().rows); }
+
+void Probe::multiply(const Buffer<double> &row_scale, const Buffer<double> &column_scale, const Vector &x,
+                     const Vector &y) const {
+  const int rows = a_.pattern->rows();
+  Kernel &kernel = a_.device().kernel(kernel_file, a_.config(), "multiply_scaled");
+  kernel.launch(kernel.cover(rows), rows, pattern_as_read(Transpose::no).on_device().arguments(), a_.arguments(),
+                row_scale, column_scale, x.values(), y.values());
+}
+
+void Probe::unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) const {
+  Kernel &kernel = a_.device().kernel(kernel_file, a_.config(), "unscale");
+  kernel.launch(kernel.cover(y.size()), y.size(), scale, x.values(), y.values());
 }
 
 void Probe::apply(Operator &preconditioner, const Vector &x, const Vector &y) const {
-  const int rows = a_.pattern->rows();
-  Kernel &multiply = a_.device().kernel(kernel_file, a_.config(), "multiply_scaled");
-  multiply.launch(multiply.cover(rows), rows, pattern_as_read(Transpose::no).on_device().arguments(), a_.arguments(),
-                  equilibration_.columns, x.values(), product_.values());
+  multiply({}, equilibration_.columns, x, product_);
   preconditioner.apply(product_, y);
-  Kernel &unscale = a_.device().kernel(kernel_file, a_.config(), "unscale");
-  unscale.launch(unscale.cover(y.size()), y.size(), equilibration_.columns, y.values());
+  unscale(equilibration_.columns, y, y);
 }
 
 double Probe::one_step_error(Operator &preconditioner) const {
@@ -98,33 +137,25 @@ double Probe::one_step_error(Operator &preconditioner) const {
   return magnitudes(error).sum / std::max(x.size(), 1);
 }
 
-// This form of GMRES needs no solution and no small least-squares problem. Its basis is orthonormal and spans M A times
-// the Krylov space, so the least error is what remains after projecting the basis out.
-ProbeError Probe::iterate(Operator &preconditioner, const std::function<bool(const ProbeError &)> &done) const {
+ProbeError Probe::iterate(Operator &preconditioner, const Done &done) const {
   const PhaseScope phase(Phase::probe);
-  const Vector error = signs();
-  if (error.size() == 0) return {0, 0, 0};
-  const std::size_t longest_basis = restart_length(a_.device(), error);
-  std::vector<Vector> basis, spare;
-  ProbeError left;
-  while (!done(left)) {
-    if (basis.size() == longest_basis) spare = std::exchange(basis, {});
-    const Vector next = spare.empty() ? new_vector() : spare.back();
-    if (!spare.empty()) spare.pop_back();
-    apply(preconditioner, basis.empty() ? error : basis.back(), next);
-    orthogonalize(next, basis);
-    const DotAndNorm with_next = dot_and_norm(error, next);
-    const double length = std::sqrt(with_next.squared_norm_of_y);
-    if (!std::isfinite(length)) return {left.iterations, HUGE_VAL, HUGE_VAL};
-    if (length == 0) break;
-    combine({Term{1 / length, next}}, next);
-    basis.push_back(next);
-    combine({Term{1, error}, Term{-with_next.dot / length, next}}, error);
-    ++left.iterations;
-    left.mean = std::sqrt(squared_norm(error) / error.size());
-    left.peak = magnitudes(error).largest;
-  }
-  return left;
+  return minimize(
+      a_.device(), signs(), [&](const Vector &x, const Vector &y) { apply(preconditioner, x, y); }, done);
+}
+
+ProbeError Probe::solve(Operator &preconditioner, const Done &done) const {
+  const PhaseScope phase(Phase::probe);
+  const Vector residual = new_vector();
+  multiply(equilibration_.rows, equilibration_.columns, signs(), residual);
+  const double squared_length = squared_norm(residual);
+  if (squared_length == 0) return {0, 0, 0};
+  combine({Term{std::sqrt(residual.size() / squared_length), residual}}, residual);
+  const auto apply_on_the_right = [&](const Vector &x, const Vector &y) {
+    unscale(equilibration_.rows, x, y);
+    preconditioner.apply(y, product_);
+    multiply(equilibration_.rows, {}, product_, y);
+  };
+  return minimize(a_.device(), residual, apply_on_the_right, done);
 }
 
 }  // namespace gpupc

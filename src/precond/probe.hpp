@@ -21,10 +21,15 @@ struct ProbeError {
   double peak = 1;  // the largest magnitude
 };
 
+// A fixed vector of 1 and -1 that looks random.
+Vector random_signs(const Device &device, Field field, int size);
+
 // Measures a preconditioner M against its matrix A, on a fixed vector of random signs in the equilibrated unknowns. The
 // vector is an error and not a residual, so M cannot hide any part of it. Results repeat bit for bit.
 class Probe {
  public:
+  using Done = std::function<bool(const ProbeError &)>;
+
   // Keeps the matrix's values for as long as it lives.
   explicit Probe(Matrix a);
 
@@ -35,7 +40,10 @@ class Probe {
   double one_step_error(Operator &preconditioner) const;
   // Reduces the error by restarted GMRES on M A, until `done` says so or there is no way on. An error that is not
   // finite is infinite.
-  ProbeError iterate(Operator &preconditioner, const std::function<bool(const ProbeError &)> &done) const;
+  ProbeError iterate(Operator &preconditioner, const Done &done) const;
+  // The same on A M, for the residual of A y = A x in the equilibrated equations, which starts with a mean of 1. Unlike
+  // the error, that can vanish if A is singular.
+  ProbeError solve(Operator &preconditioner, const Done &done) const;
 
  private:
   enum class Iteration { first, later };
@@ -49,6 +57,11 @@ class Probe {
                   Iteration iteration) const;
   Vector new_vector() const;
   Vector signs() const;
+  // y = diag(row_scale) A diag(column_scale) x. Either scale may be empty.
+  void multiply(const Buffer<double> &row_scale, const Buffer<double> &column_scale, const Vector &x,
+                const Vector &y) const;
+  // y_i = x_i / scale_i
+  void unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) const;
   // y = M A x, in the equilibrated unknowns.
   void apply(Operator &preconditioner, const Vector &x, const Vector &y) const;
 

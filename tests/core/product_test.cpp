@@ -37,7 +37,7 @@ void expect_products(Operator &product, const Entries &entries, Field field, dou
 
 void expect_products(const Sample &sample, Precision precision = Precision::fp64, int right_hand_sides = 1) {
   MatrixOperator product;
-  product.set_up(sample.matrix, Products::plain_and_transposed, {precision});
+  product.set_up(sample.matrix, {precision});
   EXPECT_EQ(product.shape().rows, sample.entries.shape.rows);
   EXPECT_EQ(product.shape().columns, sample.entries.shape.columns);
   expect_products(product, sample.entries, sample.matrix.values.field(), precision == Precision::fp32 ? 1e-7 : rounding,
@@ -135,12 +135,12 @@ TEST(SmallProduct, FusesItsTermsAndRenumbers) {
 TEST(Product, NewValuesOnTheSamePatternAllocateNothing) {
   Sample sample = uneven_matrix({70, 30}, {3, 3}, Field::real);
   MatrixOperator product;
-  product.set_up(sample.matrix, Products::plain_and_transposed);
+  product.set_up(sample.matrix);
   Random random(9);
   Sample other = random_matrix(random, places_of(sample.matrix.pattern->on_host()), {70, 30}, {3, 3}, Field::real);
   other.matrix.pattern = sample.matrix.pattern;
   spy::log = {};
-  product.set_up(other.matrix, Products::plain_and_transposed);
+  product.set_up(other.matrix);
   EXPECT_EQ(spy::log.calls[spy::allocation], 0);
   expect_products(product, other.entries, Field::real);
 }

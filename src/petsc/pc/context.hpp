@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "petsc/near_null_space.hpp"
 #include "petsc/resident/device_mat.hpp"
 #include "precond/methods.hpp"
 
@@ -36,6 +37,9 @@ struct Context {
 
   Method method;
   Options options;
+  // These belong to a matrix, so PCReset drops them too.
+  NearNullSpace near_null_space;
+  Owned<Vec, VecDestroy> weights;
   std::unique_ptr<Setup> setup;
   std::string last_solve;  // how it ran, for the view
 };

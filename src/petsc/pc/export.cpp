@@ -88,7 +88,7 @@ void export_all(const Factors &factors, const Triangles &triangles, const Scalar
 
 FactoredPreconditioner &factorization_of(PC pc) {
   const Context *context = find_context(pc);
-  if (!context || !factorizer_of(parameters_in_force(pc))) {
+  if (!context || !factorizer_of(parameters_in_force(pc)) || multilevel(context->method)) {
     throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no factors on a device"));
   }
   if (!context->setup || !pc->setupcalled) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");

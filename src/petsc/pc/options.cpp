@@ -57,15 +57,11 @@ constexpr Setting<PetscInt> tile{
     [](PC pc) -> PetscInt { return choices_of(pc).tile; },
     [](Options &options, PetscInt value) { return change(options.choices.tile, static_cast<int>(value)); }};
 
-std::optional<int> unless(PetscInt left_open, PetscInt value) {
-  return value == left_open ? std::nullopt : std::optional(static_cast<int>(value));
-}
-
 constexpr Setting<PetscInt> power{
     "-pc_T_power",
     "PCGPUSetPower",
     "Power of the factors that gives the inverses' pattern; 0 chooses",
-    only_isai,
+    with_isai,
     {"0 to 1000", [](PetscInt value) { return value >= 0 && value <= 1000; }},
     [](PC pc) -> PetscInt { return choices_of(pc).power.value_or(0); },
     [](Options &options, PetscInt value) { return change(options.choices.power, unless(0, value)); }};
@@ -74,7 +70,7 @@ constexpr Setting<PetscInt> relaxations{
     "-pc_T_relaxations",
     "PCGPUSetRelaxations",
     "Relaxation steps after each inverse",
-    only_isai,
+    with_isai,
     {"0 to 10000, or decide", [](PetscInt count) { return count == PETSC_DECIDE || step_counts.test(count); }},
     [](PC pc) -> PetscInt { return choices_of(pc).relaxations.value_or(PETSC_DECIDE); },
     [](Options &options, PetscInt value) { return change(options.choices.relaxations, unless(PETSC_DECIDE, value)); }};
@@ -90,7 +86,7 @@ constexpr Setting<PCGPUPrecision> precision{
      [](PCGPUPrecision value) { return value == PC_GPU_PRECISION_SINGLE || value == PC_GPU_PRECISION_DOUBLE; },
      precision_names.data()},
     [](PC pc) {
-      const Precision storage = std::visit([](const auto &own) { return own.storage; }, parameters_in_force(pc));
+      const Precision storage = precision_of(parameters_in_force(pc));
       return storage == Precision::fp32 ? PC_GPU_PRECISION_SINGLE : PC_GPU_PRECISION_DOUBLE;
     },
     [](Options &options, PCGPUPrecision value) {

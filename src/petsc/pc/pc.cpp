@@ -4,6 +4,7 @@
 #include "petsc/package.hpp"
 #include "petsc/pc/apply.hpp"
 #include "petsc/pc/factor_options.hpp"
+#include "petsc/pc/multigrid_options.hpp"
 #include "petsc/pc/options.hpp"
 #include "petsc/pc/presolve.hpp"
 #include "petsc/pc/setup.hpp"
@@ -20,13 +21,18 @@ PetscErrorCode reset(PC pc) {
   Context &context = context_of(pc);
   context.setup.reset();
   context.last_solve.clear();
-  return guarded(abandon_resident_solve);
+  context.near_null_space = {};
+  return guarded([&] {
+    context.weights.share(nullptr);
+    abandon_resident_solve();
+  });
 }
 
 PetscErrorCode destroy(PC pc) {
   delete static_cast<Context *>(std::exchange(pc->data, nullptr));
   return guarded([&] {
     remove_factor_functions(pc);
+    remove_multigrid_functions(pc);
     abandon_resident_solve();
   });
 }
@@ -55,6 +61,7 @@ void create(PC pc, Method method) {
   pc->ops->setfromoptions = [](PC self, OptionItems items) {
     const auto read_all = [&] {
       read_factor_options(self, items);
+      read_multigrid_options(self, items);
       read_own_options(self, items);
     };
     return guarded(read_all, "PCSetFromOptions_GPU");
@@ -64,6 +71,7 @@ void create(PC pc, Method method) {
   pc->ops->postsolve = postsolve;
   install_applications(*pc->ops);
   compose_factor_functions(pc);
+  compose_multigrid_functions(pc);
 }
 
 }  // namespace gpupc

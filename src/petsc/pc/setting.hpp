@@ -11,7 +11,8 @@ using Methods = bool (*)(Method);
 inline bool any_method(Method) { return true; }
 inline bool factorizations(Method method) { return method != Method::jacobi; }
 inline bool ilu_and_icc(Method method) { return method == Method::ilu || method == Method::icc; }
-inline bool only_isai(Method method) { return method == Method::isai; }
+inline bool with_isai(Method method) { return method == Method::isai || multilevel(method); }
+inline bool only_cpr(Method method) { return method == Method::cpr; }
 
 template <class Value>
 struct Accepted {
@@ -40,6 +41,10 @@ bool change(Member &member, const New &value) {
   return true;
 }
 
+inline std::optional<int> unless(PetscInt left_open, PetscInt value) {
+  return value == left_open ? std::nullopt : std::optional(static_cast<int>(value));
+}
+
 inline PetscBool to_petsc(bool value) { return value ? PETSC_TRUE : PETSC_FALSE; }
 inline const Choices &choices_of(PC pc) { return context_of(pc).options.choices; }
 
@@ -52,8 +57,17 @@ bool applies(PC pc, const Setting<Value> &setting) {
 template <class Value>
 std::string option_name(PC pc, const Setting<Value> &setting) {
   std::string name = setting.option;
+  if (context_of(pc).method == Method::cpr && name.rfind("-pc_gpuamg_", 0) == 0) return name.insert(1, "pressure_");
   const std::size_t type = name.find('T');
   return type == std::string::npos ? name : name.replace(type, 1, name_of(context_of(pc).method));
+}
+
+template <class Value>
+void require_gettable(PC pc, const Setting<Value> &setting, const void *result) {
+  if (!applies(pc, setting)) {
+    throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no such setting"));
+  }
+  if (!result) throw_petsc_error(PETSC_ERR_ARG_NULL, "The pointer for the result is null");
 }
 
 // A change takes effect at the next use of the PC. As elsewhere in PETSc, other types ignore it.
@@ -72,10 +86,7 @@ PetscErrorCode set(PC pc, Value value) {
 template <const auto &setting, class Value = decltype(setting.in_force(nullptr))>
 PetscErrorCode get(PC pc, Value *value) {
   return guarded([&] {
-    if (!applies(pc, setting)) {
-      throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no such setting"));
-    }
-    if (!value) throw_petsc_error(PETSC_ERR_ARG_NULL, "The pointer for the result is null");
+    require_gettable(pc, setting, value);
     *value = setting.in_force(pc);
   });
 }

@@ -4,6 +4,7 @@
 
 #include "linalg/blocking.hpp"
 #include "linalg/nonfinite.hpp"
+#include "linalg/vector_operations.hpp"
 #include "petsc/collectives.hpp"
 #include "petsc/local_matrix.hpp"
 #include "petsc/ordering.hpp"
@@ -41,8 +42,8 @@ Device open_device(PC pc) {
 int block_size_for(Method method, Mat matrix, const HostMatrix &host) {
   PetscInt declared = 1;
   check(MatGetBlockSize(matrix, &declared));
-  // gpuisai is free to work entry by entry instead. Jacobi would be another preconditioner.
-  const bool too_large = method == Method::isai && declared > largest_block_size;
+  // These two are free to work entry by entry instead. The others would be another preconditioner.
+  const bool too_large = (method == Method::isai || method == Method::amg) && declared > largest_block_size;
   const bool use = uses_declared_blocks(method) && !too_large && matrix->rmap->n % declared == 0;
   return use ? static_cast<int>(declared) : host.block.rows;
 }
@@ -82,6 +83,31 @@ bool resident_solve_may_follow(PC pc) {
   return context_of(pc).options.resident && pc->mat == pc->pmat && !DeviceMat::why_not_resident(pc->mat);
 }
 
+Vector upload_weights(const Device &device, Vec weights) {
+  PetscInt size = 0;
+  check(VecGetLocalSize(weights, &size));
+  Vector uploaded(device, petsc_field, static_cast<int>(size));
+  device.write(uploaded.values(), ReadVec(weights).data(), uploaded.bytes());
+  if (!std::isfinite(magnitudes(uploaded).sum)) throw Error(Cause::argument, "The weights have NaN or Inf");
+  return uploaded;
+}
+
+// The user's choices, with those that PETSc's objects hold.
+Choices choices_for_matrix(PC pc, Mat diagonal_part, int block_size) {
+  Context &context = context_of(pc);
+  const Device &device = context.setup->device;
+  Choices choices = context.options.choices;
+  if (choices.ordering && choices.ordering->kind == Ordering::Kind::custom) {
+    choices.ordering->custom_order = [diagonal_part, name = choices.ordering->name()](int by_blocks_of) {
+      return petsc_ordering(diagonal_part, name, by_blocks_of);
+    };
+  }
+  if (context.method == Method::amg)
+    choices.near_null_space = context.near_null_space.modes(device, pc->pmat, block_size);
+  if (context.weights) choices.weights = upload_weights(device, context.weights);
+  return choices;
+}
+
 // Sets up this rank's diagonal block.
 std::optional<Failure> set_up_locally(PC pc) {
   Context &context = context_of(pc);
@@ -103,12 +129,7 @@ std::optional<Failure> set_up_locally(PC pc) {
   if (import.matrix().pattern != setup.pattern) check(PetscInfo(pc, "The pattern is new\n"));
   setup.pattern = import.matrix().pattern;
 
-  Choices choices = context.options.choices;
-  if (choices.ordering && choices.ordering->kind == Ordering::Kind::custom) {
-    choices.ordering->custom_order = [part = parts.diagonal, name = choices.ordering->name()](int by_blocks_of) {
-      return petsc_ordering(part, name, by_blocks_of);
-    };
-  }
+  const Choices choices = choices_for_matrix(pc, parts.diagonal, block_size);
   configure(setup.preconditioner, setup.device, parameters_for(context.method, choices, matrix_kind(pc)));
   const std::optional<Failure> failure = setup.preconditioner->set_up(with_block_size(import.matrix(), block_size));
   tell_decisions(pc);
@@ -156,6 +177,7 @@ void set_up(PC pc) {
     set_up_on_all_ranks(pc);
   } catch (...) {
     context_of(pc).setup.reset();
+    context_of(pc).near_null_space.drop_device_copy();
     require_setup(pc);
     throw;
   }

@@ -82,6 +82,11 @@ void Ilu::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
   (transpose == Transpose::yes ? transposed_solver() : *solver_).solve(Part::whole, x, y);
 }
 
+void Ilu::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) {
+  TriangularSolver &solver = transpose == Transpose::yes ? transposed_solver() : *solver_;
+  if (!solver.solve_and_add(base, scale, x, y)) Operator::do_apply_add(base, scale, x, y, transpose);
+}
+
 void Ilu::do_apply_half(Half half, const Vector &x, const Vector &y) {
   if (!halves_) {
     const DiagonalSplit split =

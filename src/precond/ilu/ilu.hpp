@@ -32,12 +32,15 @@ class Ilu final : public FactoredPreconditioner {
   void describe(Report &report) const override;
   Shape shape() const override;
   Cost cost() const override { return solver_->cost(); }
+  Precision stored_precision() const override { return *stored_; }
   const Factors &factors() const override { return factorizer_.factors(); }
   std::optional<Triangles> inverses() override;
+  const IluParameters &parameters() const { return parameters_; }
   Isai &isai() { return isai_; }
 
  private:
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
+  void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_half(Half half, const Vector &x, const Vector &y) override;
 
   TriangularSystem system_with(std::optional<Triangles> approximate_inverses) const;

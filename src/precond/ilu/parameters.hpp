@@ -92,6 +92,7 @@ struct AutomaticIluParameters : IluParameters {
   AutomaticIluParameters() { solve = IsaiSolve(); }
 
   OpenChoices open;  // where a choice is open, the parameters give the fastest candidate's; `solve` is an IsaiSolve
+  bool judged_by_caller = false;  // so the first candidate that can be built is taken
 
   void describe(Report &report) const;
   bool operator==(const AutomaticIluParameters &other) const;

@@ -229,7 +229,7 @@ class AutomaticIlu::Contest {
     if (parameters_.open.ordering) {
       std::unique_ptr<Candidate> first = candidate_in(Order::as_given);
       if (build_contender(*first) && is_safe(*first)) return first;
-      if (first->failure && is_in_the_matrix(*first->failure)) return first;
+      if (first->failure && first->failure->is_in_the_matrix()) return first;
       if (first->failure) {
         reasons_.add_line("natural order, as the multicolor one met ",
                           first->failure->kind == Failure::Kind::zero_pivot ? "a zero pivot" : "an overflow");
@@ -249,10 +249,6 @@ class AutomaticIlu::Contest {
 
   const Device &device() const { return probe_.matrix().device(); }
   std::string order_of(const Candidate &candidate) const { return candidate.ordering(parameters_).name() + " order"; }
-
-  static bool is_in_the_matrix(const Failure &failure) {
-    return failure.kind == Failure::Kind::missing_diagonal || failure.kind == Failure::Kind::nonfinite_entry;
-  }
 
   bool build_reference() {
     last_->recipe = {last_->recipe.order, Role::reference, parameters_.factorizer.shift};
@@ -348,6 +344,7 @@ class AutomaticIlu::Contest {
   bool is_safe(Candidate &candidate) {
     const OpenChoices &open = parameters_.open;
     const bool unshifted = candidate.recipe.relative_shift == 0;
+    if (parameters_.judged_by_caller) return true;
     if (!open.ordering && !open.precision && !open.power && unshifted) return true;
     const bool in_last_order = &candidate == last_.get();
     if (in_last_order && unshifted && candidate.inverses.exact_solves) {
@@ -402,7 +399,10 @@ bool AutomaticIlu::choice_still_holds(const Probe &probe) {
 }
 
 std::optional<Failure> AutomaticIlu::set_up(const Matrix &a) {
-  const Probe probe(parameters_.factorizer.cholesky ? from_upper_triangle(a) : a);
+  return set_up(Probe(parameters_.factorizer.cholesky ? from_upper_triangle(a) : a));
+}
+
+std::optional<Failure> AutomaticIlu::set_up(const Probe &probe) {
   if (choice_still_holds(probe)) {
     ++set_ups_since_choice_;
   } else {
@@ -413,7 +413,7 @@ std::optional<Failure> AutomaticIlu::set_up(const Matrix &a) {
     when_chosen_ = {chosen_->health.growth, probe.equilibration().lopsidedness, probe.one_step_error(chosen_->ilu),
                     chosen_->needs_shift(parameters_)};
   }
-  chosen_for_ = a.pattern;
+  chosen_for_ = probe.matrix().pattern;
   return std::nullopt;
 }
 
@@ -429,6 +429,8 @@ void AutomaticIlu::describe(Report &report) const {
 
 Shape AutomaticIlu::shape() const { return chosen_ ? chosen_->ilu.shape() : Shape(); }
 Cost AutomaticIlu::cost() const { return chosen_->ilu.cost(); }
+Precision AutomaticIlu::stored_precision() const { return chosen_->ilu.stored_precision(); }
+const IluParameters &AutomaticIlu::chosen_parameters() const { return chosen_->ilu.parameters(); }
 const Factors &AutomaticIlu::factors() const { return chosen_->ilu.factors(); }
 
 std::optional<Triangles> AutomaticIlu::inverses() {
@@ -437,6 +439,10 @@ std::optional<Triangles> AutomaticIlu::inverses() {
 
 void AutomaticIlu::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
   chosen_->ilu.apply(x, y, transpose);
+}
+void AutomaticIlu::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
+                                Transpose transpose) {
+  chosen_->ilu.apply_add(base, scale, x, y, transpose);
 }
 void AutomaticIlu::do_apply_half(Half half, const Vector &x, const Vector &y) { chosen_->ilu.apply_half(half, x, y); }
 

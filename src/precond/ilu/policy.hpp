@@ -13,10 +13,14 @@ class AutomaticIlu final : public FactoredPreconditioner {
   // For the next set-up.
   void set_parameters(const AutomaticIluParameters &parameters);
   std::optional<Failure> set_up(const Matrix &a) override;
+  // For the probe's matrix.
+  std::optional<Failure> set_up(const Probe &probe);
 
   void describe(Report &report) const override;
   Shape shape() const override;
   Cost cost() const override;
+  Precision stored_precision() const override;
+  const IluParameters &chosen_parameters() const;
   const Factors &factors() const override;
   std::optional<Triangles> inverses() override;
 
@@ -32,6 +36,7 @@ class AutomaticIlu final : public FactoredPreconditioner {
   };
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
+  void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_half(Half half, const Vector &x, const Vector &y) override;
   bool choice_still_holds(const Probe &probe);
 

@@ -57,6 +57,14 @@ void ProductSolver::solve(Part part, const Vector &x, const Vector &y) {
   solve_triangle(upper_, middle, y, Diagonal::omitted);
 }
 
+bool ProductSolver::solve_and_add(const Vector &base, double scale, const Vector &x, const Vector &y) {
+  if (!upper_.inverse || steps_ > 0) return false;
+  const Vector middle = between_triangles_.like(device_, y);
+  solve_triangle(lower_, x, middle, Diagonal::applied);
+  upper_.inverse->multiply(middle, y, {base, scale, Identity::added});
+  return true;
+}
+
 Cost ProductSolver::cost() const {
   const std::size_t vector_bytes = config_.row_bytes() * rows_;
   Cost total{2.0 * rows_ * static_cast<double>(config_.block.scalars())};

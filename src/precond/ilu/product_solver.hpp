@@ -12,6 +12,7 @@ class ProductSolver final : public TriangularSolver {
 
   void set_up(const TriangularSystem &system, const Packing &packing) override;
   void solve(Part part, const Vector &x, const Vector &y) override;
+  bool solve_and_add(const Vector &base, double scale, const Vector &x, const Vector &y) override;
   Cost cost() const override;
 
  private:

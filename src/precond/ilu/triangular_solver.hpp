@@ -40,6 +40,10 @@ class TriangularSolver {
   virtual void set_up(const TriangularSystem &system, const Packing &packing) = 0;
   // x must not be y.
   virtual void solve(Part part, const Vector &x, const Vector &y) = 0;
+  // y = base + scale times the whole solve, if that takes no more passes over memory. Returns whether it was done.
+  virtual bool solve_and_add(const Vector & /*base*/, double /*scale*/, const Vector & /*x*/, const Vector & /*y*/) {
+    return false;
+  }
   // Of the whole.
   virtual Cost cost() const = 0;
   virtual void describe(Report &) const {}

@@ -1,0 +1,51 @@
+// The values of matrices whose patterns are known. A work-item owns a block of the result.
+#include "linalg/csr.clh"
+
+// sum += a b, where a has `inner` columns.
+INLINE void add_term(scalar *sum, int inner, global const scalar *a_values, long in_a, global const scalar *b_values,
+                     long in_b) {
+  global const scalar *a = a_values + in_a * BLOCK_ROWS * inner, *b = b_values + in_b * inner * BLOCK_COLUMNS;
+  for (int k = 0; k < inner; ++k) {
+    scalar a_column[BLOCK_ROWS];
+    for (int r = 0; r < BLOCK_ROWS; ++r) a_column[r] = a[r + BLOCK_ROWS * k];
+    for (int c = 0; c < BLOCK_COLUMNS; ++c) {
+      const scalar factor = b[k + inner * c];
+      for (int r = 0; r < BLOCK_ROWS; ++r) sum[r + BLOCK_ROWS * c] += times(a_column[r], factor);
+    }
+  }
+}
+
+// c_ij = the sum of a_ik b_kj, in rising order of k. The k come from a's row, or from b's column if that is given and
+// is the shorter.
+kernel void multiply_matrices(int rows, int inner, PATTERN_PARAMETERS(a), global const scalar *a_values,
+                              PATTERN_PARAMETERS(b), global const scalar *b_values, PATTERN_PARAMETERS(b_transposed),
+                              PATTERN_PARAMETERS(c), global scalar *c_values) {
+  const long at = get_global_id(0);
+  if (at >= c_start[rows]) return;
+  const int i = row_of(c_start, rows, at), j = c_column[at], begin = a_start[i], end = a_start[i + 1];
+  scalar sum[BLOCK];
+  clear_block(sum);
+  if (b_transposed_start && b_transposed_start[j + 1] - b_transposed_start[j] < (end - begin) / 2) {
+    for (int term = b_transposed_start[j]; term < b_transposed_start[j + 1]; ++term) {
+      const int k = b_transposed_column[term], in_a = find_entry(a_start, a_column, i, k);
+      if (in_a >= 0) add_term(sum, inner, a_values, in_a, b_values, find_entry(b_start, b_column, k, j));
+    }
+  } else {
+    for (int in_a = begin; in_a < end; ++in_a) {
+      const int in_b = find_entry(b_start, b_column, a_column[in_a], j);
+      if (in_b >= 0) add_term(sum, inner, a_values, in_a, b_values, in_b);
+    }
+  }
+  store_block(sum, c_values, at);
+}
+
+// c_ij = a_ij, or its conjugate.
+kernel void copy_entries(int rows, CSR_PARAMETERS(a), int conjugated, PATTERN_PARAMETERS(c), global scalar *c_values) {
+  const long at = get_global_id(0);
+  if (at >= c_start[rows]) return;
+  const Csr a = CSR(a);
+  scalar block[BLOCK];
+  fetch_block(a, row_of(c_start, rows, at), c_column[at], block);
+  for (int e = 0; e < BLOCK && conjugated; ++e) block[e] = conjugate(block[e]);
+  store_block(block, c_values, at);
+}

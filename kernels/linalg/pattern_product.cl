@@ -1,0 +1,152 @@
+// Row i of the result is the union of the rows k of `right`, over the entries (i, k) of `left`. A null `left` is the
+// identity, and `kept`, if given, masks its entries. The rows of `right` need not be sorted.
+//
+// Each merging kernel runs twice. Without result_column it writes the rows' lengths to result_start, and with it their
+// columns, at the offsets that result_start then holds.
+#include "linalg/pattern.clh"
+
+#define MERGE_PARAMETERS                                                                                   \
+  PATTERN_PARAMETERS(left), global const uchar *kept, PATTERN_PARAMETERS(right), global int *result_start, \
+      global int *result_column
+
+// A row is long if it has more columns than this, or is made from more entries of `right`.
+enum { SHORT_ROW_COLUMNS = 64, SHORT_ROW_TERMS = 2048 };
+
+// Adds a column to a rising list, unless it is there. Returns false if there is no room.
+INLINE bool insert(int column, int *list, int *length) {
+  int place = 0;
+  for (int end = *length; place < end;) {
+    const int middle = (place + end) / 2;
+    if (list[middle] < column) {
+      place = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  if (place < *length && list[place] == column) return true;
+  if (*length == SHORT_ROW_COLUMNS) return false;
+  for (int k = (*length)++; k > place; --k) list[k] = list[k - 1];
+  list[place] = column;
+  return true;
+}
+
+// A work-item owns a row. The first run lists the long rows, in any order.
+kernel void merge_short_rows(int rows, MERGE_PARAMETERS, global int *long_row_count, global int *long_rows) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  const int begin = left_start ? left_start[i] : i, end = left_start ? left_start[i + 1] : i + 1;
+  int list[SHORT_ROW_COLUMNS];
+  int length = 0, terms = 0;
+  bool is_short = end - begin <= SHORT_ROW_TERMS;
+  for (int at = begin; at < end && is_short; ++at) {
+    if (kept && !kept[at]) continue;
+    const int k = left_start ? left_column[at] : at;
+    for (int term = right_start[k], last = right_start[k + 1]; term < last && is_short; ++term) {
+      is_short = ++terms <= SHORT_ROW_TERMS && insert(right_column[term], list, &length);
+    }
+  }
+  if (!is_short) {
+    if (!result_column) long_rows[atomic_inc(long_row_count)] = i;
+  } else if (result_column) {
+    for (int k = 0; k < length; ++k) result_column[result_start[i] + k] = list[k];
+  } else {
+    result_start[i] = length;
+  }
+}
+
+// A bit for each of some consecutive columns.
+enum { WINDOW_WORDS = 4096, WINDOW_COLUMNS = 32 * WINDOW_WORDS };
+// The first and last word with a bit, and the first column beyond the window.
+enum { FIRST_WORD, LAST_WORD, NEXT_COLUMN, BOUNDS };
+
+// Sets the bits of row i's columns, from `first_column` on. The work-items form teams, each with a row of `right`.
+INLINE void mark_columns(int i, int first_column, PATTERN_PARAMETERS(left), global const uchar *kept,
+                         PATTERN_PARAMETERS(right), local uint *bits, local int *bounds) {
+  const int begin = left_start ? left_start[i] : i, end = left_start ? left_start[i + 1] : i + 1;
+  const int item = get_local_id(0), items = get_local_size(0);
+  int teams = 1;
+  while (teams < end - begin && teams < items) teams *= 2;
+  const int lanes = items / teams;
+  int first_word = WINDOW_WORDS, last_word = -1, next_column = INT_MAX;
+  for (long at = (long)begin + item / lanes; at < end; at += teams) {
+    if (kept && !kept[at]) continue;
+    const int k = left_start ? left_column[at] : at;
+    for (long term = (long)right_start[k] + item % lanes; term < right_start[k + 1]; term += lanes) {
+      const int place = right_column[term] - first_column;
+      if (place >= WINDOW_COLUMNS) {
+        next_column = min(next_column, right_column[term]);
+      } else if (place >= 0) {
+        atomic_or(bits + place / 32, 1U << place % 32);
+        first_word = min(first_word, place / 32);
+        last_word = max(last_word, place / 32);
+      }
+    }
+  }
+  atomic_min(bounds + FIRST_WORD, first_word);
+  atomic_max(bounds + LAST_WORD, last_word);
+  atomic_min(bounds + NEXT_COLUMN, next_column);
+}
+
+// A work-group owns a strided set of the long rows. It takes a row's columns window by window.
+kernel void merge_long_rows(MERGE_PARAMETERS, global const int *long_row_count, global const int *long_rows) {
+  local uint bits[WINDOW_WORDS];
+  local int bounds[BOUNDS], found[GROUP];
+  const int item = get_local_id(0), items = get_local_size(0);
+  if (get_group_id(0) >= *long_row_count) return;
+  for (int word = item; word < WINDOW_WORDS; word += items) bits[word] = 0;
+
+  long listed = get_group_id(0);
+  int first_column = 0, length = 0;
+  while (listed < *long_row_count) {
+    const int i = long_rows[listed];
+    if (item == 0) {
+      bounds[FIRST_WORD] = WINDOW_WORDS;
+      bounds[LAST_WORD] = -1;
+      bounds[NEXT_COLUMN] = INT_MAX;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    mark_columns(i, first_column, left_start, left_column, kept, right_start, right_column, bits, bounds);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const int share = max(bounds[LAST_WORD] - bounds[FIRST_WORD], 0) / items + 1, next_column = bounds[NEXT_COLUMN];
+    const int begin = bounds[FIRST_WORD] + item * share, end = min(begin + share, bounds[LAST_WORD] + 1);
+    int own = 0;
+    for (int word = begin; word < end; ++word) own += popcount(bits[word]);
+    found[item] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    int place = length;
+    for (int other = 0; other < items; ++other) {
+      place += other < item ? found[other] : 0;
+      length += found[other];
+    }
+    for (int word = begin; word < end; ++word) {
+      for (uint left_over = bits[word]; left_over && result_column; left_over &= left_over - 1) {
+        const int lowest_bit = 31 - clz(left_over & -left_over);
+        result_column[result_start[i] + place++] = first_column + 32 * word + lowest_bit;
+      }
+      bits[word] = 0;
+    }
+    const bool row_is_done = next_column == INT_MAX;
+    if (row_is_done && !result_column && item == 0) result_start[i] = length;
+    first_column = row_is_done ? 0 : next_column;
+    length = row_is_done ? 0 : length;
+    listed += row_is_done ? get_num_groups(0) : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+
+// Counts the entries of each column, and gives each entry its place among them, in any order. A work-item owns an
+// entry.
+kernel void count_columns(int entries, global const int *column, global int *counts, global int *place) {
+  const long at = get_global_id(0);
+  if (at < entries) place[at] = atomic_inc(counts + column[at]);
+}
+
+// The transposed pattern, with its rows unsorted. A work-item owns an entry.
+kernel void scatter_rows(int rows, PATTERN_PARAMETERS(pattern), global const int *place,
+                         global const int *transposed_start, global int *transposed_column) {
+  const long at = get_global_id(0);
+  if (at >= pattern_start[rows]) return;
+  transposed_column[transposed_start[pattern_column[at]] + place[at]] = row_of(pattern_start, rows, at);
+}

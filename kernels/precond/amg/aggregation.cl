@@ -1,0 +1,105 @@
+// Aggregates around roots that are more than two strong edges apart. A work-item owns a row.
+#include "linalg/pattern.clh"
+
+// A row's key is one of these two, or while it is undecided its priority, which lies between them.
+#define NO_ROOT 0U
+#define ROOT UINT_MAX
+#define NO_AGGREGATE (-1)
+
+// Looks random, and differs for all rows: each step is one-to-one on 31 bits.
+INLINE uint priority(uint row) {
+  const uint mask = 0x7FFFFFFFU;
+  uint bits = row * 0x9E3779B1U & mask;
+  bits = (bits ^ bits >> 15) * 0x85EBCA6BU & mask;
+  bits = (bits ^ bits >> 13) * 0xC2B2AE35U & mask;
+  return (bits ^ bits >> 16) + 1;
+}
+
+// Rows with a strong edge compete. A hub is an aggregate by itself.
+kernel void start_keys(int rows, global const int *start, global const uchar *strong, global const ushort *coupled,
+                       int longest_row, global uint *key) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  if (start[i + 1] - start[i] > longest_row) {
+    key[i] = coupled[i] ? ROOT : NO_ROOT;
+    return;
+  }
+  bool competes = false;
+  for (int at = start[i]; at < start[i + 1] && !competes; ++at) competes = strong[at];
+  key[i] = competes ? priority(i) : NO_ROOT;
+}
+
+INLINE uint highest_around(long i, PATTERN_PARAMETERS(graph), global const uchar *strong, global const uint *key) {
+  uint highest = key[i];
+  for (int at = graph_start[i]; at < graph_start[i + 1] && highest != ROOT; ++at) {
+    if (strong[at]) highest = max(highest, key[graph_column[at]]);
+  }
+  return highest;
+}
+
+// nearby_i = the highest key within one edge. After the `first` round, those that cannot change are left.
+kernel void spread_keys(int rows, PATTERN_PARAMETERS(graph), global const uchar *strong, global const uint *key,
+                        int first, global uint *nearby) {
+  const long i = get_global_id(0);
+  if (i >= rows || (!first && (nearby[i] == ROOT || nearby[i] == NO_ROOT))) return;
+  nearby[i] = highest_around(i, graph_start, graph_column, strong, key);
+}
+
+// The highest priority within two edges becomes a root, and rows that near a root give up. *unfinished_round is raised
+// to this round's number if a row is still undecided.
+kernel void decide_roots(int rows, PATTERN_PARAMETERS(graph), global const uchar *strong, global const uint *nearby,
+                         int which_round, global uint *key, global int *unfinished_round) {
+  local int undecided;
+  if (get_local_id(0) == 0) undecided = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const long i = get_global_id(0);
+  if (i < rows && key[i] != ROOT && key[i] != NO_ROOT) {
+    const uint highest = highest_around(i, graph_start, graph_column, strong, nearby);
+    if (highest == key[i]) {
+      key[i] = ROOT;
+    } else if (highest == ROOT) {
+      key[i] = NO_ROOT;
+    } else {
+      atomic_or(&undecided, 1);
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) == 0 && undecided) atomic_max(unfinished_round, which_round);
+}
+
+kernel void count_roots(int rows, global const uint *key, global int *count) {
+  const long i = get_global_id(0);
+  if (i < rows) count[i] = key[i] == ROOT;
+}
+
+// `number` holds the count of roots before each row. It becomes the row's aggregate.
+kernel void number_roots(int rows, global const uint *key, global int *number) {
+  const long i = get_global_id(0);
+  if (i < rows && key[i] != ROOT) number[i] = NO_AGGREGATE;
+}
+
+// A row without an aggregate joins that of its heaviest neighbour that has one. Only `strong` edges count, if given.
+kernel void join_neighbours(int rows, PATTERN_PARAMETERS(graph), global const uchar *strong,
+                            global const double *weight, global const int *before, global int *after) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  int aggregate = before[i];
+  double heaviest = 0;
+  for (int at = graph_start[i], end = aggregate == NO_AGGREGATE ? graph_start[i + 1] : at; at < end; ++at) {
+    const int offered = before[graph_column[at]];
+    if (offered == NO_AGGREGATE || (strong && !strong[at]) || weight[at] <= heaviest) continue;
+    heaviest = weight[at];
+    aggregate = offered;
+  }
+  after[i] = aggregate;
+}
+
+kernel void count_members(int rows, global const int *aggregate, global int *count) {
+  const long i = get_global_id(0);
+  if (i < rows) count[i] = aggregate[i] != NO_AGGREGATE;
+}
+
+kernel void list_members(int rows, global const int *aggregate, global const int *start, global int *column) {
+  const long i = get_global_id(0);
+  if (i < rows && aggregate[i] != NO_AGGREGATE) column[start[i]] = aggregate[i];
+}

@@ -1,0 +1,100 @@
+// Which couplings of a matrix with a symmetric pattern are strong. A work-item owns a block row.
+#include "linalg/csr.clh"
+
+// Scalar rows whose other entries add up to no more than this, beside the diagonal, are solved by any smoother.
+#define NEGLIGIBLE_COUPLING 0.02
+
+// scale = 1 / sqrt(|diagonal entry|). For a zero, the largest entry of its row of the block stands in.
+kernel void find_scales(int rows, CSR_PARAMETERS(a), global double *scale) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  const Csr a = CSR(a);
+  scalar block[BLOCK];
+  fetch_block(a, i, i, block);
+  for (int r = 0; r < BS; ++r) {
+    double largest = 0;
+    for (int c = 0; c < BS; ++c) largest = fmax(largest, magnitude(block[r + BS * c]));
+    const double diagonal = magnitude(block[r + BS * r]);
+    scale[i * BS + r] = 1 / sqrt(diagonal > 0 ? diagonal : largest);
+  }
+}
+
+// Bit r of coupled_i says that scalar row r is more than its diagonal, as a Dirichlet row is not. The unknowns of a
+// block may differ in units, so there the columns are scaled too.
+kernel void find_coupled(int rows, CSR_PARAMETERS(a), global const double *scale, global ushort *coupled) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  double sum[BS];
+  for (int r = 0; r < BS; ++r) sum[r] = 0;
+  for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
+    const long j = a_column[at], scaled_as = BS > 1 ? j : i;
+    for (int e = 0; e < BLOCK; ++e) {
+      const int r = e % BS, c = e / BS;
+      const double size = magnitude(a_values[at * BLOCK + e]);
+      if (j != i || r != c) {
+        sum[r] += scale[i * BS + r] * size * scale[scaled_as * BS + c];
+      } else if (size == 0) {
+        sum[r] = INFINITY;
+      }
+    }
+  }
+  int bits = 0;
+  for (int r = 0; r < BS; ++r) bits |= (sum[r] > NEGLIGIBLE_COUPLING) << r;
+  coupled[i] = bits;
+}
+
+// How much row i depends on j. For scalars it is the part of a_ij that opposes the diagonal's sign, and for blocks the
+// scaled Frobenius norm.
+INLINE double dependence(Csr a, global const double *scale, long i, long j, long at) {
+#if BS == 1
+  const scalar diagonal = a.values[find_entry(a.start, a.column, i, i)];
+  return fmax(-real_part(times(a.values[at], conjugate(diagonal) / magnitude(diagonal))), 0.0);
+#else
+  double sum = 0;
+  for (int e = 0; e < BLOCK; ++e) {
+    sum += squared(scale[i * BS + e % BS] * a.values[at * BLOCK + e] * scale[j * BS + e / BS]);
+  }
+  return sqrt(sum);
+#endif
+}
+
+INLINE bool is_hub(global const int *start, long i, int longest_row) { return start[i + 1] - start[i] > longest_row; }
+
+// weight_ij = the mean of the two rows' dependence on each other, or 0 if either is uncoupled or a hub. heaviest_i is
+// the row's largest.
+kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale, global const ushort *coupled,
+                        int longest_row, global double *weight, global double *heaviest) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  const Csr a = CSR(a);
+  const bool has_edges = coupled[i] && !is_hub(a_start, i, longest_row);
+  double largest = 0;
+  for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
+    const long j = a_column[at];
+    double own = 0;
+    if (has_edges && j != i && coupled[j] && !is_hub(a_start, j, longest_row)) {
+      const int twin = find_entry(a_start, a_column, j, i);
+      own = (dependence(a, scale, i, j, at) + dependence(a, scale, j, i, twin)) / 2;
+    }
+    weight[at] = own;
+    largest = fmax(largest, own);
+  }
+  heaviest[i] = largest;
+}
+
+// An edge is strong if weight_ij >= threshold sqrt(heaviest_i heaviest_j). The prolongator's smoothing keeps the
+// diagonal, the strong edges, the weak ones unless it is `filtered`, and those to uncoupled rows, which add no fill.
+kernel void classify_edges(int rows, PATTERN_PARAMETERS(a), global const ushort *coupled, int longest_row,
+                           global const double *weight, global const double *heaviest, double threshold, int filtered,
+                           global uchar *strong, global uchar *kept) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  const bool has_edges = coupled[i] && !is_hub(a_start, i, longest_row);
+  const double own_root = sqrt(heaviest[i]);
+  for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
+    const long j = a_column[at];
+    const bool is_strong = weight[at] > 0 && weight[at] >= threshold * (own_root * sqrt(heaviest[j]));
+    strong[at] = is_strong;
+    kept[at] = j == i || (has_edges && (is_strong || !coupled[j] || (!filtered && !is_hub(a_start, j, longest_row))));
+  }
+}

@@ -1,0 +1,119 @@
+// The tentative prolongator T, which has one block in each aggregated row. BLOCK_COLUMNS is the number of modes.
+#include "linalg/block.clh"
+#include "linalg/pattern.clh"
+
+// A mode that keeps less of its length on an aggregate depends on the earlier ones there.
+#define DEPENDENT 1e-10
+// A diagonal entry that is this small beside its terms is all rounding errors.
+#define CANCELLED 1e-12
+
+// T_i = row i of the modes, or the identity if they are null, with zeros in the uncoupled rows. A work-item owns a
+// block row.
+kernel void fill_tentative(int rows, global const int *t_start, global const ushort *coupled,
+                           global const scalar *modes, global scalar *t_values) {
+  const long i = get_global_id(0);
+  if (i >= rows || t_start[i] == t_start[i + 1]) return;
+  for (int e = 0; e < BLOCK; ++e) {
+    const int r = e % BLOCK_ROWS, c = e / BLOCK_ROWS;
+    const scalar entry = modes ? modes[((long)c * rows + i) * BLOCK_ROWS + r] : from_real(r == c);
+    t_values[(long)t_start[i] * BLOCK + e] = coupled[i] >> r & 1 ? entry : ZERO;
+  }
+}
+
+// The blocks of T in one aggregate.
+typedef struct {
+  global const int *member;
+  int size;
+  global const int *t_start;
+  global scalar *t_values;
+} Aggregate;
+
+INLINE global scalar *block_of(Aggregate own, int m) { return own.t_values + (long)own.t_start[own.member[m]] * BLOCK; }
+
+// product_k = column k, conjugated, times column c.
+INLINE void multiply_columns(Aggregate own, int c, scalar *product) {
+  for (int k = 0; k < BLOCK_COLUMNS; ++k) product[k] = ZERO;
+  for (int m = 0; m < own.size; ++m) {
+    global const scalar *block = block_of(own, m);
+    for (int e = 0; e < BLOCK; ++e) {
+      product[e / BLOCK_ROWS] += times(conjugate(block[e]), block[e % BLOCK_ROWS + BLOCK_ROWS * c]);
+    }
+  }
+}
+
+// Column c = the sum of factor_k times column k.
+INLINE void combine_columns(Aggregate own, int c, const scalar *factor) {
+  for (int m = 0; m < own.size; ++m) {
+    global scalar *block = block_of(own, m);
+    for (int r = 0; r < BLOCK_ROWS; ++r) {
+      scalar sum = ZERO;
+      for (int k = 0; k < BLOCK_COLUMNS; ++k) sum += times(factor[k], block[r + BLOCK_ROWS * k]);
+      block[r + BLOCK_ROWS * c] = sum;
+    }
+  }
+}
+
+// T = Q R on each aggregate, by Gram-Schmidt done twice. Q replaces T, with zeros for a dependent mode, and R is the
+// aggregate's block row of the coarse modes. A work-item owns an aggregate.
+kernel void orthonormalize(int aggregates, PATTERN_PARAMETERS(members), global const int *t_start,
+                           global scalar *t_values, global scalar *coarse_modes) {
+  const long j = get_global_id(0);
+  if (j >= aggregates) return;
+  const Aggregate own = {members_column + members_start[j], members_start[j + 1] - members_start[j], t_start, t_values};
+  for (int c = 0; c < BLOCK_COLUMNS; ++c) {
+    global scalar *r_column = coarse_modes + ((long)c * aggregates + j) * BLOCK_COLUMNS;
+    for (int k = 0; k < BLOCK_COLUMNS; ++k) r_column[k] = ZERO;
+    double first_length = 0;
+    for (int pass = 0; pass < 3; ++pass) {
+      scalar product[BLOCK_COLUMNS], factor[BLOCK_COLUMNS];
+      multiply_columns(own, c, product);
+      const double length = sqrt(real_part(product[c]));
+      if (pass == 0) first_length = length;
+      if (pass < 2) {
+        for (int k = 0; k < BLOCK_COLUMNS; ++k) factor[k] = k < c ? -product[k] : from_real(k == c);
+        for (int k = 0; k < c; ++k) r_column[k] += product[k];
+      } else {
+        const bool independent = length > DEPENDENT * first_length;
+        for (int k = 0; k < BLOCK_COLUMNS; ++k) factor[k] = from_real(k == c && independent ? 1 / length : 0);
+        r_column[c] = from_real(independent ? length : 0);
+      }
+      combine_columns(own, c, factor);
+    }
+  }
+}
+
+// Mends the coarse matrix's diagonal where a coarse unknown has no equation. If its column of T is a null vector of the
+// fine matrix, it gets the entry that the fine diagonal alone would give. If that column is zero, it gets the largest
+// of its block's other diagonal entries. A work-item owns an aggregate.
+kernel void mend_diagonal(int aggregates, PATTERN_PARAMETERS(members), global const int *t_start,
+                          global scalar *t_values, PATTERN_PARAMETERS(fine), global const scalar *fine_values,
+                          PATTERN_PARAMETERS(coarse), global scalar *coarse_values) {
+  const long j = get_global_id(0);
+  if (j >= aggregates) return;
+  const Aggregate own = {members_column + members_start[j], members_start[j + 1] - members_start[j], t_start, t_values};
+  scalar from_diagonal[BLOCK_COLUMNS];
+  double squared_length[BLOCK_COLUMNS];
+  for (int c = 0; c < BLOCK_COLUMNS; ++c) {
+    from_diagonal[c] = ZERO;
+    squared_length[c] = 0;
+  }
+  for (int m = 0; m < own.size; ++m) {
+    const long at = find_entry(fine_start, fine_column, own.member[m], own.member[m]);
+    global const scalar *block = block_of(own, m), *fine = fine_values + at * BLOCK_ROWS * BLOCK_ROWS;
+    for (int e = 0; e < BLOCK; ++e) {
+      squared_length[e / BLOCK_ROWS] += squared(block[e]);
+      from_diagonal[e / BLOCK_ROWS] += squared(block[e]) * fine[e % BLOCK_ROWS * (BLOCK_ROWS + 1)];
+    }
+  }
+  const long at = find_entry(coarse_start, coarse_column, j, j);
+  global scalar *coarse = coarse_values + at * BLOCK_COLUMNS * BLOCK_COLUMNS;
+  scalar largest = ZERO;
+  for (int c = 0; c < BLOCK_COLUMNS; ++c) {
+    global scalar *entry = coarse + c * (BLOCK_COLUMNS + 1);
+    if (magnitude(*entry) < CANCELLED * magnitude(from_diagonal[c])) *entry = from_diagonal[c];
+    if (magnitude(*entry) > magnitude(largest)) largest = *entry;
+  }
+  for (int c = 0; c < BLOCK_COLUMNS; ++c) {
+    if (squared_length[c] == 0) coarse[c * (BLOCK_COLUMNS + 1)] = magnitude(largest) > 0 ? largest : ONE;
+  }
+}

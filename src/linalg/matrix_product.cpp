@@ -1,0 +1,28 @@
+#include "linalg/matrix_product.hpp"
+
+namespace gpupc {
+namespace {
+
+constexpr std::string_view kernel_file = "linalg/matrix_product";
+
+}  // namespace
+
+Matrix product_on(const SharedPattern &pattern, const Matrix &a, const Matrix &b, const SharedPattern &b_transposed) {
+  Matrix c = Matrix::allocate(pattern, {a.block.rows, b.block.columns}, a.values.field());
+  const DevicePattern b_by_columns = b_transposed ? b_transposed->on_device() : DevicePattern();
+  Kernel &kernel = c.device().kernel(kernel_file, c.config(), "multiply_matrices");
+  kernel.launch(kernel.cover(pattern->entries()), pattern->rows(), a.block.columns, a.pattern->on_device().arguments(),
+                a.values, b.pattern->on_device().arguments(), b.values, b_by_columns.arguments(),
+                pattern->on_device().arguments(), c.values);
+  return c;
+}
+
+Matrix copy_on(const SharedPattern &pattern, const Matrix &a, Transpose transpose, Conjugate conjugate) {
+  Matrix c = Matrix::allocate(pattern, transpose == Transpose::yes ? a.block.transposed() : a.block, a.values.field());
+  Kernel &kernel = c.device().kernel(kernel_file, c.config(), "copy_entries");
+  kernel.launch(kernel.cover(pattern->entries()), pattern->rows(), a.arguments(transpose), conjugate == Conjugate::yes,
+                pattern->on_device().arguments(), c.values);
+  return c;
+}
+
+}  // namespace gpupc

@@ -1,0 +1,125 @@
+#include "petsc/near_null_space.hpp"
+
+#include <algorithm>
+
+#include "linalg/matrix.hpp"
+
+namespace gpupc {
+namespace {
+
+using Mode = std::vector<PetscScalar>;
+
+struct Basis {
+  PetscBool has_constant = PETSC_FALSE;
+  PetscInt count = 0;
+  const Vec *vectors = nullptr;
+
+  explicit Basis(MatNullSpace space) {
+    if (space) check(MatNullSpaceGetVecs(space, &has_constant, &count, &vectors));
+  }
+  PetscInt size() const { return count + (has_constant ? 1 : 0); }
+};
+
+// May be null.
+MatNullSpace space_of(Mat matrix, int block_size) {
+  MatNullSpace near = nullptr, exact = nullptr;
+  check(MatGetNearNullSpace(matrix, &near));
+  check(MatGetNullSpace(matrix, &exact));
+  const PetscInt exact_size = Basis(exact).size();
+  return near || exact_size < block_size || exact_size > largest_block_size ? near : exact;
+}
+
+std::vector<Mode> modes_of(MatNullSpace space, PetscInt rows) {
+  const Basis basis(space);
+  if (basis.size() > largest_block_size) {
+    throw Error(Cause::unsupported,
+                concat("The near null space has ", basis.size(), " vectors, but the limit is ", largest_block_size));
+  }
+  std::vector<Mode> modes;
+  if (basis.has_constant) modes.emplace_back(rows, 1);
+  for (PetscInt k = 0; k < basis.count; ++k) {
+    PetscInt size = 0;
+    check(VecGetLocalSize(basis.vectors[k], &size));
+    if (size != rows) {
+      throw Error(Cause::argument, concat("The near null space has ", size, " local rows, but the matrix ", rows));
+    }
+    const ReadVec entries(basis.vectors[k]);
+    modes.emplace_back(entries.data(), entries.data() + rows);
+  }
+  return modes;
+}
+
+bool is_constant(const Mode &mode) {
+  return std::adjacent_find(mode.begin(), mode.end(), std::not_equal_to()) == mode.end();
+}
+
+Vector upload(const Device &device, const std::vector<Mode> &modes) {
+  Vector uploaded(device, petsc_field, static_cast<int>(modes[0].size()), static_cast<int>(modes.size()));
+  for (std::size_t k = 0; k < modes.size(); ++k) {
+    if (std::any_of(modes[k].begin(), modes[k].end(),
+                    [](PetscScalar entry) { return !std::isfinite(std::abs(entry)); })) {
+      throw Error(Cause::argument, "The near null space or the coordinates have NaN or Inf");
+    }
+    device.write(uploaded.values(), modes[k].data(), uploaded.bytes(), k * uploaded.bytes());
+  }
+  return uploaded;
+}
+
+}  // namespace
+
+void NearNullSpace::set_coordinates(PetscInt dimension, PetscInt points, const PetscReal *coordinates) {
+  if (coordinates && (dimension < 1 || dimension > 3 || points < 0)) {
+    throw Error(Cause::argument,
+                concat("Coordinates have 1 to 3 dimensions and a count from 0 up, not ", dimension, " and ", points));
+  }
+  dimension_ = coordinates ? static_cast<int>(dimension) : 0;
+  coordinates_.assign(coordinates, coordinates + static_cast<std::ptrdiff_t>(dimension_) * points);
+  drop_device_copy();
+}
+
+void NearNullSpace::drop_device_copy() {
+  made_for_.reset();
+  modes_ = {};
+}
+
+// A node's unknowns are its displacements, perhaps followed by its rotations. Other blocks have no rigid-body modes.
+NearNullSpace::Modes NearNullSpace::rigid_body_modes(PetscInt rows, int block_size) const {
+  const int rotations = dimension_ * (dimension_ - 1) / 2, count = dimension_ + rotations;
+  if (rotations == 0 || (block_size != dimension_ && block_size != count)) return {};
+  const auto points = static_cast<PetscInt>(coordinates_.size() / dimension_);
+  if (points * block_size != rows && points != rows) {
+    throw Error(Cause::argument, concat("There are coordinates for ", points, " points, but the matrix has ",
+                                        rows / block_size, " local blocks of ", block_size, " rows"));
+  }
+  Modes modes(count, Mode(rows, 0));
+  for (PetscInt row = 0; row < rows; row += block_size) {
+    const PetscReal *place =
+        &coordinates_[static_cast<std::size_t>(points == rows ? row : row / block_size) * dimension_];
+    for (int k = 0; k < block_size; ++k) modes[k][row + k] = 1;
+    for (int k = 0; k < rotations; ++k) {
+      const int axis = dimension_ == 2 ? 2 : k, from = (axis + 1) % 3, to = (axis + 2) % 3;
+      modes[dimension_ + k][row + from] = -place[to];
+      modes[dimension_ + k][row + to] = place[from];
+    }
+  }
+  return modes;
+}
+
+const Vector &NearNullSpace::modes(const Device &device, Mat matrix, int block_size) {
+  MatNullSpace space = space_of(matrix, block_size);
+  PetscObjectId id = 0;
+  PetscInt rows = 0;
+  if (space) check(PetscObjectGetId(as_object(space), &id));
+  check(MatGetLocalSize(matrix, &rows, nullptr));
+  const std::tuple source{id, rows, block_size};
+  if (made_for_ == source) return modes_;
+
+  Modes found = rigid_body_modes(rows, block_size);
+  if (found.empty()) found = modes_of(space, rows);
+  const bool constants = found.empty() || rows == 0 || (block_size == 1 && found.size() == 1 && is_constant(found[0]));
+  modes_ = constants ? Vector() : upload(device, found);
+  made_for_ = source;
+  return modes_;
+}
+
+}  // namespace gpupc

@@ -1,0 +1,207 @@
+#include "petsc/pc/multigrid_options.hpp"
+
+#include "gpupc.h"
+#include "petsc/pc/setting.hpp"
+
+namespace gpupc {
+namespace {
+
+const MultigridSettings &multigrid_of(PC pc) { return choices_of(pc).multigrid; }
+
+constexpr Setting<PetscReal> threshold{
+    "-pc_gpuamg_threshold",
+    "PCGPUAMGSetThreshold",
+    "Couplings are strong from this fraction of their rows' largest",
+    multilevel,
+    {"a number from -1 to 1", [](PetscReal value) { return value >= -1 && value <= 1; }},
+    [](PC pc) { return multigrid_of(pc).coarsening.threshold; },
+    [](Options &options, PetscReal value) { return change(options.choices.multigrid.coarsening.threshold, value); }};
+
+constexpr Setting<PetscInt> prolongator_steps{
+    "-pc_gpuamg_agg_nsmooths",
+    "PCGPUAMGSetNSmooths",
+    "Jacobi steps that smooth the prolongator",
+    multilevel,
+    {"0 to 4", [](PetscInt count) { return count >= 0 && count <= 4; }},
+    [](PC pc) -> PetscInt { return multigrid_of(pc).coarsening.prolongator_steps; },
+    [](Options &options, PetscInt value) {
+      return change(options.choices.multigrid.coarsening.prolongator_steps, static_cast<int>(value));
+    }};
+
+constexpr Setting<PetscInt> coarse_rows{
+    "-pc_gpuamg_coarse_eq_limit",
+    "PCGPUAMGSetCoarseEqLim",
+    "A level with at most so many rows is the last, and is inverted",
+    multilevel,
+    {"1 to 4000", [](PetscInt rows) { return rows >= 1 && rows <= most_dense_rows; }},
+    [](PC pc) -> PetscInt { return multigrid_of(pc).most_coarse_rows; },
+    [](Options &options, PetscInt value) {
+      return change(options.choices.multigrid.most_coarse_rows, static_cast<int>(value));
+    }};
+
+constexpr Setting<PetscBool> reuse{"-pc_gpuamg_reuse_interpolation",
+                                   "PCGPUAMGSetReuseInterpolation",
+                                   "New values keep the aggregates and the patterns while they serve",
+                                   multilevel,
+                                   {},
+                                   [](PC pc) { return to_petsc(multigrid_of(pc).reuse_aggregates); },
+                                   [](Options &options, PetscBool value) {
+                                     return change(options.choices.multigrid.reuse_aggregates, value == PETSC_TRUE);
+                                   }};
+
+constexpr Setting<PetscInt> levels{"-pc_gpuamg_levels",
+                                   "PCGPUAMGSetLevels",
+                                   "At most so many levels",
+                                   multilevel,
+                                   {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
+                                   [](PC pc) -> PetscInt { return multigrid_of(pc).most_levels; },
+                                   [](Options &options, PetscInt value) {
+                                     return change(options.choices.multigrid.most_levels, static_cast<int>(value));
+                                   }};
+
+// In the order of both enumerations.
+constexpr std::array<const char *, 5> smoother_names{"auto", "isai", "ilu", "jacobi", nullptr};
+constexpr Accepted<PCGPUAMGSmoother> smoothers{
+    "auto, isai, ilu or jacobi",
+    [](PCGPUAMGSmoother kind) { return static_cast<unsigned>(kind) <= PC_GPUAMG_SMOOTHER_JACOBI; },
+    smoother_names.data()};
+
+constexpr Setting<PCGPUAMGSmoother> smoother{
+    "-pc_gpuamg_smoother",
+    "PCGPUAMGSetSmoother",
+    "The smoother of the finest level",
+    multilevel,
+    smoothers,
+    [](PC pc) { return static_cast<PCGPUAMGSmoother>(multigrid_of(pc).smoother); },
+    [](Options &options, PCGPUAMGSmoother kind) {
+      return change(options.choices.multigrid.smoother, static_cast<SmootherKind>(kind));
+    }};
+
+constexpr Setting<PCGPUAMGSmoother> coarse_smoother{
+    "-pc_gpuamg_coarse_smoother",
+    "PCGPUAMGSetCoarseSmoother",
+    "The smoother of the other levels",
+    multilevel,
+    smoothers,
+    [](PC pc) { return static_cast<PCGPUAMGSmoother>(multigrid_of(pc).coarse_smoother); },
+    [](Options &options, PCGPUAMGSmoother kind) {
+      return change(options.choices.multigrid.coarse_smoother, static_cast<SmootherKind>(kind));
+    }};
+
+constexpr Setting<PetscInt> smoothing_steps{"-pc_gpuamg_smoothing_steps",
+                                            "PCGPUAMGSetSmoothingSteps",
+                                            "Smoothing steps before and after each coarse correction",
+                                            multilevel,
+                                            {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
+                                            [](PC pc) -> PetscInt { return multigrid_of(pc).smoothing_steps; },
+                                            [](Options &options, PetscInt value) {
+                                              return change(options.choices.multigrid.smoothing_steps,
+                                                            static_cast<int>(value));
+                                            }};
+
+constexpr Setting<PetscInt> pressure_index{
+    "-pc_gpucpr_pressure_index",
+    "PCGPUCPRSetPressureIndex",
+    "Which unknown of a cell is the pressure",
+    only_cpr,
+    {"0 to 15, or decide",
+     [](PetscInt index) { return index == PETSC_DECIDE || (index >= 0 && index < largest_block_size); }},
+    [](PC pc) -> PetscInt { return choices_of(pc).cpr.pressure_index.value_or(PETSC_DECIDE); },
+    [](Options &options, PetscInt value) {
+      return change(options.choices.cpr.pressure_index, unless(PETSC_DECIDE, value));
+    }};
+
+constexpr std::array<const char *, 3> weighting_names{"quasi_impes", "sum", nullptr};
+
+constexpr Setting<PCGPUCPRWeighting> weighting{
+    "-pc_gpucpr_weights",
+    "PCGPUCPRSetWeighting",
+    "How a cell's equations are combined",
+    only_cpr,
+    {"quasi_impes or sum",
+     [](PCGPUCPRWeighting kind) { return static_cast<unsigned>(kind) <= PC_GPUCPR_WEIGHTING_SUM; },
+     weighting_names.data()},
+    [](PC pc) { return static_cast<PCGPUCPRWeighting>(choices_of(pc).cpr.weighting); },
+    [](Options &options, PCGPUCPRWeighting kind) {
+      return change(options.choices.cpr.weighting, static_cast<Weighting>(kind));
+    }};
+
+constexpr const char *set_coordinates_name = "PCSetCoordinates_C";
+
+PetscErrorCode set_coordinates(PC pc, PetscInt dimension, PetscInt points, PetscReal *coordinates) {
+  return guarded([&] {
+    context_of(pc).near_null_space.set_coordinates(dimension, points, coordinates);
+    require_setup(pc);
+  });
+}
+
+}  // namespace
+
+void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
+  for (const auto read :
+       {read_option<pressure_index>, read_option<weighting>, read_option<threshold>, read_option<prolongator_steps>,
+        read_option<coarse_rows>, read_option<reuse>, read_option<levels>, read_option<smoother>,
+        read_option<coarse_smoother>, read_option<smoothing_steps>}) {
+    read(pc, PetscOptionsObject);
+  }
+}
+
+void compose_multigrid_functions(PC pc) {
+  if (context_of(pc).method == Method::amg)
+    check(PetscObjectComposeFunction(as_object(pc), set_coordinates_name, set_coordinates));
+}
+
+void remove_multigrid_functions(PC pc) {
+  check(PetscObjectComposeFunction(as_object(pc), set_coordinates_name, nullptr));
+}
+
+}  // namespace gpupc
+
+using namespace gpupc;
+
+PetscErrorCode PCGPUAMGSetThreshold(PC pc, PetscReal value) { return set<threshold>(pc, value); }
+PetscErrorCode PCGPUAMGGetThreshold(PC pc, PetscReal *value) { return get<threshold>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetNSmooths(PC pc, PetscInt value) { return set<prolongator_steps>(pc, value); }
+PetscErrorCode PCGPUAMGGetNSmooths(PC pc, PetscInt *value) { return get<prolongator_steps>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetCoarseEqLim(PC pc, PetscInt value) { return set<coarse_rows>(pc, value); }
+PetscErrorCode PCGPUAMGGetCoarseEqLim(PC pc, PetscInt *value) { return get<coarse_rows>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetReuseInterpolation(PC pc, PetscBool value) { return set<reuse>(pc, value); }
+PetscErrorCode PCGPUAMGGetReuseInterpolation(PC pc, PetscBool *value) { return get<reuse>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetLevels(PC pc, PetscInt value) { return set<levels>(pc, value); }
+PetscErrorCode PCGPUAMGGetLevels(PC pc, PetscInt *value) { return get<levels>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetSmoother(PC pc, PCGPUAMGSmoother value) { return set<smoother>(pc, value); }
+PetscErrorCode PCGPUAMGGetSmoother(PC pc, PCGPUAMGSmoother *value) { return get<smoother>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetCoarseSmoother(PC pc, PCGPUAMGSmoother value) { return set<coarse_smoother>(pc, value); }
+PetscErrorCode PCGPUAMGGetCoarseSmoother(PC pc, PCGPUAMGSmoother *value) { return get<coarse_smoother>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetSmoothingSteps(PC pc, PetscInt value) { return set<smoothing_steps>(pc, value); }
+PetscErrorCode PCGPUAMGGetSmoothingSteps(PC pc, PetscInt *value) { return get<smoothing_steps>(pc, value); }
+
+PetscErrorCode PCGPUCPRSetPressureIndex(PC pc, PetscInt value) { return set<pressure_index>(pc, value); }
+PetscErrorCode PCGPUCPRGetPressureIndex(PC pc, PetscInt *value) { return get<pressure_index>(pc, value); }
+
+PetscErrorCode PCGPUCPRSetWeighting(PC pc, PCGPUCPRWeighting value) { return set<weighting>(pc, value); }
+PetscErrorCode PCGPUCPRGetWeighting(PC pc, PCGPUCPRWeighting *value) { return get<weighting>(pc, value); }
+
+PetscErrorCode PCGPUCPRSetWeights(PC pc, Vec weights) {
+  return guarded([&] {
+    if (!applies(pc, weighting)) return;
+    if (weights && as_object(weights)->classid != VEC_CLASSID)
+      throw_petsc_error(PETSC_ERR_ARG_WRONG, "The weights are not a Vec");
+    context_of(pc).weights.share(weights);
+    require_setup(pc);
+  });
+}
+
+PetscErrorCode PCGPUCPRGetWeights(PC pc, Vec *weights) {
+  return guarded([&] {
+    require_gettable(pc, weighting, weights);
+    *weights = context_of(pc).weights;
+  });
+}

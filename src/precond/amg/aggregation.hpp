@@ -1,0 +1,10 @@
+#pragma once
+#include "precond/amg/strength.hpp"
+
+namespace gpupc {
+
+// A pattern with an entry (i, J) if row i is in aggregate J. Rows without edges are in none, unless they are hubs.
+// The aggregates are numbered in the order of their roots, and depend on nothing but the graph.
+SharedPattern aggregate(const StrengthGraph &graph);
+
+}  // namespace gpupc

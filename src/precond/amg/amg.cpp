@@ -1,0 +1,149 @@
+// The set-up of the hierarchy. cycle.cpp applies and describes it.
+#include "precond/amg/amg.hpp"
+
+#include <cmath>
+
+#include "linalg/matrix_product.hpp"
+#include "linalg/nonfinite.hpp"
+#include "linalg/symmetry.hpp"
+#include "precond/jacobi.hpp"
+
+namespace gpupc {
+namespace {
+
+// With all its entries stored, on a symmetric pattern.
+Matrix in_full(const Matrix &a) {
+  if (a.stored != Symmetry::general) return copy_on(a.pattern->symmetrized_upper(), a);
+  return a.pattern->fingerprint().symmetric() ? a : copy_on(a.pattern->with_twins(), a);
+}
+
+// gpuisai's factorization, as gpuilu would order and apply it.
+IluParameters with_exact_solves(const AutomaticIluParameters &isai) {
+  IluParameters ilu{isai.factorizer, ExactSolve(), isai.open.precision ? Precision::fp64 : isai.storage};
+  if (isai.open.ordering) ilu.factorizer.ordering = {Ordering::Kind::natural};
+  return ilu;
+}
+
+}  // namespace
+
+void Amg::set_parameters(const AmgParameters &parameters) {
+  if (!(parameters == parameters_) || !parameters.settings.reuse_aggregates) forget_choice();
+  parameters_ = parameters;
+}
+
+void Amg::keep_levels(int count) {
+  if (levels_built() > count) obstacle_.reset();
+  while (levels_built() > count) levels_.pop_back();
+  if (levels_built() == 1) levels_.front().matrix.reset();
+}
+
+std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, Care care) {
+  Smoother &smoother = levels_.front().smoother;
+  AutomaticIluParameters isai = parameters_.isai;
+  isai.factorizer.cholesky |= symmetry_ != Symmetry::general;
+  switch (parameters_.settings.smoother) {
+    case SmootherKind::jacobi: return smoother.set_up_jacobi(probe.matrix(), with_exact_solves(isai).storage);
+    case SmootherKind::ilu: return smoother.set_up_ilu(probe.matrix(), with_exact_solves(isai));
+    case SmootherKind::automatic:
+    case SmootherKind::isai: break;
+  }
+  return smoother.set_up_gpuisai(probe, with_care(isai, care));
+}
+
+std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const Matrix &a, Care care) const {
+  AutomaticIluParameters isai;
+  isai.factorizer.ordering = {Ordering::Kind::multicolour};
+  isai.factorizer.cholesky = symmetry_ != Symmetry::general;
+  isai.factorizer.shift = isai.factorizer.cholesky ? Shift::positive_definite : Shift::none;
+  isai.storage = stored_precision();
+  isai.open = {/*ordering=*/true, /*shift=*/true, parameters_.isai.open.precision, /*power=*/true, /*steps=*/true};
+
+  SmootherKind kind = parameters_.settings.coarse_smoother;
+  // Factoring blocks over the many colours of a coarse level takes longer than the iterations that it saves.
+  if (kind == SmootherKind::automatic && care == Care::fast && a.block.rows > 1) kind = SmootherKind::jacobi;
+  if (kind == SmootherKind::jacobi) return smoother.set_up_jacobi(a, isai.storage);
+  if (kind == SmootherKind::ilu) return smoother.set_up_ilu(a, with_exact_solves(isai));
+  return care == Care::fast ? smoother.set_up_ilu(a, isai) : smoother.set_up_gpuisai(Probe(a), isai);
+}
+
+Amg::Obstacle Amg::prepare_smoothing(Level &level, const Matrix &a) const {
+  if (!level.matrix) level.matrix.emplace();
+  pack_within_range(level.device, stored_precision(),
+                    [&](const Packing &packing) { level.matrix->set_up(a, packing); });
+  if (!level.smoother.find_damping(*level.matrix, level.device, a.values.field())) return "the smoother overflows";
+  return std::nullopt;
+}
+
+// Replaces `a`, which is the finer level's matrix, by this level's.
+Amg::Obstacle Amg::transfer_to_level(int index, Matrix &a) {
+  Level &fine = levels_[index - 1];
+  Jacobi jacobi(fine.device);
+  if (jacobi.set_up(a)) return "a diagonal block is singular";
+  const bool constants = !parameters_.near_null_space;
+  const double radius = a.block.rows == 1 && constants && !getenv("RHO")
+                            ? 2
+                            : spectral_radius(jacobi, *fine.matrix, fine.device, a.values.field());
+  if (!std::isfinite(radius) || radius == 0) return "the diagonal cannot smooth the prolongator";
+
+  if (index == levels_built()) levels_.emplace_back(device_.with_sub_account());
+  Level &level = levels_[index];
+  if (!level.coarsening) {
+    const Vector &modes = index == 1 ? parameters_.near_null_space : fine.coarsening->tentative().coarse_modes;
+    auto found = Coarsening::find(a, symmetry_, modes, parameters_.settings.coarsening, level.device);
+    if (const auto *obstacle = std::get_if<std::string>(&found)) return *obstacle;
+    level.coarsening = std::get<Coarsening>(std::move(found));
+  }
+  const Transfer transfer = level.coarsening->transfer_for(a, {jacobi.inverse_diagonal(), radius});
+  const PackResult packed = pack_within_range(level.device, stored_precision(), [&](const Packing &packing) {
+    level.prolongator.set_up(transfer.prolongator, packing);
+    level.restriction.set_up(transfer.restriction, packing);
+  });
+  a = transfer.coarse;
+  if (packed.nonfinite_block_row || find_nonfinite_row(a)) return "the next matrix overflows";
+  return std::nullopt;
+}
+
+Amg::Obstacle Amg::set_up_coarse_level(Level &level, const Matrix &a, Care care) const {
+  if (a.shape().rows <= parameters_.settings.most_coarse_rows) {
+    if (!level.inverse) level.inverse.emplace();
+    return level.inverse->set_up(a) ? Obstacle() : "the next matrix has no finite inverse";
+  }
+  if (set_up_coarse_smoother(level.smoother, a, care)) return "the next level's smoother fails";
+  return prepare_smoothing(level, a);
+}
+
+void Amg::build_coarse_levels(Matrix a, const Recipe &recipe) {
+  const int most_levels = std::min(recipe.most_levels, parameters_.settings.most_levels);
+  int count = 1;
+  Obstacle obstacle;
+  try {
+    if (most_levels > 1) {
+      a = in_full(a);
+      obstacle = prepare_smoothing(levels_.front(), a);
+    }
+    while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
+      obstacle = transfer_to_level(count, a);
+      if (!obstacle) obstacle = set_up_coarse_level(levels_[count], a, recipe.care);
+      if (!obstacle) levels_[count++].note_size(a);
+    }
+  } catch (const Error &error) {
+    if (error.cause() != Cause::too_large) throw;
+    obstacle = "the device has no room for another";
+  }
+  keep_levels(count);
+  // A recipe that stops short does not meet again the obstacle that it was made for.
+  if (obstacle || count < recipe.most_levels) obstacle_ = obstacle;
+}
+
+std::optional<Failure> Amg::build(const Probe &probe, const Recipe &recipe) {
+  const Matrix &a = probe.matrix();
+  const Symmetry symmetry = symmetry_of(a, probe.equilibration().rows, probe.equilibration().columns);
+  if (std::exchange(symmetry_, symmetry) != symmetry) forget_coarsening();
+  if (levels_.empty()) levels_.emplace_back(device_);
+  levels_.front().note_size(a);
+  if (const std::optional<Failure> failure = set_up_finest_smoother(probe, recipe.care)) return failure;
+  build_coarse_levels(a, recipe);
+  return std::nullopt;
+}
+
+}  // namespace gpupc

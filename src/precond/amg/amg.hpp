@@ -1,0 +1,77 @@
+#pragma once
+#include <deque>
+
+#include "linalg/matrix_operator.hpp"
+#include "precond/amg/coarsening.hpp"
+#include "precond/amg/dense_inverse.hpp"
+#include "precond/amg/smoother.hpp"
+#include "precond/multilevel.hpp"
+
+namespace gpupc {
+
+// One V-cycle of smoothed-aggregation multigrid.
+class Amg final : public Multilevel {
+ public:
+  explicit Amg(Device device) : device_(std::move(device)) {}
+
+  // For the next set-up.
+  void set_parameters(const AmgParameters &parameters);
+
+  Shape shape() const override { return levels_.empty() ? Shape() : Shape{levels_.front().rows, levels_.front().rows}; }
+  Cost cost() const override;
+  Precision stored_precision() const override { return levels_.front().smoother.preconditioner().stored_precision(); }
+
+ private:
+  struct Level {
+    explicit Level(Device own_device) : device(std::move(own_device)) {}
+
+    void note_size(const Matrix &a) {
+      rows = a.shape().rows;
+      block_size = a.block.rows;
+      entries = static_cast<std::int64_t>(a.block.scalars()) * a.pattern->entries();
+    }
+
+    Device device;  // with the level's own account, except on the finest
+    int rows = 0;
+    int block_size = 1;
+    std::int64_t entries = 0;  // of scalars
+
+    // A level has a dense inverse, or else a smoother. The finest has a smoother, and its matrix only for a cycle.
+    std::optional<DenseInverse> inverse;
+    Smoother smoother;
+    std::optional<MatrixOperator> matrix;
+
+    // Between the finer level and this one.
+    std::optional<Coarsening> coarsening;
+    MatrixOperator prolongator, restriction;
+
+    WorkVector residual, right_side, solution;
+  };
+  // Why a level could not be made.
+  using Obstacle = std::optional<std::string>;
+
+  std::optional<Failure> build(const Probe &probe, const Recipe &recipe) override;
+  int levels_built() const override { return static_cast<int>(levels_.size()); }
+  void keep_levels(int count) override;
+  void forget_coarsening() override { keep_levels(1); }
+  bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
+  void describe_levels(Report &report) const override;
+
+  std::optional<Failure> set_up_finest_smoother(const Probe &probe, Care care);
+  std::optional<Failure> set_up_coarse_smoother(Smoother &smoother, const Matrix &a, Care care) const;
+  Obstacle prepare_smoothing(Level &level, const Matrix &a) const;
+  Obstacle transfer_to_level(int index, Matrix &a);
+  Obstacle set_up_coarse_level(Level &level, const Matrix &a, Care care) const;
+  void build_coarse_levels(Matrix a, const Recipe &recipe);
+
+  void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
+  void cycle(int index, const Vector &b, const Vector &x, Transpose transpose);
+
+  Device device_;
+  AmgParameters parameters_;
+  Symmetry symmetry_ = Symmetry::general;
+  std::deque<Level> levels_;
+  Obstacle obstacle_;
+};
+
+}  // namespace gpupc

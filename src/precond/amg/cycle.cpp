@@ -1,0 +1,101 @@
+// The application of the hierarchy, and its description.
+#include <iomanip>
+
+#include "precond/amg/amg.hpp"
+
+namespace gpupc {
+
+void Amg::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
+  if (levels_in_use() == 1) return levels_.front().smoother.preconditioner().apply(x, y, transpose);
+  cycle(0, x, y, symmetry_ == Symmetry::upper_symmetric ? Transpose::no : transpose);
+}
+
+// The transposed cycle is the cycle of the transposed parts, with the prolongator and the restriction exchanged.
+void Amg::cycle(int index, const Vector &b, const Vector &x, Transpose transpose) {
+  Level &level = levels_[index];
+  if (level.inverse) return level.inverse->apply(b, x, transpose);
+  const Vector residual = level.residual.like(level.device, b);
+  const auto smooth = [&](int steps) {
+    for (int step = 0; step < steps; ++step) {
+      level.matrix->apply_add(b, -1, x, residual, transpose);
+      level.smoother.step(x, residual, x, transpose);
+    }
+  };
+
+  level.smoother.step(Vector(), b, x, transpose);
+  smooth(parameters_.settings.smoothing_steps - 1);
+  if (index + 1 < levels_in_use()) {
+    Level &coarse = levels_[index + 1];
+    MatrixOperator &down = transpose == Transpose::no ? coarse.restriction : coarse.prolongator;
+    MatrixOperator &up = transpose == Transpose::no ? coarse.prolongator : coarse.restriction;
+    const Vector coarse_b = coarse.right_side.get(coarse.device, b.field(), coarse.rows, b.right_hand_sides());
+    const Vector coarse_x = coarse.solution.like(coarse.device, coarse_b);
+    level.matrix->apply_add(b, -1, x, residual, transpose);
+    down.apply(residual, coarse_b, transpose);
+    cycle(index + 1, coarse_b, coarse_x, transpose);
+    up.apply_add(x, 1, coarse_x, x, transpose);
+  }
+  smooth(parameters_.settings.smoothing_steps);
+}
+
+Cost Amg::cost() const {
+  if (levels_in_use() == 1) return levels_.front().smoother.preconditioner().cost();
+  Cost total;
+  const int steps = 2 * parameters_.settings.smoothing_steps;
+  for (const Level &level : levels_) {
+    if (level.coarsening) total += level.prolongator.cost() + level.restriction.cost();
+    if (level.inverse) {
+      total += level.inverse->cost();
+    } else {
+      const int residuals = &level == &levels_.back() ? steps - 1 : steps;
+      total += steps * level.smoother.preconditioner().cost() + residuals * level.matrix->cost();
+    }
+  }
+  return total;
+}
+
+void Amg::describe_levels(Report &report) const {
+  const Level &finest = levels_.front();
+  std::size_t finest_bytes = device_.bytes_held();
+  double rows = 0, entries = 0;
+  for (const Level &level : levels_) {
+    if (&level != &finest) finest_bytes -= level.device.bytes_held();
+    rows += level.rows;
+    entries += static_cast<double>(level.entries);
+  }
+
+  const auto add_row = [&](const auto &index, const auto &size, const auto &block, const auto &count,
+                           const auto &megabytes, const auto &smoother) {
+    report.add_line(std::setw(5), index, std::setw(11), size, std::setw(7), block, std::setw(12), count, std::fixed,
+                    std::setprecision(3), std::setw(11), megabytes, "  ", smoother);
+  };
+  add_row("level", "rows", "block", "entries", "memory MB", "smoother");
+  for (int index = 0; index < levels_built(); ++index) {
+    const Level &level = levels_[index];
+    std::string smoother = level.inverse ? "dense inverse" : level.smoother.name();
+    if (levels_built() > 1 && level.smoother.damping() < 1) {
+      smoother += concat(", damped by ", std::setprecision(2), level.smoother.damping());
+    }
+    const std::size_t bytes = index == 0 ? finest_bytes : level.device.bytes_held();
+    add_row(index, level.rows, level.block_size, level.entries, 1e-6 * static_cast<double>(bytes), smoother);
+    report.add_figure(concat("level_", index, "_rows"), level.rows);
+  }
+  if (obstacle_) report.add_line("no coarser level, as ", *obstacle_);
+
+  const double grid_complexity = finest.rows > 0 ? rows / finest.rows : 1;
+  const double operator_complexity = finest.entries > 0 ? entries / static_cast<double>(finest.entries) : 1;
+  report.add_line(std::setprecision(3), "grid complexity ", grid_complexity, ", operator complexity ",
+                  operator_complexity);
+  const Vector &modes = parameters_.near_null_space;
+  report.add_line(symmetry_ == Symmetry::general           ? "nonsymmetric"
+                  : symmetry_ == Symmetry::upper_symmetric ? "symmetric"
+                                                           : "Hermitian",
+                  " matrix; near null space: ", modes ? concat(modes.right_hand_sides(), " vectors") : "the constants",
+                  "; ", name_of(stored_precision()), " precision");
+  report.add_figure("multigrid_levels", levels_built());
+  report.add_figure("grid_complexity", grid_complexity);
+  report.add_figure("operator_complexity", operator_complexity);
+  report.add_figure("block_size", finest.block_size);
+}
+
+}  // namespace gpupc

@@ -1,0 +1,26 @@
+#pragma once
+#include "linalg/operator.hpp"
+
+namespace gpupc {
+
+// The work grows with the cube of this.
+constexpr int most_dense_rows = 4000;
+
+// The inverse of a small matrix. Of a singular one it is the inverse of a regular matrix that differs from it in one
+// diagonal entry for each null vector, and so solves all systems that have a solution.
+class DenseInverse final : public Operator {
+ public:
+  // The matrix must be finite and store all its entries. Returns whether the inverse is finite.
+  bool set_up(const Matrix &a);
+
+  Shape shape() const override { return {rows_, rows_}; }
+  Cost cost() const override { return {2.0 * rows_ * rows_, inverse_.bytes()}; }
+
+ private:
+  void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
+
+  int rows_ = 0;
+  Vector inverse_;
+};
+
+}  // namespace gpupc

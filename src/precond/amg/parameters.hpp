@@ -1,0 +1,37 @@
+// The parameters of multigrid. docs/multigrid.md describes each.
+#pragma once
+#include "linalg/vector.hpp"
+#include "precond/ilu/parameters.hpp"
+
+namespace gpupc {
+
+struct CoarseningParameters {
+  double threshold = 0.25;
+  int prolongator_steps = 1;
+};
+
+enum class SmootherKind { automatic, isai, ilu, jacobi };
+
+const char *name_of(SmootherKind kind);
+
+// What a user can set of the hierarchy and the cycle.
+struct MultigridSettings {
+  CoarseningParameters coarsening;
+  int most_coarse_rows = 500;  // of scalars: a level that has no more is inverted
+  int most_levels = 20;
+  bool reuse_aggregates = true;
+  SmootherKind smoother = SmootherKind::automatic;
+  SmootherKind coarse_smoother = SmootherKind::automatic;
+  int smoothing_steps = 1;
+};
+
+struct AmgParameters {
+  MultigridSettings settings;
+  AutomaticIluParameters isai;  // for the finest level; its precision is that of all levels
+  Vector near_null_space = {};  // a right-hand side for each mode; empty for the constants
+
+  void describe(Report &report) const;
+  bool operator==(const AmgParameters &other) const;
+};
+
+}  // namespace gpupc

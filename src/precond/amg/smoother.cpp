@@ -1,0 +1,65 @@
+#include "precond/amg/smoother.hpp"
+
+#include <cmath>
+
+#include "base/phase.hpp"
+#include "linalg/vector_operations.hpp"
+#include "precond/ilu/policy.hpp"
+#include "precond/jacobi.hpp"
+
+namespace gpupc {
+namespace {
+
+constexpr int power_steps = 12;
+// The damped M A has about this spectral radius, if it needs damping. At 2 the steps stop converging.
+constexpr double damped_radius = 1.5;
+
+std::string name_of(const IluParameters &parameters) {
+  const auto *isai = std::get_if<IsaiSolve>(&parameters.solve);
+  std::string name = isai ? "isai" : "ilu";
+  if (isai && isai->power > 1) name += concat(", power ", isai->power);
+  if (isai && isai->steps > 0) name += concat(", ", isai->steps, " relaxations");
+  return concat(name, ", ", parameters.factorizer.ordering.name());
+}
+
+}  // namespace
+
+double spectral_radius(Operator &m, Operator &a, const Device &device, Field field) {
+  const PhaseScope phase(Phase::probe);
+  const Vector x = random_signs(device, field, a.shape().rows), product(device, field, x.size());
+  double squared_before = 0;
+  for (int step = 1; step <= power_steps; ++step) {
+    if (step == power_steps) squared_before = squared_norm(x);
+    a.apply(x, product);
+    m.apply(product, x);
+  }
+  return squared_before == 0 ? 0 : std::sqrt(squared_norm(x) / squared_before);
+}
+
+std::optional<Failure> Smoother::finish(const std::optional<Failure> &failure, const std::string &name) {
+  name_ = name;
+  damping_ = 1;
+  return failure;
+}
+
+std::optional<Failure> Smoother::set_up_gpuisai(const Probe &probe, const AutomaticIluParameters &parameters) {
+  AutomaticIlu &isai = configure_as<AutomaticIlu>(m_, probe.matrix().device(), parameters);
+  const std::optional<Failure> failure = isai.set_up(probe);
+  return finish(failure, name_of(isai.chosen_parameters()));
+}
+
+std::optional<Failure> Smoother::set_up_ilu(const Matrix &a, const IluParameters &parameters) {
+  return finish(configure_as<Ilu>(m_, a.device(), parameters).set_up(a), name_of(parameters));
+}
+
+std::optional<Failure> Smoother::set_up_jacobi(const Matrix &a, Precision storage) {
+  return finish(configure_as<Jacobi>(m_, a.device(), JacobiParameters{storage}).set_up(a), "jacobi");
+}
+
+bool Smoother::find_damping(Operator &a, const Device &device, Field field) {
+  const double radius = spectral_radius(*m_, a, device, field);
+  damping_ = radius > damped_radius ? damped_radius / radius : 1;
+  return std::isfinite(radius);
+}
+
+}  // namespace gpupc

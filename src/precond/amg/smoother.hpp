@@ -1,0 +1,38 @@
+#pragma once
+#include "precond/amg/parameters.hpp"
+#include "precond/preconditioner.hpp"
+#include "precond/probe.hpp"
+
+namespace gpupc {
+
+// Estimates the spectral radius of M A, from below, by a few steps of the power method.
+double spectral_radius(Operator &m, Operator &a, const Device &device, Field field);
+
+// Steps x += damping M (b - A x), where M is a one-level preconditioner.
+class Smoother {
+ public:
+  // Each of these sets M up. It has no damping then.
+  std::optional<Failure> set_up_gpuisai(const Probe &probe, const AutomaticIluParameters &parameters);
+  std::optional<Failure> set_up_ilu(const Matrix &a, const IluParameters &parameters);
+  std::optional<Failure> set_up_jacobi(const Matrix &a, Precision storage);
+  // Makes the steps converge, with a margin for the estimate. Returns false if M A is not finite.
+  bool find_damping(Operator &a, const Device &device, Field field);
+
+  // x += damping M residual. An empty `old_x` is zero.
+  void step(const Vector &old_x, const Vector &residual, const Vector &x, Transpose transpose) const {
+    m_->apply_add(old_x, damping_, residual, x, transpose);
+  }
+
+  Preconditioner &preconditioner() const { return *m_; }
+  double damping() const { return damping_; }
+  const std::string &name() const { return name_; }
+
+ private:
+  std::optional<Failure> finish(const std::optional<Failure> &failure, const std::string &name);
+
+  std::unique_ptr<Preconditioner> m_;
+  std::string name_;
+  double damping_ = 1;
+};
+
+}  // namespace gpupc

@@ -1,0 +1,36 @@
+#include "precond/amg/tentative.hpp"
+
+namespace gpupc {
+namespace {
+
+constexpr std::string_view kernel_file = "precond/amg/tentative";
+
+template <class... Arguments>
+void launch_on_aggregates(const Matrix &tentative, std::string_view name, const Arguments &...arguments) {
+  const Pattern &members = *tentative.pattern->transposed();
+  Kernel &kernel = tentative.device().kernel(kernel_file, tentative.config(), name);
+  kernel.launch(kernel.cover(members.rows()), members.rows(), members.on_device().arguments(),
+                tentative.pattern->on_device().start, tentative.values, arguments...);
+}
+
+}  // namespace
+
+Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates, const Buffer<std::uint16_t> &coupled,
+                                const Vector &modes) {
+  const int mode_count = modes ? modes.right_hand_sides() : a.block.rows, rows = aggregates->rows();
+  const Matrix t = Matrix::allocate(aggregates, {a.block.rows, mode_count}, a.values.field());
+  Kernel &fill = t.device().kernel(kernel_file, t.config(), "fill_tentative");
+  fill.launch(fill.cover(rows), rows, aggregates->on_device().start, coupled, modes.values(), t.values);
+  if (!modes) return {t, Vector()};
+
+  const Vector coarse_modes(t.device(), t.values.field(), t.shape().columns, mode_count);
+  launch_on_aggregates(t, "orthonormalize", coarse_modes.values());
+  return {t, coarse_modes};
+}
+
+void mend_diagonal(const Matrix &tentative, const Matrix &fine, const Matrix &coarse) {
+  launch_on_aggregates(tentative, "mend_diagonal", fine.pattern->on_device().arguments(), fine.values,
+                       coarse.pattern->on_device().arguments(), coarse.values);
+}
+
+}  // namespace gpupc

@@ -1,0 +1,22 @@
+#pragma once
+#include "linalg/matrix.hpp"
+#include "linalg/vector.hpp"
+
+namespace gpupc {
+
+// The prolongator T before its smoothing: in all coupled rows that have an aggregate, T coarse_modes = the modes.
+struct Tentative {
+  Matrix matrix;
+  Vector coarse_modes;
+};
+
+// `modes` has a right-hand side for each vector of the near null space. If it is empty, they are the constants in each
+// unknown of a block; then T has identity blocks, and the coarse modes are empty too. `coupled` is a StrengthGraph's.
+Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates, const Buffer<std::uint16_t> &coupled,
+                                const Vector &modes);
+
+// Gives an equation to each coarse unknown that has none: small aggregates cannot tell all modes apart, and one
+// aggregate may hold a whole floating body.
+void mend_diagonal(const Matrix &tentative, const Matrix &fine, const Matrix &coarse);
+
+}  // namespace gpupc

@@ -1,0 +1,178 @@
+#include "precond/cpr.hpp"
+
+#include "base/phase.hpp"
+#include "device/reduction.hpp"
+#include "linalg/matrix_product.hpp"
+#include "precond/jacobi.hpp"
+
+namespace gpupc {
+namespace {
+
+constexpr std::string_view kernel_file = "precond/cpr";
+
+void require_cells(const Matrix &a, const CprParameters &parameters) {
+  const int block_size = a.block.rows;
+  if (block_size < 2) {
+    throw Error(
+        Cause::unsupported,
+        "gpucpr needs a block of 2 or more unknowns for each cell, but the block size is 1. Give the matrix its "
+        "block size, or use gpuamg");
+  }
+  if (parameters.settings.pressure_index.value_or(0) >= block_size) {
+    throw Error(Cause::argument, concat("The pressure index is ", *parameters.settings.pressure_index,
+                                        ", but a block's unknowns count from 0 to ", block_size - 1));
+  }
+  if (parameters.weights && parameters.weights.size() != a.shape().rows) {
+    throw Error(Cause::argument,
+                concat("There are ", parameters.weights.size(), " weights for ", a.shape().rows, " rows"));
+  }
+}
+
+// The pressure diffuses, so neighbours follow each other. Saturations are carried downstream only.
+int find_pressure(const Matrix &a, const Scalars &inverse_diagonal) {
+  const int rows = a.pattern->rows();
+  Kernel &kernel = a.device().kernel(kernel_file, a.config(), "measure_diffusion");
+  Reduction reduction(a.device());
+  const Grid grid = reduction.prepare(kernel, rows, a.values.field(), a.block.rows);
+  kernel.launch(grid, rows, a.arguments(), inverse_diagonal, reduction.partial_results());
+  reduction.fetch();
+  int best = 0;
+  for (int k = 1; k < a.block.rows; ++k) {
+    if (reduction.sums(k)[0].real() > reduction.sums(best)[0].real()) best = k;
+  }
+  return best;
+}
+
+struct Decoupling {
+  Matrix weights, unit, columns, pressure;
+};
+
+// Without `given_weights` or an `inverse_diagonal` the weights are all 1.
+Decoupling decouple(const Matrix &a, int pressure_index, const Vector &given_weights, const Scalars &inverse_diagonal,
+                    const SharedPattern &identity) {
+  const Field field = a.values.field();
+  const int rows = a.pattern->rows(), size = a.block.rows;
+  Decoupling result{Matrix::allocate(identity, {1, size}, field), Matrix::allocate(identity, {size, 1}, field),
+                    Matrix::allocate(a.pattern, {size, 1}, field), Matrix::allocate(a.pattern, {1, 1}, field)};
+  Kernel &weigh = a.device().kernel(kernel_file, a.config(), "find_weights");
+  weigh.launch(weigh.cover(rows), rows, pressure_index, given_weights.values(), inverse_diagonal, result.weights.values,
+               result.unit.values);
+  Kernel &extract = a.device().kernel(kernel_file, a.config(), "extract_pressure");
+  extract.launch(extract.cover(a.pattern->entries()), rows, a.arguments(), pressure_index, result.weights.values,
+                 result.columns.values, result.pressure.values);
+  return result;
+}
+
+}  // namespace
+
+void CprParameters::describe(Report &report) const {
+  report.add_line("pressure index: ",
+                  settings.pressure_index ? concat(*settings.pressure_index) : "found from the matrix");
+  pressure.describe(report);
+}
+
+// New weights come with new values, and are judged as those are.
+void Cpr::set_parameters(const CprParameters &parameters) {
+  const CprSettings &now = parameters.settings, &before = parameters_.settings;
+  if (now.pressure_index != before.pressure_index || now.weighting != before.weighting ||
+      !(parameters.isai == parameters_.isai) || !(parameters.pressure == parameters_.pressure)) {
+    forget_choice();
+  }
+  parameters_ = parameters;
+}
+
+void Cpr::keep_levels(int count) {
+  if (count == 1) pressure_.reset();
+}
+
+std::optional<std::string> Cpr::set_up_pressure_stage(const Matrix &a) {
+  if (!pressure_) pressure_.emplace(device_);
+  PressureStage &stage = *pressure_;
+  Matrix pressure;
+  {
+    const PhaseScope phase(Phase::decouple);
+    if (!stage.index) stage.index = parameters_.settings.pressure_index;
+    const bool quasi_impes = !parameters_.weights && parameters_.settings.weighting == Weighting::quasi_impes;
+    Jacobi jacobi(device_);
+    if ((quasi_impes || !stage.index) && jacobi.set_up(a)) return "a diagonal block is singular";
+    if (!stage.index) stage.index = find_pressure(a, jacobi.inverse_diagonal());
+    if (!stage.identity) {
+      const int rows = a.pattern->rows();
+      stage.identity = Pattern::upload(device_, build_pattern(rows, rows, [](int row, auto emit) { emit(row); }));
+    }
+    const Decoupling parts = decouple(a, *stage.index, parameters_.weights,
+                                      quasi_impes ? jacobi.inverse_diagonal() : Scalars(), stage.identity);
+    stage.weights.set_up(parts.weights);
+    stage.unit.set_up(parts.unit, {Precision::fp32});
+    pack_within_range(device_, stored_precision(),
+                      [&](const Packing &packing) { stage.columns.set_up(parts.columns, packing); });
+    pressure = parts.pressure;
+  }
+  stage.multigrid.set_parameters(parameters_.pressure);
+  if (stage.multigrid.set_up(pressure)) return "the pressure matrix cannot be factored";
+  return std::nullopt;
+}
+
+std::optional<Failure> Cpr::build(const Probe &probe, const Recipe &recipe) {
+  const Matrix &a = probe.matrix();
+  require_cells(a, parameters_);
+  block_size_ = a.block.rows;
+  whole_.set_parameters(with_care(parameters_.isai, recipe.care));
+  if (const std::optional<Failure> failure = whole_.set_up(probe)) return failure;
+  if (recipe.most_levels > 1) {
+    obstacle_ = set_up_pressure_stage(a.stored == Symmetry::general ? a : copy_on(a.pattern->symmetrized_upper(), a));
+  }
+  if (recipe.most_levels == 1 || obstacle_) pressure_.reset();
+  return std::nullopt;
+}
+
+void Cpr::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
+  if (levels_in_use() == 1) return whole_.apply(x, y, transpose);
+  PressureStage &stage = *pressure_;
+  const Vector b = stage.right_side.get(device_, x.field(), x.size() / block_size_, x.right_hand_sides());
+  const Vector pressure = stage.solution.like(device_, b);
+  if (transpose == Transpose::no) {
+    const Vector residual = stage.residual.like(device_, x);
+    stage.weights.apply(x, b);
+    stage.multigrid.apply(b, pressure);
+    stage.columns.apply_add(x, -1, pressure, residual);
+    whole_.apply(residual, y);
+    stage.unit.apply_add(y, 1, pressure, y);
+  } else {
+    whole_.apply(x, y, transpose);
+    stage.unit.apply(x, b, transpose);
+    stage.columns.apply_add(b, -1, y, b, transpose);
+    stage.multigrid.apply(b, pressure, transpose);
+    stage.weights.apply_add(y, 1, pressure, y, transpose);
+  }
+}
+
+Cost Cpr::cost() const {
+  if (!pressure_) return whole_.cost();
+  return whole_.cost() + pressure_->weights.cost() + pressure_->multigrid.cost() + pressure_->columns.cost() +
+         pressure_->unit.cost();
+}
+
+void Cpr::describe_levels(Report &report) const {
+  const auto add_part = [&](const std::string &title, const Preconditioner &part) {
+    Report own;
+    part.describe(own);
+    report.add_line(title);
+    for (const std::string &line : own.lines) report.add_line("  ", line);
+    for (const auto &[name, figure] : own.figures) report.add_figure(name, figure);
+  };
+  if (pressure_) {
+    const CprSettings &settings = parameters_.settings;
+    const char *weighting = settings.weighting == Weighting::sum ? "sum" : "quasi_impes";
+    report.add_line("pressure: unknown ", *pressure_->index, settings.pressure_index ? "" : ", which diffuses most",
+                    "; weights: ", parameters_.weights ? "as given" : weighting);
+    add_part("gpuamg on the pressure:", pressure_->multigrid);
+    report.add_figure("pressure_index", *pressure_->index);
+  } else {
+    report.add_line("no pressure stage", obstacle_ ? ", as " + *obstacle_ : "");
+    report.add_figure("multigrid_levels", 0);
+  }
+  add_part("gpuisai on the whole system:", whole_);
+}
+
+}  // namespace gpupc

@@ -1,0 +1,190 @@
+// All that gpuamg and gpucpr decide about their levels.
+//
+// A candidate is tried by solving the probe's system with it. The first has all levels and fast smoothers, and is taken
+// if it is quick. Otherwise the careful smoothers are tried, on all levels and then on ever fewer, down to gpuisai
+// alone, and the candidate that needs the least work is taken.
+//
+// New values keep the choice, the aggregates and the patterns while the first few iterations gain about as much as they
+// did.
+#include "precond/multilevel.hpp"
+
+#include <cmath>
+#include <iomanip>
+
+namespace gpupc {
+namespace {
+
+// A quick candidate reduces the residual so far in so many iterations. Where trials and careful smoothers cost little,
+// more is asked.
+struct Goal {
+  int iterations;
+  double residual;
+};
+constexpr Goal goal_if_small{16, 1e-8}, goal_if_large{25, 1e-5};
+constexpr std::size_t small_matrix_bytes = 8 << 20;
+constexpr int most_iterations = 100;
+
+// The work of an iteration, beside that of a cycle with fast smoothers.
+constexpr double careful_work = 1.3, one_level_work = 0.7;
+
+// New values may leave this much after the early iterations: slack times the old residual to this power.
+constexpr int early_iterations = 5;
+constexpr double drift_slack = 1.2, drift_power = 0.8, negligible_residual = 1e-6;
+
+bool is_about_as_small(double residual, double standard) {
+  return residual <= drift_slack * std::pow(std::max(standard, negligible_residual), drift_power);
+}
+
+std::string describe_run(const ProbeError &error) {
+  return concat("a residual of ", std::setprecision(2), error.mean, " in ", error.iterations,
+                error.iterations == 1 ? " iteration" : " iterations");
+}
+
+}  // namespace
+
+AutomaticIluParameters with_care(AutomaticIluParameters isai, Care care) {
+  if (care == Care::careful) return isai;
+  isai.open.ordering = false;
+  isai.judged_by_caller = true;
+  return isai;
+}
+
+// One search for the best candidate.
+class Multilevel::Contest {
+ public:
+  Contest(Multilevel &method, const Probe &probe)
+      : method_(method),
+        probe_(probe),
+        goal_(probe.matrix().values.bytes() <= small_matrix_bytes ? goal_if_small : goal_if_large) {}
+
+  std::optional<Failure> run() {
+    std::optional<Failure> failure = method_.build_and_use(probe_, {Care::fast});
+    if (failure && (failure->is_in_the_matrix() || !method_.may_choose())) return failure;
+    if (failure) method_.reasons_.add_line("passed over: fast smoothers, which failed");
+    if (!failure && (method_.levels_built() > 1 || !method_.may_choose())) {
+      const bool quick = try_candidate({Care::fast, method_.levels_built()});
+      if (quick || !method_.may_choose()) return take_best(Care::fast);
+    }
+
+    failure = method_.build_and_use(probe_, {Care::careful});
+    if (failure && !best_) return failure;
+    for (int levels = failure ? 0 : method_.levels_built(); levels > 0; --levels) {
+      if (try_candidate({Care::careful, levels})) break;
+    }
+    return take_best(Care::careful);
+  }
+
+ private:
+  struct Result {
+    Recipe recipe;
+    Trial trial;
+    double work;
+  };
+
+  static std::string name_of(const Recipe &recipe) {
+    if (recipe.most_levels == 1) return recipe.care == Care::fast ? "the smoother alone" : "gpuisai alone";
+    return concat(recipe.most_levels, " levels with ", recipe.care == Care::fast ? "fast" : "careful", " smoothers");
+  }
+
+  static double work_per_iteration(const Recipe &recipe) {
+    return recipe.most_levels == 1 ? one_level_work : recipe.care == Care::careful ? careful_work : 1;
+  }
+
+  // If the trial ended short of the goal, at the rate that it had.
+  double iterations_to_goal(const ProbeError &error) const {
+    if (error.mean <= goal_.residual) return error.iterations;
+    return error.mean < 1 ? error.iterations * std::log(goal_.residual) / std::log(error.mean) : HUGE_VAL;
+  }
+
+  // Returns whether it is quick.
+  bool try_candidate(const Recipe &recipe) {
+    method_.levels_in_use_ = recipe.most_levels;
+    const bool has_no_rival = !best_ && (recipe.most_levels == 1 || !method_.may_choose());
+    const double worthwhile = best_ ? best_->work / work_per_iteration(recipe) : HUGE_VAL;
+    const double limit = has_no_rival ? early_iterations : std::min<double>(most_iterations, worthwhile);
+    Trial trial;
+    trial.last = probe_.solve(method_, [&](const ProbeError &now) {
+      if (now.iterations <= early_iterations) trial.early = now;
+      return now.mean <= goal_.residual || now.iterations >= limit;
+    });
+    const double iterations = iterations_to_goal(trial.last);
+    const Result result{recipe, trial, iterations * work_per_iteration(recipe)};
+    method_.reasons_.add_line("tried: ", name_of(recipe), ", with ", describe_run(trial.last));
+    // Among candidates that gain nothing, the last is the plainest.
+    if (!best_ || result.work < best_->work || std::isinf(best_->work)) best_ = result;
+    return iterations <= goal_.iterations;
+  }
+
+  std::optional<Failure> take_best(Care built_with) {
+    const Recipe &recipe = best_->recipe;
+    method_.chosen_ = recipe;
+    method_.when_chosen_ = best_->trial.early;
+    method_.reasons_.add_line("chosen: ", name_of(recipe));
+    if (recipe.care != built_with) return method_.build_and_use(probe_, recipe);
+    method_.keep_levels(recipe.most_levels);
+    method_.levels_in_use_ = recipe.most_levels;
+    return std::nullopt;
+  }
+
+  Multilevel &method_;
+  const Probe &probe_;
+  Goal goal_;
+  std::optional<Result> best_;
+};
+
+std::optional<Failure> Multilevel::build_and_use(const Probe &probe, const Recipe &recipe) {
+  levels_in_use_ = 0;
+  const std::optional<Failure> failure = build(probe, recipe);
+  if (!failure) levels_in_use_ = levels_built();
+  return failure;
+}
+
+bool Multilevel::choice_still_holds(const Probe &probe) {
+  if (probe.matrix().pattern != std::exchange(chosen_for_, nullptr)) return false;
+  const auto reject = [&](const std::string &evidence) {
+    reasons_ = {};
+    reasons_.add_line("built anew, as the old levels ", evidence);
+    return false;
+  };
+  if (build_and_use(probe, chosen_) || levels_built() != chosen_.most_levels) return reject("failed on new values");
+  const ProbeError now = probe.solve(*this, [&](const ProbeError &error) {
+    return error.iterations >= when_chosen_.iterations || error.mean <= negligible_residual;
+  });
+  // A system that has become much easier may no longer need the care.
+  const bool easier = chosen_.care == Care::careful && !is_about_as_small(when_chosen_.mean, now.mean);
+  if (is_about_as_small(now.mean, when_chosen_.mean) && !easier) return true;
+  return reject(
+      concat("left ", describe_run(now), " on new values, and not ", std::setprecision(2), when_chosen_.mean));
+}
+
+std::optional<Failure> Multilevel::set_up(const Matrix &a) {
+  const Probe probe(a);
+  if (a.pattern != chosen_for_) reasons_ = {};
+  if (choice_still_holds(probe)) {
+    ++set_ups_since_choice_;
+  } else {
+    set_ups_since_choice_ = 0;
+    forget_coarsening();
+    if (const std::optional<Failure> failure = Contest(*this, probe).run()) return failure;
+  }
+  chosen_for_ = a.pattern;
+  return std::nullopt;
+}
+
+void Multilevel::describe(Report &report) const {
+  if (levels_in_use_ == 0) return;
+  report.lines.insert(report.lines.end(), reasons_.lines.begin(), reasons_.lines.end());
+  if (set_ups_since_choice_ > 0) {
+    report.add_line("that choice has held for new values; set-ups since: ", set_ups_since_choice_);
+  }
+  describe_levels(report);
+  report.add_figure("set_ups_since_choice", set_ups_since_choice_);
+  report.add_figure("careful_smoothers", chosen_.care == Care::careful);
+  report.add_figure("single_precision", stored_precision() == Precision::fp32);
+}
+
+void Multilevel::do_apply_half(Half, const Vector &, const Vector &) {
+  throw Error(Cause::unsupported, "A cycle over several levels has no left and right halves. Apply it on one side");
+}
+
+}  // namespace gpupc

@@ -1,0 +1,66 @@
+#pragma once
+#include <climits>
+
+#include "precond/ilu/parameters.hpp"
+#include "precond/preconditioner.hpp"
+#include "precond/probe.hpp"
+
+namespace gpupc {
+
+// How smoothers are chosen. Fast ones are in the multicolour order. A careful one is gpuisai, with its own comparisons.
+enum class Care { fast, careful };
+
+// The parameters of gpuisai, for a smoother.
+AutomaticIluParameters with_care(AutomaticIluParameters isai, Care care);
+
+// A preconditioner that puts coarse levels under gpuisai, and decides how many of them help. multilevel.cpp says how.
+class Multilevel : public Preconditioner {
+ public:
+  std::optional<Failure> set_up(const Matrix &a) final;
+  void describe(Report &report) const final;
+
+ protected:
+  struct Recipe {
+    Care care = Care::fast;
+    int most_levels = INT_MAX;
+  };
+
+  // Makes the next set-up choose anew.
+  void forget_choice() { chosen_for_.reset(); }
+  // Those that applications use, from the finest on.
+  int levels_in_use() const { return levels_in_use_; }
+
+ private:
+  // How a preconditioner did on the probe.
+  struct Trial {
+    ProbeError early;
+    ProbeError last;
+  };
+  class Contest;
+
+  // Sets up as many levels as the recipe and the matrix allow, with the aggregates that it has. It fails only if the
+  // finest level does.
+  virtual std::optional<Failure> build(const Probe &probe, const Recipe &recipe) = 0;
+  virtual int levels_built() const = 0;
+  virtual void keep_levels(int count) = 0;
+  // Drops all that build() keeps of earlier values.
+  virtual void forget_coarsening() = 0;
+  // False if the user has named the smoother, and so wants what build() makes.
+  virtual bool may_choose() const { return true; }
+  virtual void describe_levels(Report &report) const = 0;
+
+  void do_apply_half(Half half, const Vector &x, const Vector &y) final;
+  std::optional<Failure> build_and_use(const Probe &probe, const Recipe &recipe);
+  bool choice_still_holds(const Probe &probe);
+
+  int levels_in_use_ = 0;
+  Report reasons_;
+
+  // What the choice was made for. The pattern is null if the next set-up must choose anew.
+  SharedPattern chosen_for_;
+  Recipe chosen_;
+  ProbeError when_chosen_;
+  int set_ups_since_choice_ = 0;
+};
+
+}  // namespace gpupc
