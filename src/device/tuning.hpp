@@ -52,5 +52,7 @@ constexpr int scan_run = 64;
 // The work-groups that merge the long rows of a product's pattern.
 constexpr std::size_t merge_groups_per_unit = 12;
 constexpr std::size_t merge_group_size = 64;
+// A product whose left matrix has a longer row than this pays for the transposed pattern of the right one.
+constexpr int longest_searched_row = 2048;
 
 }  // namespace gpupc::tuning

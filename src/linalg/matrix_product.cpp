@@ -1,5 +1,7 @@
 #include "linalg/matrix_product.hpp"
 
+#include "device/tuning.hpp"
+
 namespace gpupc {
 namespace {
 
@@ -7,9 +9,11 @@ constexpr std::string_view kernel_file = "linalg/matrix_product";
 
 }  // namespace
 
-Matrix product_on(const SharedPattern &pattern, const Matrix &a, const Matrix &b, const SharedPattern &b_transposed) {
+Matrix product_on(const SharedPattern &pattern, const Matrix &a, const Matrix &b) {
   Matrix c = Matrix::allocate(pattern, {a.block.rows, b.block.columns}, a.values.field());
-  const DevicePattern b_by_columns = b_transposed ? b_transposed->on_device() : DevicePattern();
+  // Without the columns of b, the time for a row is its length times that of the result's.
+  const bool has_long_rows = a.pattern->longest_row() > tuning::longest_searched_row;
+  const DevicePattern b_by_columns = has_long_rows ? b.pattern->transposed()->on_device() : DevicePattern();
   Kernel &kernel = c.device().kernel(kernel_file, c.config(), "multiply_matrices");
   kernel.launch(kernel.cover(pattern->entries()), pattern->rows(), a.block.columns, a.pattern->on_device().arguments(),
                 a.values, b.pattern->on_device().arguments(), b.values, b_by_columns.arguments(),

@@ -4,10 +4,8 @@
 
 namespace gpupc {
 
-// The entries of a b that are in `pattern`. Both must store all their entries. If a has very long rows, pass the
-// transposed pattern of b too: without it, the time for a row is its length times that of the result's.
-Matrix product_on(const SharedPattern &pattern, const Matrix &a, const Matrix &b,
-                  const SharedPattern &b_transposed = nullptr);
+// The entries of a b that are in `pattern`. Both must store all their entries.
+Matrix product_on(const SharedPattern &pattern, const Matrix &a, const Matrix &b);
 
 // The entries of the matrix that are in `pattern`, with zeros where it has none.
 Matrix copy_on(const SharedPattern &pattern, const Matrix &a, Transpose transpose = Transpose::no,

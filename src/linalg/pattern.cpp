@@ -48,6 +48,14 @@ PatternView Pattern::on_host() const {
   return host_.view();
 }
 
+int Pattern::longest_row() const {
+  if (longest_row_) return *longest_row_;
+  const RowOffsets offsets = row_offsets();
+  int longest = 0;
+  for (int row = 0; row < offsets.rows; ++row) longest = std::max(longest, offsets.length(row));
+  return longest_row_.emplace(longest);
+}
+
 const PatternFingerprint &Pattern::fingerprint() const {
   if (!fingerprint_) fingerprint_ = fingerprint_of(on_host());
   return *fingerprint_;

@@ -37,6 +37,7 @@ class Pattern {
   PatternView on_host() const;
 
   // Each of these is computed when first asked for, and kept.
+  int longest_row() const;
   const PatternFingerprint &fingerprint() const;
   const SharedPattern &transposed() const;
   const SharedPattern &symmetrized_upper() const;
@@ -50,6 +51,7 @@ class Pattern {
   DevicePattern on_device_;
   mutable HostPattern host_;  // its columns may be missing, and its offsets too
   mutable std::weak_ptr<const PatternView> on_loan_;
+  mutable std::optional<int> longest_row_;
   mutable std::optional<PatternFingerprint> fingerprint_;
   mutable SharedPattern transposed_, symmetrized_upper_, with_twins_, in_blocks_;
 };

@@ -154,25 +154,18 @@ Cost Cpr::cost() const {
 }
 
 void Cpr::describe_levels(Report &report) const {
-  const auto add_part = [&](const std::string &title, const Preconditioner &part) {
-    Report own;
-    part.describe(own);
-    report.add_line(title);
-    for (const std::string &line : own.lines) report.add_line("  ", line);
-    for (const auto &[name, figure] : own.figures) report.add_figure(name, figure);
-  };
   if (pressure_) {
     const CprSettings &settings = parameters_.settings;
     const char *weighting = settings.weighting == Weighting::sum ? "sum" : "quasi_impes";
     report.add_line("pressure: unknown ", *pressure_->index, settings.pressure_index ? "" : ", which diffuses most",
                     "; weights: ", parameters_.weights ? "as given" : weighting);
-    add_part("gpuamg on the pressure:", pressure_->multigrid);
+    report.add_part("gpuamg on the pressure:", report_of(pressure_->multigrid));
     report.add_figure("pressure_index", *pressure_->index);
   } else {
     report.add_line("no pressure stage", obstacle_ ? ", as " + *obstacle_ : "");
     report.add_figure("multigrid_levels", 0);
   }
-  add_part("gpuisai on the whole system:", whole_);
+  report.add_part("gpuisai on the whole system:", report_of(whole_));
 }
 
 }  // namespace gpupc

@@ -7,12 +7,13 @@
 namespace gpupc {
 namespace {
 
-PivotStatus invert_diagonal(const Matrix &a, const Scalars &inverse_diagonal) {
+PivotStatus invert_diagonal(const Matrix &a, double least_dominance, const Scalars &inverse_diagonal) {
   const PhaseScope phase(Phase::factor);
   const int rows = a.pattern->rows();
   const DeviceStatus status(a.device(), PIVOT_STATUS_SLOTS);
   Kernel &kernel = a.device().kernel("precond/jacobi", a.config(), "invert_diagonal");
-  kernel.launch(kernel.cover(rows), rows, a.arguments(), pivot_rule(), inverse_diagonal, status.slots());
+  kernel.launch(kernel.cover(rows), rows, a.arguments(), least_dominance, pivot_rule(), inverse_diagonal,
+                status.slots());
   return PivotStatus::read(status);
 }
 
@@ -28,7 +29,8 @@ std::optional<Failure> Jacobi::set_up(const Matrix &a) {
   halves_.reset();
   if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
   device_.reserve_blocks(inverse_diagonal_, a.config(), a.pattern->rows());
-  if (auto failure = invert_diagonal(a, inverse_diagonal_).failure(block_size_)) return failure;
+  if (auto failure = invert_diagonal(a, parameters_.least_dominance, inverse_diagonal_).failure(block_size_))
+    return failure;
   const auto pack = [&](const Packing &packing) { applied_.set_up(inverse_diagonal_, block_size_, {}, packing); };
   stored_ = pack_within_range(device_, parameters_.storage, pack).precision;
   return std::nullopt;

@@ -5,6 +5,8 @@ namespace gpupc {
 
 struct JacobiParameters {
   Precision storage = Precision::fp64;
+  // For scalars on a symmetric pattern: the diagonal is raised to this fraction of the other magnitudes' sum.
+  double least_dominance = 0;
 
   void describe(Report &report) const;
 };

@@ -45,10 +45,9 @@ AutomaticIluParameters isai_parameters(const Choices &choices, MatrixKind matrix
 CprParameters cpr_parameters(const Choices &choices, MatrixKind matrix) {
   Choices for_pressure;
   for_pressure.precision = choices.precision;
-  return {choices.cpr,
-          isai_parameters(choices, matrix),
-          {choices.multigrid, isai_parameters(for_pressure, {})},
-          choices.weights};
+  AmgParameters pressure{choices.multigrid, isai_parameters(for_pressure, {})};
+  pressure.rough = true;
+  return {choices.cpr, isai_parameters(choices, matrix), pressure, choices.weights};
 }
 
 // Null for Jacobi.

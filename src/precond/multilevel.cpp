@@ -24,8 +24,8 @@ constexpr Goal goal_if_small{16, 1e-8}, goal_if_large{25, 1e-5};
 constexpr std::size_t small_matrix_bytes = 8 << 20;
 constexpr int most_iterations = 100;
 
-// The work of an iteration, beside that of a cycle with fast smoothers.
-constexpr double careful_work = 1.3, one_level_work = 0.7;
+// The work of an iteration with careful smoothers on several levels, beside that of any other.
+constexpr double careful_work = 1.3;
 
 // New values may leave this much after the early iterations: slack times the old residual to this power.
 constexpr int early_iterations = 5;
@@ -87,7 +87,7 @@ class Multilevel::Contest {
   }
 
   static double work_per_iteration(const Recipe &recipe) {
-    return recipe.most_levels == 1 ? one_level_work : recipe.care == Care::careful ? careful_work : 1;
+    return recipe.care == Care::careful && recipe.most_levels > 1 ? careful_work : 1;
   }
 
   // If the trial ended short of the goal, at the rate that it had.
@@ -159,6 +159,7 @@ bool Multilevel::choice_still_holds(const Probe &probe) {
 
 std::optional<Failure> Multilevel::set_up(const Matrix &a) {
   const Probe probe(a);
+  if (std::exchange(block_, a.block) != a.block) forget_choice();
   if (a.pattern != chosen_for_) reasons_ = {};
   if (choice_still_holds(probe)) {
     ++set_ups_since_choice_;
@@ -180,7 +181,6 @@ void Multilevel::describe(Report &report) const {
   describe_levels(report);
   report.add_figure("set_ups_since_choice", set_ups_since_choice_);
   report.add_figure("careful_smoothers", chosen_.care == Care::careful);
-  report.add_figure("single_precision", stored_precision() == Precision::fp32);
 }
 
 void Multilevel::do_apply_half(Half, const Vector &, const Vector &) {

@@ -58,6 +58,7 @@ class Multilevel : public Preconditioner {
 
   // What the choice was made for. The pattern is null if the next set-up must choose anew.
   SharedPattern chosen_for_;
+  BlockShape block_;
   Recipe chosen_;
   ProbeError when_chosen_;
   int set_ups_since_choice_ = 0;

@@ -39,6 +39,12 @@ Concrete &configure_as(std::unique_ptr<Preconditioner> &held, const Device &devi
   return concrete;
 }
 
+inline Report report_of(const Preconditioner &preconditioner) {
+  Report report;
+  preconditioner.describe(report);
+  return report;
+}
+
 // Reports what pack_within_range decided.
 inline void describe_storage(Precision wanted, Precision stored, Report &report) {
   report.add_figure("single_precision", stored == Precision::fp32);

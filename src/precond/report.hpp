@@ -16,6 +16,12 @@ struct Report {
   void add_line(const Parts &...parts) {
     lines.push_back(concat(parts...));
   }
+  // Takes in the report of a part, with its lines indented under a title.
+  void add_part(const std::string &title, const Report &part) {
+    add_line(title);
+    for (const std::string &line : part.lines) add_line("  ", line);
+    for (const auto &[name, figure] : part.figures) figures[name] = figure;
+  }
   template <class Number>
   void add_figure(const std::string &name, Number value) {
     figures[name] = static_cast<double>(value);

@@ -15,7 +15,7 @@ INLINE uint priority(uint row) {
   return (bits ^ bits >> 16) + 1;
 }
 
-// Rows with a strong edge compete. A hub is an aggregate by itself.
+// Rows with a strong edge compete. A hub is a root from the start.
 kernel void start_keys(int rows, global const int *start, global const uchar *strong, global const ushort *coupled,
                        int longest_row, global uint *key) {
   const long i = get_global_id(0);
@@ -78,17 +78,22 @@ kernel void number_roots(int rows, global const uint *key, global int *number) {
   if (i < rows && key[i] != ROOT) number[i] = NO_AGGREGATE;
 }
 
-// A row without an aggregate joins that of its heaviest neighbour that has one. Only `strong` edges count, if given.
+// A row without an aggregate joins the one to which it has the most weight. If `strong` is given, it needs a strong
+// edge to that aggregate.
 kernel void join_neighbours(int rows, PATTERN_PARAMETERS(graph), global const uchar *strong,
                             global const double *weight, global const int *before, global int *after) {
   const long i = get_global_id(0);
   if (i >= rows) return;
   int aggregate = before[i];
   double heaviest = 0;
-  for (int at = graph_start[i], end = aggregate == NO_AGGREGATE ? graph_start[i + 1] : at; at < end; ++at) {
+  const int begin = graph_start[i], end = aggregate == NO_AGGREGATE ? graph_start[i + 1] : begin;
+  for (int at = begin; at < end; ++at) {
     const int offered = before[graph_column[at]];
-    if (offered == NO_AGGREGATE || (strong && !strong[at]) || weight[at] <= heaviest) continue;
-    heaviest = weight[at];
+    if (offered == NO_AGGREGATE || offered == aggregate || weight[at] == 0 || (strong && !strong[at])) continue;
+    double total = 0;
+    for (int other = begin; other < end; ++other) total += before[graph_column[other]] == offered ? weight[other] : 0;
+    if (total <= heaviest) continue;
+    heaviest = total;
     aggregate = offered;
   }
   after[i] = aggregate;

@@ -58,21 +58,18 @@ INLINE double dependence(Csr a, global const double *scale, long i, long j, long
 #endif
 }
 
-INLINE bool is_hub(global const int *start, long i, int longest_row) { return start[i + 1] - start[i] > longest_row; }
-
-// weight_ij = the mean of the two rows' dependence on each other, or 0 if either is uncoupled or a hub. heaviest_i is
-// the row's largest.
+// weight_ij = the mean of the two rows' dependence on each other, or 0 if either is uncoupled. heaviest_i is the row's
+// largest.
 kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale, global const ushort *coupled,
-                        int longest_row, global double *weight, global double *heaviest) {
+                        global double *weight, global double *heaviest) {
   const long i = get_global_id(0);
   if (i >= rows) return;
   const Csr a = CSR(a);
-  const bool has_edges = coupled[i] && !is_hub(a_start, i, longest_row);
   double largest = 0;
   for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
     const long j = a_column[at];
     double own = 0;
-    if (has_edges && j != i && coupled[j] && !is_hub(a_start, j, longest_row)) {
+    if (j != i && coupled[i] && coupled[j]) {
       const int twin = find_entry(a_start, a_column, j, i);
       own = (dependence(a, scale, i, j, at) + dependence(a, scale, j, i, twin)) / 2;
     }
@@ -82,19 +79,23 @@ kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale,
   heaviest[i] = largest;
 }
 
-// An edge is strong if weight_ij >= threshold sqrt(heaviest_i heaviest_j). The prolongator's smoothing keeps the
-// diagonal, the strong edges, the weak ones unless it is `filtered`, and those to uncoupled rows, which add no fill.
+// An edge is strong if weight_ij >= threshold sqrt(heaviest_i heaviest_j). A hub has no say in that, or it would
+// swallow rows that hardly depend on it.
+//
+// The prolongator's smoothing keeps the diagonal, the strong edges, the weak ones unless it is `filtered`, and those to
+// uncoupled rows, which add no fill. A hub's row is not smoothed, or all its neighbours' aggregates would be coupled.
 kernel void classify_edges(int rows, PATTERN_PARAMETERS(a), global const ushort *coupled, int longest_row,
                            global const double *weight, global const double *heaviest, double threshold, int filtered,
                            global uchar *strong, global uchar *kept) {
   const long i = get_global_id(0);
   if (i >= rows) return;
-  const bool has_edges = coupled[i] && !is_hub(a_start, i, longest_row);
-  const double own_root = sqrt(heaviest[i]);
+  const bool is_hub = a_start[i + 1] - a_start[i] > longest_row;
   for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
     const long j = a_column[at];
-    const bool is_strong = weight[at] > 0 && weight[at] >= threshold * (own_root * sqrt(heaviest[j]));
+    const bool to_hub = a_start[j + 1] - a_start[j] > longest_row;
+    const double standard = sqrt(heaviest[is_hub ? j : i]) * sqrt(heaviest[to_hub ? i : j]);
+    const bool is_strong = weight[at] > 0 && weight[at] >= threshold * standard;
     strong[at] = is_strong;
-    kept[at] = j == i || (has_edges && (is_strong || !coupled[j] || (!filtered && !is_hub(a_start, j, longest_row))));
+    kept[at] = j == i || (coupled[i] && !is_hub && (is_strong || !filtered || !coupled[j]));
   }
 }

@@ -3,7 +3,7 @@
 
 namespace gpupc {
 
-// A pattern with an entry (i, J) if row i is in aggregate J. Rows without edges are in none, unless they are hubs.
+// A pattern with an entry (i, J) if row i is in aggregate J. Rows without edges are in none.
 // The aggregates are numbered in the order of their roots, and depend on nothing but the graph.
 SharedPattern aggregate(const StrengthGraph &graph);
 

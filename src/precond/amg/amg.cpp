@@ -6,10 +6,18 @@
 #include "linalg/matrix_product.hpp"
 #include "linalg/nonfinite.hpp"
 #include "linalg/symmetry.hpp"
-#include "precond/jacobi.hpp"
 
 namespace gpupc {
 namespace {
+
+// A nonsymmetric matrix's coarse levels have a few rows with too small a diagonal. Unless that is raised, they set the
+// damping of all.
+constexpr double least_dominance = 0.8;
+// Its eigenvalues then lie in discs that reach to about 2, and the power method says little of them. The prolongator is
+// smoothed as if this were the radius, which took the fewest iterations on transport and reservoir problems.
+constexpr double nonsymmetric_radius = 1.6;
+// Factors that need more damping than this are unstable, and Jacobi smooths better.
+constexpr double least_useful_damping = 0.5;
 
 // With all its entries stored, on a symmetric pattern.
 Matrix in_full(const Matrix &a) {
@@ -37,12 +45,16 @@ void Amg::keep_levels(int count) {
   if (levels_built() == 1) levels_.front().matrix.reset();
 }
 
+JacobiParameters Amg::jacobi_parameters(Precision storage) const {
+  return {storage, symmetry_ == Symmetry::general ? least_dominance : 0};
+}
+
 std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, Care care) {
   Smoother &smoother = levels_.front().smoother;
   AutomaticIluParameters isai = parameters_.isai;
   isai.factorizer.cholesky |= symmetry_ != Symmetry::general;
   switch (parameters_.settings.smoother) {
-    case SmootherKind::jacobi: return smoother.set_up_jacobi(probe.matrix(), with_exact_solves(isai).storage);
+    case SmootherKind::jacobi: return smoother.set_up_jacobi(probe.matrix(), {with_exact_solves(isai).storage});
     case SmootherKind::ilu: return smoother.set_up_ilu(probe.matrix(), with_exact_solves(isai));
     case SmootherKind::automatic:
     case SmootherKind::isai: break;
@@ -50,18 +62,15 @@ std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, Care care
   return smoother.set_up_gpuisai(probe, with_care(isai, care));
 }
 
-std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const Matrix &a, Care care) const {
+std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const Matrix &a, SmootherKind kind,
+                                                   Care care) const {
+  if (kind == SmootherKind::jacobi) return smoother.set_up_jacobi(a, jacobi_parameters(stored_precision()));
   AutomaticIluParameters isai;
   isai.factorizer.ordering = {Ordering::Kind::multicolour};
   isai.factorizer.cholesky = symmetry_ != Symmetry::general;
   isai.factorizer.shift = isai.factorizer.cholesky ? Shift::positive_definite : Shift::none;
   isai.storage = stored_precision();
   isai.open = {/*ordering=*/true, /*shift=*/true, parameters_.isai.open.precision, /*power=*/true, /*steps=*/true};
-
-  SmootherKind kind = parameters_.settings.coarse_smoother;
-  // Factoring blocks over the many colours of a coarse level takes longer than the iterations that it saves.
-  if (kind == SmootherKind::automatic && care == Care::fast && a.block.rows > 1) kind = SmootherKind::jacobi;
-  if (kind == SmootherKind::jacobi) return smoother.set_up_jacobi(a, isai.storage);
   if (kind == SmootherKind::ilu) return smoother.set_up_ilu(a, with_exact_solves(isai));
   return care == Care::fast ? smoother.set_up_ilu(a, isai) : smoother.set_up_gpuisai(Probe(a), isai);
 }
@@ -78,10 +87,10 @@ Amg::Obstacle Amg::prepare_smoothing(Level &level, const Matrix &a) const {
 Amg::Obstacle Amg::transfer_to_level(int index, Matrix &a) {
   Level &fine = levels_[index - 1];
   Jacobi jacobi(fine.device);
+  jacobi.set_parameters(jacobi_parameters(Precision::fp64));
   if (jacobi.set_up(a)) return "a diagonal block is singular";
-  const bool constants = !parameters_.near_null_space;
-  const double radius = a.block.rows == 1 && constants && !getenv("RHO")
-                            ? 2
+  const double radius = a.block.rows == 1 && symmetry_ == Symmetry::general
+                            ? nonsymmetric_radius
                             : spectral_radius(jacobi, *fine.matrix, fine.device, a.values.field());
   if (!std::isfinite(radius) || radius == 0) return "the diagonal cannot smooth the prolongator";
 
@@ -108,8 +117,19 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const Matrix &a, Care care)
     if (!level.inverse) level.inverse.emplace();
     return level.inverse->set_up(a) ? Obstacle() : "the next matrix has no finite inverse";
   }
-  if (set_up_coarse_smoother(level.smoother, a, care)) return "the next level's smoother fails";
-  return prepare_smoothing(level, a);
+  const auto smooth_with = [&](SmootherKind kind) -> Obstacle {
+    if (set_up_coarse_smoother(level.smoother, a, kind, care)) return "the next level's smoother fails";
+    return prepare_smoothing(level, a);
+  };
+  const SmootherKind asked = parameters_.settings.coarse_smoother;
+  if (asked != SmootherKind::automatic || care == Care::careful) return smooth_with(asked);
+
+  // Factoring blocks over the many colours of a coarse level takes longer than the iterations that it saves.
+  if (a.block.rows == 1 && !parameters_.rough && !level.has_unstable_factors) {
+    level.has_unstable_factors = smooth_with(SmootherKind::isai) || level.smoother.damping() < least_useful_damping;
+    if (!level.has_unstable_factors) return std::nullopt;
+  }
+  return smooth_with(SmootherKind::jacobi);
 }
 
 void Amg::build_coarse_levels(Matrix a, const Recipe &recipe) {

@@ -39,6 +39,7 @@ class Amg final : public Multilevel {
     // A level has a dense inverse, or else a smoother. The finest has a smoother, and its matrix only for a cycle.
     std::optional<DenseInverse> inverse;
     Smoother smoother;
+    bool has_unstable_factors = false;
     std::optional<MatrixOperator> matrix;
 
     // Between the finer level and this one.
@@ -57,8 +58,10 @@ class Amg final : public Multilevel {
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
   void describe_levels(Report &report) const override;
 
+  JacobiParameters jacobi_parameters(Precision storage) const;
   std::optional<Failure> set_up_finest_smoother(const Probe &probe, Care care);
-  std::optional<Failure> set_up_coarse_smoother(Smoother &smoother, const Matrix &a, Care care) const;
+  std::optional<Failure> set_up_coarse_smoother(Smoother &smoother, const Matrix &a, SmootherKind kind,
+                                                Care care) const;
   Obstacle prepare_smoothing(Level &level, const Matrix &a) const;
   Obstacle transfer_to_level(int index, Matrix &a);
   Obstacle set_up_coarse_level(Level &level, const Matrix &a, Care care) const;

@@ -94,7 +94,7 @@ Transfer Coarsening::transfer_for(const Matrix &a, const JacobiIteration &jacobi
     transfer.restriction = restriction_for(transfer.prolongator, a, jacobi);
   }
   const PhaseScope phase(Phase::galerkin);
-  const Matrix right = product_on(a_times_prolongator_, a, transfer.prolongator, transfer.restriction.pattern);
+  const Matrix right = product_on(a_times_prolongator_, a, transfer.prolongator);
   transfer.coarse = product_on(coarse_, transfer.restriction, right);
   mend_diagonal(tentative_.matrix, a, transfer.coarse);
   return transfer;

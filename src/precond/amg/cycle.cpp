@@ -76,6 +76,7 @@ void Amg::describe_levels(Report &report) const {
     if (levels_built() > 1 && level.smoother.damping() < 1) {
       smoother += concat(", damped by ", std::setprecision(2), level.smoother.damping());
     }
+    if (level.has_unstable_factors && level.smoother.name() == "jacobi") smoother += ", as isai was unstable";
     const std::size_t bytes = index == 0 ? finest_bytes : level.device.bytes_held();
     add_row(index, level.rows, level.block_size, level.entries, 1e-6 * static_cast<double>(bytes), smoother);
     report.add_figure(concat("level_", index, "_rows"), level.rows);
@@ -95,7 +96,7 @@ void Amg::describe_levels(Report &report) const {
   report.add_figure("multigrid_levels", levels_built());
   report.add_figure("grid_complexity", grid_complexity);
   report.add_figure("operator_complexity", operator_complexity);
-  report.add_figure("block_size", finest.block_size);
+  report.add_part("smoother of level 0:", report_of(finest.smoother.preconditioner()));
 }
 
 }  // namespace gpupc

@@ -27,7 +27,7 @@ void AmgParameters::describe(Report &report) const {
 }
 
 bool AmgParameters::operator==(const AmgParameters &other) const {
-  return key_of(settings) == key_of(other.settings) && isai == other.isai &&
+  return key_of(settings) == key_of(other.settings) && isai == other.isai && rough == other.rough &&
          near_null_space.values() == other.near_null_space.values();
 }
 

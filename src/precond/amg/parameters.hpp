@@ -29,6 +29,7 @@ struct AmgParameters {
   MultigridSettings settings;
   AutomaticIluParameters isai;  // for the finest level; its precision is that of all levels
   Vector near_null_space = {};  // a right-hand side for each mode; empty for the constants
+  bool rough = false;           // a later stage corrects the cycle, so that the cheapest coarse smoothers will do
 
   void describe(Report &report) const;
   bool operator==(const AmgParameters &other) const;

@@ -5,7 +5,6 @@
 #include "base/phase.hpp"
 #include "linalg/vector_operations.hpp"
 #include "precond/ilu/policy.hpp"
-#include "precond/jacobi.hpp"
 
 namespace gpupc {
 namespace {
@@ -52,8 +51,8 @@ std::optional<Failure> Smoother::set_up_ilu(const Matrix &a, const IluParameters
   return finish(configure_as<Ilu>(m_, a.device(), parameters).set_up(a), name_of(parameters));
 }
 
-std::optional<Failure> Smoother::set_up_jacobi(const Matrix &a, Precision storage) {
-  return finish(configure_as<Jacobi>(m_, a.device(), JacobiParameters{storage}).set_up(a), "jacobi");
+std::optional<Failure> Smoother::set_up_jacobi(const Matrix &a, const JacobiParameters &parameters) {
+  return finish(configure_as<Jacobi>(m_, a.device(), parameters).set_up(a), "jacobi");
 }
 
 bool Smoother::find_damping(Operator &a, const Device &device, Field field) {

@@ -1,6 +1,6 @@
 #pragma once
 #include "precond/amg/parameters.hpp"
-#include "precond/preconditioner.hpp"
+#include "precond/jacobi.hpp"
 #include "precond/probe.hpp"
 
 namespace gpupc {
@@ -14,7 +14,7 @@ class Smoother {
   // Each of these sets M up. It has no damping then.
   std::optional<Failure> set_up_gpuisai(const Probe &probe, const AutomaticIluParameters &parameters);
   std::optional<Failure> set_up_ilu(const Matrix &a, const IluParameters &parameters);
-  std::optional<Failure> set_up_jacobi(const Matrix &a, Precision storage);
+  std::optional<Failure> set_up_jacobi(const Matrix &a, const JacobiParameters &parameters);
   // Makes the steps converge, with a margin for the estimate. Returns false if M A is not finite.
   bool find_damping(Operator &a, const Device &device, Field field);
 

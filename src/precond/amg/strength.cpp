@@ -26,7 +26,7 @@ StrengthGraph strength_graph(const Matrix &a, double threshold, WeakEdges weak_e
   const Buffer<double> scale = device.allocate<double>(a.shape().rows), heaviest = device.allocate<double>(rows);
   launch_on_rows(a, "find_scales", a.arguments(), scale);
   launch_on_rows(a, "find_coupled", a.arguments(), scale, graph.coupled);
-  launch_on_rows(a, "weigh_edges", a.arguments(), scale, graph.coupled, graph.longest_row, graph.weight, heaviest);
+  launch_on_rows(a, "weigh_edges", a.arguments(), scale, graph.coupled, graph.weight, heaviest);
   launch_on_rows(a, "classify_edges", a.pattern->on_device().arguments(), graph.coupled, graph.longest_row,
                  graph.weight, heaviest, threshold, weak_edges == WeakEdges::lumped, graph.strong, graph.kept);
   return graph;

@@ -10,7 +10,7 @@ enum class WeakEdges { kept, lumped };
 // The graph that aggregates are made from. kernels/precond/amg/strength.cl has the definitions.
 struct StrengthGraph {
   SharedPattern pattern;
-  // A longer row is a hub, such as a well. It has no edges, since through it every row would be near every other.
+  // A longer row is a hub, such as a well. It is always the root of an aggregate.
   int longest_row = 0;
   Buffer<std::uint16_t> coupled;  // for each block row, a bit for each scalar row
   Buffer<double> weight;

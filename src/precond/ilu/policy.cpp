@@ -99,6 +99,8 @@ std::pair<Inverses, Triangles> choose_inverses(Ilu &ilu, const AutomaticIluParam
   const bool small = 4 * factors.triangles.patterns().entries() <= budget;
   const double tolerance = small ? 0.03 : 0.1;
   constexpr int highest_power = 4, most_steps = 3;
+  // A smoother need not be accurate.
+  if (!small && parameters.judged_by_caller) return {choice, inverses};
 
   const SolveErrorMeter meter(factors);
   while (!choice.exact_solves) {
