@@ -49,3 +49,16 @@ kernel void copy_entries(int rows, CSR_PARAMETERS(a), int conjugated, PATTERN_PA
   for (int e = 0; e < BLOCK && conjugated; ++e) block[e] = conjugate(block[e]);
   store_block(block, c_values, at);
 }
+
+// c = diag(row_scale) a diag(column_scale). A null scale is all ones.
+kernel void scale_entries(int rows, PATTERN_PARAMETERS(a), global const scalar *a_values,
+                          global const double *row_scale, global const double *column_scale, global scalar *c_values) {
+  const long at = get_global_id(0);
+  if (at >= a_start[rows]) return;
+  const long i = row_of(a_start, rows, at), j = a_column[at];
+  for (int e = 0; e < BLOCK; ++e) {
+    const double of_row = row_scale ? row_scale[i * BLOCK_ROWS + e % BLOCK_ROWS] : 1;
+    const double of_column = column_scale ? column_scale[j * BLOCK_COLUMNS + e / BLOCK_ROWS] : 1;
+    c_values[at * BLOCK + e] = of_row * a_values[at * BLOCK + e] * of_column;
+  }
+}

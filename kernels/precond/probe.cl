@@ -4,10 +4,10 @@
 #include "linalg/csr.clh"
 #include "precond/random_sign.clh"
 
-// A work-item owns an entry.
-kernel void fill_signs(int size, global scalar *x) {
+// x_i = scale_i or its negative. A null scale is all ones. A work-item owns an entry.
+kernel void fill_signs(int size, global const double *scale, global scalar *x) {
   const long i = get_global_id(0);
-  if (i < size) x[i] = from_real(random_sign(i));
+  if (i < size) x[i] = from_real(random_sign(i) * (scale ? scale[i] : 1));
 }
 
 // y = diag(row_scale) A diag(column_scale) x. A null scale is all ones.
@@ -34,6 +34,12 @@ kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETER
 kernel void unscale(int size, global const double *scale, global const scalar *x, global scalar *y) {
   const long i = get_global_id(0);
   if (i < size) y[i] = x[i] / scale[i];
+}
+
+// Both become the root of their product. A work-item owns an entry.
+kernel void take_geometric_mean(int size, global double *first, global double *second) {
+  const long i = get_global_id(0);
+  if (i < size) first[i] = second[i] = sqrt(first[i]) * sqrt(second[i]);
 }
 
 // own_i = 1 / the sum of |a_ij| other_j, or 1 for a row of zeros. In the `first` iteration own_i is taken to have been

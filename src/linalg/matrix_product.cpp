@@ -29,4 +29,12 @@ Matrix copy_on(const SharedPattern &pattern, const Matrix &a, Transpose transpos
   return c;
 }
 
+Matrix scaled(const Buffer<double> &row_scale, const Matrix &a, const Buffer<double> &column_scale) {
+  Matrix c = Matrix::allocate(a.pattern, a.block, a.values.field());
+  Kernel &kernel = c.device().kernel(kernel_file, c.config(), "scale_entries");
+  kernel.launch(kernel.cover(a.pattern->entries()), a.pattern->rows(), a.pattern->on_device().arguments(), a.values,
+                row_scale, column_scale, c.values);
+  return c;
+}
+
 }  // namespace gpupc

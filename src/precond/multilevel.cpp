@@ -1,11 +1,11 @@
 // All that gpuamg and gpucpr decide about their levels.
 //
 // A candidate is tried by solving the probe's system with it. The first has all levels and fast smoothers, and is taken
-// if it is quick. Otherwise the careful smoothers are tried, on all levels and then on ever fewer, down to gpuisai
-// alone, and the candidate that needs the least work is taken.
+// if it is quick. So is the second, which has balanced units. Then the careful smoothers are tried, on all levels and
+// then on ever fewer, down to gpuisai alone, and the candidate that needs the least work is taken.
 //
-// New values keep the choice, the aggregates and the patterns while the first few iterations gain about as much as they
-// did.
+// New values keep the choice, the aggregates and the patterns while all levels can be built with them, and the first
+// few iterations gain about as much as they did.
 #include "precond/multilevel.hpp"
 
 #include <cmath>
@@ -24,8 +24,8 @@ constexpr Goal goal_if_small{16, 1e-8}, goal_if_large{25, 1e-5};
 constexpr std::size_t small_matrix_bytes = 8 << 20;
 constexpr int most_iterations = 100;
 
-// The work of an iteration with careful smoothers on several levels, beside that of any other.
-constexpr double careful_work = 1.3;
+// On several levels, careful smoothers must save this factor of iterations, and so must balanced units.
+constexpr double handicap = 1.3;
 
 // New values may leave this much after the early iterations: slack times the old residual to this power.
 constexpr int early_iterations = 5;
@@ -58,20 +58,25 @@ class Multilevel::Contest {
         goal_(probe.matrix().values.bytes() <= small_matrix_bytes ? goal_if_small : goal_if_large) {}
 
   std::optional<Failure> run() {
-    std::optional<Failure> failure = method_.build_and_use(probe_, {Care::fast});
+    std::optional<Failure> failure = build({Care::fast, Units::given});
     if (failure && (failure->is_in_the_matrix() || !method_.may_choose())) return failure;
-    if (failure) method_.reasons_.add_line("passed over: fast smoothers, which failed");
-    if (!failure && (method_.levels_built() > 1 || !method_.may_choose())) {
-      const bool quick = try_candidate({Care::fast, method_.levels_built()});
-      if (quick || !method_.may_choose()) return take_best(Care::fast);
+    if (!method_.may_choose()) {
+      try_candidate(built_);
+      return take_best();
+    }
+    if (failure) {
+      method_.reasons_.add_line("passed over: fast smoothers, which failed");
+    } else if (is_quick_on_several_levels() ||
+               (method_.can_balance() && !build({Care::fast, Units::balanced}) && is_quick_on_several_levels())) {
+      return take_best();
     }
 
-    failure = method_.build_and_use(probe_, {Care::careful});
-    if (failure && !best_) return failure;
-    for (int levels = failure ? 0 : method_.levels_built(); levels > 0; --levels) {
-      if (try_candidate({Care::careful, levels})) break;
+    failure = build({Care::careful, best_ ? best_->recipe.units : Units::given});
+    if (failure) return best_ ? take_best() : failure;
+    for (Recipe fewer = built_; fewer.most_levels > 0; --fewer.most_levels) {
+      if (try_candidate(fewer)) break;
     }
-    return take_best(Care::careful);
+    return take_best();
   }
 
  private:
@@ -83,11 +88,13 @@ class Multilevel::Contest {
 
   static std::string name_of(const Recipe &recipe) {
     if (recipe.most_levels == 1) return recipe.care == Care::fast ? "the smoother alone" : "gpuisai alone";
-    return concat(recipe.most_levels, " levels with ", recipe.care == Care::fast ? "fast" : "careful", " smoothers");
+    return concat(recipe.most_levels, " levels with ", recipe.care == Care::fast ? "fast" : "careful", " smoothers",
+                  recipe.units == Units::balanced ? " in balanced units" : "");
   }
 
   static double work_per_iteration(const Recipe &recipe) {
-    return recipe.care == Care::careful && recipe.most_levels > 1 ? careful_work : 1;
+    if (recipe.most_levels == 1) return 1;
+    return (recipe.care == Care::careful ? handicap : 1) * (recipe.units == Units::balanced ? handicap : 1);
   }
 
   // If the trial ended short of the goal, at the rate that it had.
@@ -95,6 +102,14 @@ class Multilevel::Contest {
     if (error.mean <= goal_.residual) return error.iterations;
     return error.mean < 1 ? error.iterations * std::log(goal_.residual) / std::log(error.mean) : HUGE_VAL;
   }
+
+  std::optional<Failure> build(const Recipe &recipe) {
+    const std::optional<Failure> failure = method_.build_and_use(probe_, recipe);
+    built_ = {recipe.care, recipe.units, method_.levels_in_use_};
+    return failure;
+  }
+
+  bool is_quick_on_several_levels() { return built_.most_levels > 1 && try_candidate(built_); }
 
   // Returns whether it is quick.
   bool try_candidate(const Recipe &recipe) {
@@ -115,12 +130,12 @@ class Multilevel::Contest {
     return iterations <= goal_.iterations;
   }
 
-  std::optional<Failure> take_best(Care built_with) {
+  std::optional<Failure> take_best() {
     const Recipe &recipe = best_->recipe;
     method_.chosen_ = recipe;
     method_.when_chosen_ = best_->trial.early;
     method_.reasons_.add_line("chosen: ", name_of(recipe));
-    if (recipe.care != built_with) return method_.build_and_use(probe_, recipe);
+    if (recipe.care != built_.care || recipe.units != built_.units) return method_.build_and_use(probe_, recipe);
     method_.keep_levels(recipe.most_levels);
     method_.levels_in_use_ = recipe.most_levels;
     return std::nullopt;
@@ -129,6 +144,7 @@ class Multilevel::Contest {
   Multilevel &method_;
   const Probe &probe_;
   Goal goal_;
+  Recipe built_;  // with the levels that came of it
   std::optional<Result> best_;
 };
 
@@ -146,7 +162,8 @@ bool Multilevel::choice_still_holds(const Probe &probe) {
     reasons_.add_line("built anew, as the old levels ", evidence);
     return false;
   };
-  if (build_and_use(probe, chosen_) || levels_built() != chosen_.most_levels) return reject("failed on new values");
+  if (build_and_use(probe, chosen_) || levels_built() != chosen_.most_levels)
+    return reject("did not suit the new values");
   const ProbeError now = probe.solve(*this, [&](const ProbeError &error) {
     return error.iterations >= when_chosen_.iterations || error.mean <= negligible_residual;
   });
@@ -158,7 +175,8 @@ bool Multilevel::choice_still_holds(const Probe &probe) {
 }
 
 std::optional<Failure> Multilevel::set_up(const Matrix &a) {
-  const Probe probe(a);
+  Probe probe(a);
+  probe.find_symmetry();
   if (std::exchange(block_, a.block) != a.block) forget_choice();
   if (a.pattern != chosen_for_) reasons_ = {};
   if (choice_still_holds(probe)) {

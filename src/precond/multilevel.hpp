@@ -10,6 +10,10 @@ namespace gpupc {
 // How smoothers are chosen. Fast ones are in the multicolour order. A careful one is gpuisai, with its own comparisons.
 enum class Care { fast, careful };
 
+// The units of the equations and unknowns in which the coarse levels are made. Those that the user gave are nearly
+// always the right ones, even where coefficients jump. Balanced ones undo a scaling of the rows and columns.
+enum class Units { given, balanced };
+
 // The parameters of gpuisai, for a smoother.
 AutomaticIluParameters with_care(AutomaticIluParameters isai, Care care);
 
@@ -22,6 +26,7 @@ class Multilevel : public Preconditioner {
  protected:
   struct Recipe {
     Care care = Care::fast;
+    Units units = Units::given;
     int most_levels = INT_MAX;
   };
 
@@ -47,6 +52,7 @@ class Multilevel : public Preconditioner {
   virtual void forget_coarsening() = 0;
   // False if the user has named the smoother, and so wants what build() makes.
   virtual bool may_choose() const { return true; }
+  virtual bool can_balance() const { return false; }
   virtual void describe_levels(Report &report) const = 0;
 
   void do_apply_half(Half half, const Vector &x, const Vector &y) final;

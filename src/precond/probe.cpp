@@ -5,6 +5,8 @@
 
 #include "base/phase.hpp"
 #include "device/reduction.hpp"
+#include "linalg/symmetry.hpp"
+#include "linalg/update_queue.hpp"
 #include "linalg/vector_operations.hpp"
 
 namespace gpupc {
@@ -63,13 +65,38 @@ ProbeError minimize(const Device &device, const Vector &error,
   return left;
 }
 
-}  // namespace
-
-Vector random_signs(const Device &device, Field field, int size) {
+// An empty scale is all ones.
+Vector random_signs(const Device &device, Field field, int size, const Buffer<double> &scale = {}) {
   Vector x(device, field, size);
   Kernel &kernel = device.kernel(kernel_file, {field}, "fill_signs");
-  kernel.launch(kernel.cover(size), size, x.values());
+  kernel.launch(kernel.cover(size), size, scale, x.values());
   return x;
+}
+
+// y_i = x_i / scale_i
+void unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) {
+  Kernel &kernel = y.queue().device().kernel(kernel_file, {y.field()}, "unscale");
+  kernel.launch(kernel.cover(y.size()), y.size(), scale, x.values(), y.values());
+}
+
+}  // namespace
+
+double PowerMethod::spectral_radius(Operator &m, Operator &a) const {
+  constexpr int steps = 12;
+  const PhaseScope phase(Phase::probe);
+  const Vector x = random_signs(device, field, a.shape().rows, units), work(device, field, x.size());
+  const auto step = [&] {
+    a.apply(x, work);
+    m.apply(work, x);
+  };
+  const auto length = [&] {
+    if (units) unscale(units, x, work);
+    return std::sqrt(squared_norm(units ? work : x));
+  };
+  for (int done = 1; done < steps; ++done) step();
+  const double before = length();
+  step();
+  return before == 0 ? 0 : length() / before;
 }
 
 Probe::Probe(Matrix a) : a_(std::move(a)), product_(new_vector()) {
@@ -84,6 +111,14 @@ Probe::Probe(Matrix a) : a_(std::move(a)), product_(new_vector()) {
     last = balance(Transpose::yes, rows, columns, Iteration::later);
   }
   equilibration_.lopsidedness = last.lopsidedness;
+}
+
+void Probe::find_symmetry() {
+  const PhaseScope phase(Phase::probe);
+  symmetry_ = symmetry_of(a_, equilibration_.rows, equilibration_.columns);
+  if (symmetry_ == Symmetry::general) return;
+  Kernel &kernel = a_.device().kernel(kernel_file, {a_.values.field()}, "take_geometric_mean");
+  kernel.launch(kernel.cover(product_.size()), product_.size(), equilibration_.rows, equilibration_.columns);
 }
 
 const Pattern &Probe::pattern_as_read(Transpose transpose) const {
@@ -116,11 +151,6 @@ void Probe::multiply(const Buffer<double> &row_scale, const Buffer<double> &colu
   Kernel &kernel = a_.device().kernel(kernel_file, a_.config(), "multiply_scaled");
   kernel.launch(kernel.cover(rows), rows, pattern_as_read(Transpose::no).on_device().arguments(), a_.arguments(),
                 row_scale, column_scale, x.values(), y.values());
-}
-
-void Probe::unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) const {
-  Kernel &kernel = a_.device().kernel(kernel_file, a_.config(), "unscale");
-  kernel.launch(kernel.cover(y.size()), y.size(), scale, x.values(), y.values());
 }
 
 void Probe::apply(Operator &preconditioner, const Vector &x, const Vector &y) const {

@@ -21,8 +21,14 @@ struct ProbeError {
   double peak = 1;  // the largest magnitude
 };
 
-// A fixed vector of 1 and -1 that looks random.
-Vector random_signs(const Device &device, Field field, int size);
+// Estimates the spectral radius of M A, from below, in a few steps from the probe's vector.
+struct PowerMethod {
+  Device device;
+  Field field;
+  Buffer<double> units = {};  // of the unknowns, such as an equilibration's columns; if empty, all 1
+
+  double spectral_radius(Operator &m, Operator &a) const;
+};
 
 // Measures a preconditioner M against its matrix A, on a fixed vector of random signs in the equilibrated unknowns. The
 // vector is an error and not a residual, so M cannot hide any part of it. Results repeat bit for bit.
@@ -33,6 +39,10 @@ class Probe {
   // Keeps the matrix's values for as long as it lives.
   explicit Probe(Matrix a);
 
+  // Finds whether the matrix is symmetric or Hermitian, and if so makes the scales of its rows and columns the same.
+  void find_symmetry();
+
+  Symmetry symmetry() const { return symmetry_; }  // general until it has been sought
   const Matrix &matrix() const { return a_; }
   const Equilibration &equilibration() const { return equilibration_; }
 
@@ -60,13 +70,12 @@ class Probe {
   // y = diag(row_scale) A diag(column_scale) x. Either scale may be empty.
   void multiply(const Buffer<double> &row_scale, const Buffer<double> &column_scale, const Vector &x,
                 const Vector &y) const;
-  // y_i = x_i / scale_i
-  void unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) const;
   // y = M A x, in the equilibrated unknowns.
   void apply(Operator &preconditioner, const Vector &x, const Vector &y) const;
 
   Matrix a_;
   Equilibration equilibration_;
+  Symmetry symmetry_ = Symmetry::general;
   Vector product_;
 };
 

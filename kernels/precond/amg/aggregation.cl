@@ -1,5 +1,6 @@
 // Aggregates around roots that are more than two strong edges apart. A work-item owns a row.
 #include "linalg/pattern.clh"
+#include "precond/amg/edge_kind.clh"
 
 // A row's key is one of these two, or while it is undecided its priority, which lies between them.
 #define NO_ROOT 0U
@@ -16,7 +17,7 @@ INLINE uint priority(uint row) {
 }
 
 // Rows with a strong edge compete. A hub is a root from the start.
-kernel void start_keys(int rows, global const int *start, global const uchar *strong, global const ushort *coupled,
+kernel void start_keys(int rows, global const int *start, global const uchar *kind, global const ushort *coupled,
                        int longest_row, global uint *key) {
   const long i = get_global_id(0);
   if (i >= rows) return;
@@ -25,36 +26,36 @@ kernel void start_keys(int rows, global const int *start, global const uchar *st
     return;
   }
   bool competes = false;
-  for (int at = start[i]; at < start[i + 1] && !competes; ++at) competes = strong[at];
+  for (int at = start[i]; at < start[i + 1] && !competes; ++at) competes = kind[at] == EDGE_STRONG;
   key[i] = competes ? priority(i) : NO_ROOT;
 }
 
-INLINE uint highest_around(long i, PATTERN_PARAMETERS(graph), global const uchar *strong, global const uint *key) {
+INLINE uint highest_around(long i, PATTERN_PARAMETERS(graph), global const uchar *kind, global const uint *key) {
   uint highest = key[i];
   for (int at = graph_start[i]; at < graph_start[i + 1] && highest != ROOT; ++at) {
-    if (strong[at]) highest = max(highest, key[graph_column[at]]);
+    if (kind[at] == EDGE_STRONG) highest = max(highest, key[graph_column[at]]);
   }
   return highest;
 }
 
 // nearby_i = the highest key within one edge. After the `first` round, those that cannot change are left.
-kernel void spread_keys(int rows, PATTERN_PARAMETERS(graph), global const uchar *strong, global const uint *key,
+kernel void spread_keys(int rows, PATTERN_PARAMETERS(graph), global const uchar *kind, global const uint *key,
                         int first, global uint *nearby) {
   const long i = get_global_id(0);
   if (i >= rows || (!first && (nearby[i] == ROOT || nearby[i] == NO_ROOT))) return;
-  nearby[i] = highest_around(i, graph_start, graph_column, strong, key);
+  nearby[i] = highest_around(i, graph_start, graph_column, kind, key);
 }
 
 // The highest priority within two edges becomes a root, and rows that near a root give up. *unfinished_round is raised
 // to this round's number if a row is still undecided.
-kernel void decide_roots(int rows, PATTERN_PARAMETERS(graph), global const uchar *strong, global const uint *nearby,
+kernel void decide_roots(int rows, PATTERN_PARAMETERS(graph), global const uchar *kind, global const uint *nearby,
                          int which_round, global uint *key, global int *unfinished_round) {
   local int undecided;
   if (get_local_id(0) == 0) undecided = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   const long i = get_global_id(0);
   if (i < rows && key[i] != ROOT && key[i] != NO_ROOT) {
-    const uint highest = highest_around(i, graph_start, graph_column, strong, nearby);
+    const uint highest = highest_around(i, graph_start, graph_column, kind, nearby);
     if (highest == key[i]) {
       key[i] = ROOT;
     } else if (highest == ROOT) {
@@ -78,9 +79,9 @@ kernel void number_roots(int rows, global const uint *key, global int *number) {
   if (i < rows && key[i] != ROOT) number[i] = NO_AGGREGATE;
 }
 
-// A row without an aggregate joins the one to which it has the most weight. If `strong` is given, it needs a strong
-// edge to that aggregate.
-kernel void join_neighbours(int rows, PATTERN_PARAMETERS(graph), global const uchar *strong,
+// A row without an aggregate joins the one to which it has the most weight. It may also need a strong edge
+// to that aggregate.
+kernel void join_neighbours(int rows, PATTERN_PARAMETERS(graph), global const uchar *kind, int needs_strong,
                             global const double *weight, global const int *before, global int *after) {
   const long i = get_global_id(0);
   if (i >= rows) return;
@@ -89,7 +90,8 @@ kernel void join_neighbours(int rows, PATTERN_PARAMETERS(graph), global const uc
   const int begin = graph_start[i], end = aggregate == NO_AGGREGATE ? graph_start[i + 1] : begin;
   for (int at = begin; at < end; ++at) {
     const int offered = before[graph_column[at]];
-    if (offered == NO_AGGREGATE || offered == aggregate || weight[at] == 0 || (strong && !strong[at])) continue;
+    if (offered == NO_AGGREGATE || offered == aggregate || weight[at] == 0 || (needs_strong && kind[at] != EDGE_STRONG))
+      continue;
     double total = 0;
     for (int other = begin; other < end; ++other) total += before[graph_column[other]] == offered ? weight[other] : 0;
     if (total <= heaviest) continue;

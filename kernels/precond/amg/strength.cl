@@ -1,5 +1,7 @@
 // Which couplings of a matrix with a symmetric pattern are strong. A work-item owns a block row.
+#include "device/reduction.clh"
 #include "linalg/csr.clh"
+#include "precond/amg/edge_kind.clh"
 
 // Scalar rows whose other entries add up to no more than this, beside the diagonal, are solved by any smoother.
 #define NEGLIGIBLE_COUPLING 0.02
@@ -86,7 +88,7 @@ kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale,
 // uncoupled rows, which add no fill. A hub's row is not smoothed, or all its neighbours' aggregates would be coupled.
 kernel void classify_edges(int rows, PATTERN_PARAMETERS(a), global const ushort *coupled, int longest_row,
                            global const double *weight, global const double *heaviest, double threshold, int filtered,
-                           global uchar *strong, global uchar *kept) {
+                           global uchar *kind) {
   const long i = get_global_id(0);
   if (i >= rows) return;
   const bool is_hub = a_start[i + 1] - a_start[i] > longest_row;
@@ -95,7 +97,20 @@ kernel void classify_edges(int rows, PATTERN_PARAMETERS(a), global const ushort 
     const bool to_hub = a_start[j + 1] - a_start[j] > longest_row;
     const double standard = sqrt(heaviest[is_hub ? j : i]) * sqrt(heaviest[to_hub ? i : j]);
     const bool is_strong = weight[at] > 0 && weight[at] >= threshold * standard;
-    strong[at] = is_strong;
-    kept[at] = j == i || (coupled[i] && !is_hub && (is_strong || !filtered || !coupled[j]));
+    const bool is_kept = j == i || (coupled[i] && !is_hub && (is_strong || !filtered || !coupled[j]));
+    kind[at] = !is_kept ? EDGE_LUMPED : is_strong ? EDGE_STRONG : EDGE_KEPT;
   }
+}
+
+// Counts the edges that have changed, since they were strong `before` and are not so by a `lenient` threshold, or were
+// not and are by a `strict` one; and those that are strong before or by that. A work-item owns a strided set of edges.
+kernel void compare_edges(int entries, global const uchar *before, global const uchar *lenient,
+                          global const uchar *strict, global scalar *partial) {
+  local scalar scratch[2 * GROUP];
+  int changed = 0, strong = 0;
+  for (long at = get_global_id(0); at < entries; at += get_global_size(0)) {
+    changed += before[at] == EDGE_STRONG ? lenient[at] != EDGE_STRONG : strict[at] == EDGE_STRONG;
+    strong += before[at] == EDGE_STRONG || strict[at] == EDGE_STRONG;
+  }
+  store_group_sums(from_real(changed), from_real(strong), scratch, partial);
 }

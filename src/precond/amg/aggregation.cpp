@@ -18,10 +18,10 @@ Buffer<cl_uint> find_roots(const StrengthGraph &graph) {
   const Buffer<cl_uint> key = device.allocate<cl_uint>(pattern.rows()),
                         nearby = device.allocate<cl_uint>(pattern.rows());
   const Buffer<int> unfinished_round = device.zeros<int>(1);
-  launch_on_rows(pattern, "start_keys", pattern.on_device().start, graph.strong, graph.coupled, graph.longest_row, key);
+  launch_on_rows(pattern, "start_keys", pattern.on_device().start, graph.edges, graph.coupled, graph.longest_row, key);
   for (int round = 1;; ++round) {
-    launch_on_rows(pattern, "spread_keys", pattern.on_device().arguments(), graph.strong, key, round == 1, nearby);
-    launch_on_rows(pattern, "decide_roots", pattern.on_device().arguments(), graph.strong, nearby, round, key,
+    launch_on_rows(pattern, "spread_keys", pattern.on_device().arguments(), graph.edges, key, round == 1, nearby);
+    launch_on_rows(pattern, "decide_roots", pattern.on_device().arguments(), graph.edges, nearby, round, key,
                    unfinished_round);
     if (device.download<int>(unfinished_round)[0] < round) return key;
   }
@@ -40,9 +40,10 @@ SharedPattern aggregate(const StrengthGraph &graph) {
 
   // Two strong edges lead to a root from every row that has one. The others follow their weak edges.
   Buffer<int> spare = device.allocate<int>(aggregate_of.size());
-  for (const EntryMask &edges : {graph.strong, graph.strong, EntryMask(), EntryMask()}) {
-    launch_on_rows(pattern, "join_neighbours", pattern.on_device().arguments(), edges, graph.weight, aggregate_of,
-                   spare);
+  constexpr int strong_passes = 2, weak_passes = 2;
+  for (int pass = 0; pass < strong_passes + weak_passes; ++pass) {
+    launch_on_rows(pattern, "join_neighbours", pattern.on_device().arguments(), graph.edges, pass < strong_passes,
+                   graph.weight, aggregate_of, spare);
     std::swap(aggregate_of, spare);
   }
 

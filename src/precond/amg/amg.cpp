@@ -5,7 +5,7 @@
 
 #include "linalg/matrix_product.hpp"
 #include "linalg/nonfinite.hpp"
-#include "linalg/symmetry.hpp"
+#include "precond/amg/strength.hpp"
 
 namespace gpupc {
 namespace {
@@ -16,6 +16,8 @@ constexpr double least_dominance = 0.8;
 // Its eigenvalues then lie in discs that reach to about 2, and the power method says little of them. The prolongator is
 // smoothed as if this were the radius, which took the fewest iterations on transport and reservoir problems.
 constexpr double nonsymmetric_radius = 1.6;
+// On a small floating body the factors are exact, and so singular, unless the diagonal is raised by some fraction.
+constexpr double coarse_shift = 1e-3;
 // Factors that need more damping than this are unstable, and Jacobi smooths better.
 constexpr double least_useful_damping = 0.5;
 
@@ -72,37 +74,53 @@ std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const Mat
   isai.storage = stored_precision();
   isai.open = {/*ordering=*/true, /*shift=*/true, parameters_.isai.open.precision, /*power=*/true, /*steps=*/true};
   if (kind == SmootherKind::ilu) return smoother.set_up_ilu(a, with_exact_solves(isai));
-  return care == Care::fast ? smoother.set_up_ilu(a, isai) : smoother.set_up_gpuisai(Probe(a), isai);
+  if (care == Care::careful) return smoother.set_up_gpuisai(Probe(a), isai);
+  isai.factorizer.relative_shift = coarse_shift;
+  return smoother.set_up_ilu(a, isai);
 }
 
-Amg::Obstacle Amg::prepare_smoothing(Level &level, const Matrix &a) const {
+Amg::Obstacle Amg::prepare_smoothing(Level &level, const Matrix &a, const Buffer<double> &units) const {
   if (!level.matrix) level.matrix.emplace();
   pack_within_range(level.device, stored_precision(),
                     [&](const Packing &packing) { level.matrix->set_up(a, packing); });
-  if (!level.smoother.find_damping(*level.matrix, level.device, a.values.field())) return "the smoother overflows";
+  if (!level.smoother.find_damping(*level.matrix, {level.device, a.values.field(), units}))
+    return "the smoother overflows";
   return std::nullopt;
 }
 
-// Replaces `a`, which is the finer level's matrix, by this level's.
-Amg::Obstacle Amg::transfer_to_level(int index, Matrix &a) {
+// Replaces `a`, which is the finer level's matrix, by this level's. Only the finest has an equilibration.
+Amg::Obstacle Amg::transfer_to_level(int index, Matrix &a, const Equilibration &equilibration) {
   Level &fine = levels_[index - 1];
   Jacobi jacobi(fine.device);
   jacobi.set_parameters(jacobi_parameters(Precision::fp64));
   if (jacobi.set_up(a)) return "a diagonal block is singular";
-  const double radius = a.block.rows == 1 && symmetry_ == Symmetry::general
-                            ? nonsymmetric_radius
-                            : spectral_radius(jacobi, *fine.matrix, fine.device, a.values.field());
+  const PowerMethod power_method{fine.device, a.values.field(), equilibration.columns};
+  const bool nonsymmetric_scalars = a.block.rows == 1 && symmetry_ == Symmetry::general;
+  const double radius = nonsymmetric_scalars ? nonsymmetric_radius : power_method.spectral_radius(jacobi, *fine.matrix);
   if (!std::isfinite(radius) || radius == 0) return "the diagonal cannot smooth the prolongator";
+
+  std::optional<Equilibration> balance;
+  if (index == 1 && units_ == Units::balanced) {
+    balance = equilibration;
+    if (symmetry_ != Symmetry::general) balance->rows = balance->columns = diagonal_scale(a);
+    a = scaled(balance->rows, a, balance->columns);
+    if (jacobi.set_up(a)) return "the matrix cannot be balanced";
+  }
 
   if (index == levels_built()) levels_.emplace_back(device_.with_sub_account());
   Level &level = levels_[index];
+  if (level.coarsening && !level.coarsening->suits(a)) return "the aggregates do not suit the values";
   if (!level.coarsening) {
     const Vector &modes = index == 1 ? parameters_.near_null_space : fine.coarsening->tentative().coarse_modes;
     auto found = Coarsening::find(a, symmetry_, modes, parameters_.settings.coarsening, level.device);
     if (const auto *obstacle = std::get_if<std::string>(&found)) return *obstacle;
     level.coarsening = std::get<Coarsening>(std::move(found));
   }
-  const Transfer transfer = level.coarsening->transfer_for(a, {jacobi.inverse_diagonal(), radius});
+  Transfer transfer = level.coarsening->transfer_for(a, {jacobi.inverse_diagonal(), radius});
+  if (balance) {
+    transfer.prolongator = scaled(balance->columns, transfer.prolongator, {});
+    transfer.restriction = scaled({}, transfer.restriction, balance->rows);
+  }
   const PackResult packed = pack_within_range(level.device, stored_precision(), [&](const Packing &packing) {
     level.prolongator.set_up(transfer.prolongator, packing);
     level.restriction.set_up(transfer.restriction, packing);
@@ -132,17 +150,18 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const Matrix &a, Care care)
   return smooth_with(SmootherKind::jacobi);
 }
 
-void Amg::build_coarse_levels(Matrix a, const Recipe &recipe) {
+void Amg::build_coarse_levels(const Probe &probe, const Recipe &recipe) {
+  Matrix a = probe.matrix();
   const int most_levels = std::min(recipe.most_levels, parameters_.settings.most_levels);
   int count = 1;
   Obstacle obstacle;
   try {
     if (most_levels > 1) {
       a = in_full(a);
-      obstacle = prepare_smoothing(levels_.front(), a);
+      obstacle = prepare_smoothing(levels_.front(), a, probe.equilibration().columns);
     }
     while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
-      obstacle = transfer_to_level(count, a);
+      obstacle = transfer_to_level(count, a, count == 1 ? probe.equilibration() : Equilibration());
       if (!obstacle) obstacle = set_up_coarse_level(levels_[count], a, recipe.care);
       if (!obstacle) levels_[count++].note_size(a);
     }
@@ -157,12 +176,13 @@ void Amg::build_coarse_levels(Matrix a, const Recipe &recipe) {
 
 std::optional<Failure> Amg::build(const Probe &probe, const Recipe &recipe) {
   const Matrix &a = probe.matrix();
-  const Symmetry symmetry = symmetry_of(a, probe.equilibration().rows, probe.equilibration().columns);
-  if (std::exchange(symmetry_, symmetry) != symmetry) forget_coarsening();
+  if (probe.symmetry() != symmetry_ || recipe.units != units_) forget_coarsening();
+  symmetry_ = probe.symmetry();
+  units_ = recipe.units;
   if (levels_.empty()) levels_.emplace_back(device_);
   levels_.front().note_size(a);
   if (const std::optional<Failure> failure = set_up_finest_smoother(probe, recipe.care)) return failure;
-  build_coarse_levels(a, recipe);
+  build_coarse_levels(probe, recipe);
   return std::nullopt;
 }
 

@@ -56,16 +56,17 @@ class Amg final : public Multilevel {
   void keep_levels(int count) override;
   void forget_coarsening() override { keep_levels(1); }
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
+  bool can_balance() const override { return !parameters_.near_null_space; }
   void describe_levels(Report &report) const override;
 
   JacobiParameters jacobi_parameters(Precision storage) const;
   std::optional<Failure> set_up_finest_smoother(const Probe &probe, Care care);
   std::optional<Failure> set_up_coarse_smoother(Smoother &smoother, const Matrix &a, SmootherKind kind,
                                                 Care care) const;
-  Obstacle prepare_smoothing(Level &level, const Matrix &a) const;
-  Obstacle transfer_to_level(int index, Matrix &a);
+  Obstacle prepare_smoothing(Level &level, const Matrix &a, const Buffer<double> &units = {}) const;
+  Obstacle transfer_to_level(int index, Matrix &a, const Equilibration &equilibration);
   Obstacle set_up_coarse_level(Level &level, const Matrix &a, Care care) const;
-  void build_coarse_levels(Matrix a, const Recipe &recipe);
+  void build_coarse_levels(const Probe &probe, const Recipe &recipe);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
   void cycle(int index, const Vector &b, const Vector &x, Transpose transpose);
@@ -73,6 +74,7 @@ class Amg final : public Multilevel {
   Device device_;
   AmgParameters parameters_;
   Symmetry symmetry_ = Symmetry::general;
+  Units units_ = Units::given;
   std::deque<Level> levels_;
   Obstacle obstacle_;
 };

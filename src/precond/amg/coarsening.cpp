@@ -10,7 +10,9 @@ namespace {
 // Coarsening has stalled if it keeps more of the unknowns than this.
 constexpr double most_kept_unknowns = 0.8;
 // A product is too dense if it has more values than so many times the matrix, and than this few.
-constexpr double most_growth = 8, few_values = 4e6;
+constexpr double most_product_growth = 6, most_coarse_growth = 2, few_values = 3e5;
+// Aggregates suit new values unless more of the strong edges have changed.
+constexpr double most_changed_edges = 0.25;
 
 Matrix damped_jacobi_matrix(const Matrix &a, Transpose transpose, const EntryMask &kept,
                             const JacobiIteration &jacobi) {
@@ -35,43 +37,53 @@ std::variant<Coarsening, std::string> Coarsening::find(const Matrix &a, Symmetry
                                                        const Device &coarse_device) {
   Coarsening made;
   made.symmetry_ = symmetry;
+  made.threshold_ = parameters.threshold;
   {
     const PhaseScope phase(Phase::aggregate);
     const StrengthGraph graph = strength_graph(a, parameters.threshold, weak_edges_for(a, symmetry, modes));
     made.tentative_ = tentative_prolongator(a, aggregate(graph), graph.coupled, modes);
-    made.kept_ = graph.kept;
+    made.edges_ = graph.edges;
   }
   const Shape shape = made.tentative_.matrix.shape();
   if (shape.columns == 0) return "no rows are strongly coupled";
   if (shape.columns > most_kept_unknowns * shape.rows) return concat("coarsening stalls at ", shape.columns, " rows");
-  if (!made.find_patterns(a, parameters.prolongator_steps, coarse_device)) return "the next matrix would be too dense";
-  return made;
+  // In a graph where every row is near every other, only a prolongator that is not smoothed keeps the products sparse.
+  for (int steps = parameters.prolongator_steps; steps >= 0; --steps) {
+    if (made.find_patterns(a, steps, coarse_device)) return made;
+  }
+  return "the next matrix would be too dense";
+}
+
+bool Coarsening::suits(const Matrix &a) const {
+  const PhaseScope phase(Phase::probe);
+  return changed_fraction(a, threshold_, edges_) <= most_changed_edges;
 }
 
 bool Coarsening::find_patterns(const Matrix &a, int prolongator_steps, const Device &coarse_device) {
   const PhaseScope phase(Phase::analysis);
   const double values = static_cast<double>(a.block.scalars()) * a.pattern->entries();
-  const auto most_entries = [&](BlockShape block) {
+  const auto most_entries = [&](BlockShape block, double most_growth = most_product_growth) {
     return static_cast<std::int64_t>(std::max(most_growth * values, few_values) / static_cast<double>(block.scalars()));
   };
   const BlockShape block = tentative_.matrix.block;
   SharedPattern prolongator = tentative_.matrix.pattern;
+  smoothed_.clear();
   for (int step = 0; step < prolongator_steps; ++step) {
-    prolongator = product_pattern(a.device(), *a.pattern, *prolongator, most_entries(block), kept_);
+    prolongator = product_pattern(a.device(), *a.pattern, *prolongator, most_entries(block), edges_);
     if (!prolongator) return false;
     smoothed_.push_back(prolongator);
   }
   a_times_prolongator_ = product_pattern(a.device(), *a.pattern, *prolongator, most_entries(block));
   if (!a_times_prolongator_) return false;
   coarse_ = product_pattern(coarse_device, *prolongator->transposed(), *a_times_prolongator_,
-                            most_entries(BlockShape::square(block.columns)));
+                            most_entries(BlockShape::square(block.columns), most_coarse_growth));
   return coarse_ != nullptr;
 }
 
 Matrix Coarsening::smooth(Matrix prolongator, const Matrix &a, Transpose transpose,
                           const JacobiIteration &jacobi) const {
   if (smoothed_.empty()) return prolongator;
-  const Matrix step = damped_jacobi_matrix(a, transpose, kept_, jacobi);
+  const Matrix step = damped_jacobi_matrix(a, transpose, edges_, jacobi);
   for (const SharedPattern &pattern : smoothed_) prolongator = product_on(pattern, step, prolongator);
   return prolongator;
 }

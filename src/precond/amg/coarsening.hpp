@@ -29,7 +29,10 @@ class Coarsening {
                                                     const CoarseningParameters &parameters,
                                                     const Device &coarse_device);
 
+  int prolongator_steps() const { return static_cast<int>(smoothed_.size()); }
   const Tentative &tentative() const { return tentative_; }
+  // Whether most of the strong edges are the same for these values.
+  bool suits(const Matrix &a) const;
   // For values on the pattern, and with the symmetry, that it was found for.
   Transfer transfer_for(const Matrix &a, const JacobiIteration &jacobi) const;
 
@@ -40,7 +43,8 @@ class Coarsening {
 
   Symmetry symmetry_ = Symmetry::general;
   Tentative tentative_;
-  EntryMask kept_;
+  double threshold_ = 0;
+  EntryMask edges_;
   std::vector<SharedPattern> smoothed_;  // the prolongator's, after each step
   SharedPattern a_times_prolongator_, coarse_;
 };

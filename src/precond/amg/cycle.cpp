@@ -77,6 +77,9 @@ void Amg::describe_levels(Report &report) const {
       smoother += concat(", damped by ", std::setprecision(2), level.smoother.damping());
     }
     if (level.has_unstable_factors && level.smoother.name() == "jacobi") smoother += ", as isai was unstable";
+    if (level.coarsening && level.coarsening->prolongator_steps() < parameters_.settings.coarsening.prolongator_steps) {
+      smoother += "; a less smoothed prolongator keeps it sparse";
+    }
     const std::size_t bytes = index == 0 ? finest_bytes : level.device.bytes_held();
     add_row(index, level.rows, level.block_size, level.entries, 1e-6 * static_cast<double>(bytes), smoother);
     report.add_figure(concat("level_", index, "_rows"), level.rows);

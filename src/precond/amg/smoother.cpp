@@ -2,14 +2,11 @@
 
 #include <cmath>
 
-#include "base/phase.hpp"
-#include "linalg/vector_operations.hpp"
 #include "precond/ilu/policy.hpp"
 
 namespace gpupc {
 namespace {
 
-constexpr int power_steps = 12;
 // The damped M A has about this spectral radius, if it needs damping. At 2 the steps stop converging.
 constexpr double damped_radius = 1.5;
 
@@ -22,18 +19,6 @@ std::string name_of(const IluParameters &parameters) {
 }
 
 }  // namespace
-
-double spectral_radius(Operator &m, Operator &a, const Device &device, Field field) {
-  const PhaseScope phase(Phase::probe);
-  const Vector x = random_signs(device, field, a.shape().rows), product(device, field, x.size());
-  double squared_before = 0;
-  for (int step = 1; step <= power_steps; ++step) {
-    if (step == power_steps) squared_before = squared_norm(x);
-    a.apply(x, product);
-    m.apply(product, x);
-  }
-  return squared_before == 0 ? 0 : std::sqrt(squared_norm(x) / squared_before);
-}
 
 std::optional<Failure> Smoother::finish(const std::optional<Failure> &failure, const std::string &name) {
   name_ = name;
@@ -55,8 +40,8 @@ std::optional<Failure> Smoother::set_up_jacobi(const Matrix &a, const JacobiPara
   return finish(configure_as<Jacobi>(m_, a.device(), parameters).set_up(a), "jacobi");
 }
 
-bool Smoother::find_damping(Operator &a, const Device &device, Field field) {
-  const double radius = spectral_radius(*m_, a, device, field);
+bool Smoother::find_damping(Operator &a, const PowerMethod &power_method) {
+  const double radius = power_method.spectral_radius(*m_, a);
   damping_ = radius > damped_radius ? damped_radius / radius : 1;
   return std::isfinite(radius);
 }

@@ -5,9 +5,6 @@
 
 namespace gpupc {
 
-// Estimates the spectral radius of M A, from below, by a few steps of the power method.
-double spectral_radius(Operator &m, Operator &a, const Device &device, Field field);
-
 // Steps x += damping M (b - A x), where M is a one-level preconditioner.
 class Smoother {
  public:
@@ -16,7 +13,7 @@ class Smoother {
   std::optional<Failure> set_up_ilu(const Matrix &a, const IluParameters &parameters);
   std::optional<Failure> set_up_jacobi(const Matrix &a, const JacobiParameters &parameters);
   // Makes the steps converge, with a margin for the estimate. Returns false if M A is not finite.
-  bool find_damping(Operator &a, const Device &device, Field field);
+  bool find_damping(Operator &a, const PowerMethod &power_method);
 
   // x += damping M residual. An empty `old_x` is zero.
   void step(const Vector &old_x, const Vector &residual, const Vector &x, Transpose transpose) const {

@@ -14,11 +14,17 @@ struct StrengthGraph {
   int longest_row = 0;
   Buffer<std::uint16_t> coupled;  // for each block row, a bit for each scalar row
   Buffer<double> weight;
-  EntryMask strong;
-  EntryMask kept;  // in the smoothing of the prolongator
+  Buffer<double> heaviest;  // of each row
+  EntryMask edges;          // the kinds of kernels/precond/amg/edge_kind.clh
 };
+
+// 1 / sqrt(|a_ii|) for each scalar row.
+Buffer<double> diagonal_scale(const Matrix &a);
 
 // The matrix must store all its entries, on a symmetric pattern, and its diagonal blocks must be regular.
 StrengthGraph strength_graph(const Matrix &a, double threshold, WeakEdges weak_edges);
+
+// The fraction of the strong edges that the matrix has clearly lost or gained, beside those of an earlier graph.
+double changed_fraction(const Matrix &a, double threshold, const EntryMask &before);
 
 }  // namespace gpupc
