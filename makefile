@@ -15,7 +15,8 @@ all:
 
 demo: build-packages
 	$(call build,$(BUILD))
-	$(BUILD)/gpupc-bench -problem elasticity -size 24 -methods "ilu;gpuilu;gpuisai"
+	$(BUILD)/gpupc-bench -problem elasticity -size 24 -methods "ilu;gpuilu;gpuisai;gpuamg"
+	$(BUILD)/gpupc-bench -problem reservoir -size 32 -methods "ilu;gpuisai;gpucpr"
 
 test: test-packages
 	$(call build,$(BUILD),-DGPUPC_TESTS=ON)

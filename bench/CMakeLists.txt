@@ -9,7 +9,7 @@ if(NOT GPUPC_CHOLMOD_INCLUDE OR NOT GPUPC_CHOLMOD_LIBRARY)
 endif()
 
 # Matrices and their readers, which the tests use too.
-add_library(gpupc_systems STATIC system.cpp problems.cpp matrix_market.cpp petsc_system.cpp)
+add_library(gpupc_systems STATIC system.cpp problems.cpp reservoir.cpp matrix_market.cpp petsc_system.cpp)
 target_include_directories(gpupc_systems PUBLIC .)
 target_include_directories(gpupc_systems SYSTEM PRIVATE ${GPUPC_CHOLMOD_INCLUDE})
 target_link_libraries(gpupc_systems PUBLIC gpupc::petsc gpupc_warnings PRIVATE ${GPUPC_CHOLMOD_LIBRARY})

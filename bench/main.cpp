@@ -16,14 +16,14 @@ namespace {
 
 constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matrix and one device.
 
-  -problem NAME,...   poisson, convection, elasticity (the default), unstructured, shuffled
+  -problem NAME,...   poisson, convection, elasticity (the default), reservoir, unstructured, shuffled
   -size N,...         nodes along a side of those cubes (default 32)
   -file PATH,...      PETSc binary or Matrix Market files instead
   -block_size N       store the matrix as BAIJ with this block size
   -methods "M;M..."   each a name, and perhaps its PC options: "gpuilu;gpuilu -pc_gpuilu_solve_sweeps 3"
-                      Names: gpuisai, gpuilu, gpuicc, gpujacobi, jacobi (gpuisai on the block diagonal),
-                      viennacl (Chow-Patel), cusparse, cusparse-bsr, and PETSc's own PC types, such as ilu. The
-                      default is most of these.
+                      Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpujacobi, jacobi (gpuisai on the block
+                      diagonal), viennacl (Chow-Patel), cusparse, cusparse-bsr, and PETSc's own PC types, such as
+                      ilu. The default is most of these.
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs
   -ksp_rtol TOL       default 1e-8, on the unpreconditioned residual
   -ksp_max_it N       default 5000
@@ -71,8 +71,9 @@ double copy_rate(const gpupc::Device &device) {
   return 2e-9 * count * static_cast<double>(bytes) / seconds([&] { copy(count); });
 }
 
-std::string default_methods([[maybe_unused]] const System &system) {
+std::string default_methods(const System &system) {
   std::string methods = "gpuisai;gpuilu;jacobi;ilu";
+  methods += system.block_size > 1 && !system.suits_cg() ? ";gpuamg;gpucpr" : ";gpuamg";
 #ifdef BENCH_VIENNACL
   methods += ";viennacl";
 #endif

@@ -68,6 +68,18 @@ System read_binary(const std::string &path) {
   return assemble(path, static_cast<int>(rows), entries, static_cast<int>(block_size));
 }
 
+void attach_rigid_body_modes(Mat matrix, const std::vector<double> &coordinates) {
+  const Vector places;
+  const Handle<MatNullSpace, MatNullSpaceDestroy> modes;
+  PetscScalar *values = nullptr;
+  check(MatCreateVecs(matrix, places.out(), nullptr));
+  check(VecGetArrayWrite(places, &values));
+  std::copy(coordinates.begin(), coordinates.end(), values);
+  check(VecRestoreArrayWrite(places, &values));
+  check(MatNullSpaceCreateRigidBody(places, modes.out()));
+  check(MatSetNearNullSpace(matrix, modes));
+}
+
 }  // namespace
 
 void check(PetscErrorCode code) {
@@ -96,6 +108,7 @@ Matrix to_petsc(const System &system) {
   }
   check(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
   check(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
+  if (!system.coordinates.empty()) attach_rigid_body_modes(matrix, system.coordinates);
   return matrix;
 }
 

@@ -8,6 +8,8 @@
 #include <random>
 #include <stdexcept>
 
+#include "reservoir.hpp"
+
 namespace bench {
 namespace {
 
@@ -74,6 +76,7 @@ System elasticity(Cube cube) {
   System system{"elasticity", 3, {0}, {}, {}};
   for (int i = 0; i < cube.nodes(); ++i) {
     const Point at = cube.point(i);
+    system.coordinates.insert(system.coordinates.end(), at.begin(), at.end());
     cube.around(at, [&](int j, Point offset) {
       const auto gradients = [&](int own_axis, int other_axis) {
         double product = 1;
@@ -155,9 +158,11 @@ System make_problem(const std::string &name, int size) {
   if (name == "poisson") return diffusion(name, {size}, 0);
   if (name == "convection") return diffusion(name, {size}, 100);
   if (name == "elasticity") return elasticity({size});
+  if (name == "reservoir") return reservoir(size);
   if (name == "unstructured") return unstructured({size});
   if (name == "shuffled") return shuffled({size});
-  throw std::runtime_error("-problem takes poisson, convection, elasticity, unstructured or shuffled, not " + name);
+  throw std::runtime_error("-problem takes poisson, convection, elasticity, reservoir, unstructured or shuffled, not " +
+                           name);
 }
 
 }  // namespace bench

@@ -11,6 +11,7 @@ struct System {
   std::vector<int> start{0};
   std::vector<int> column;
   std::vector<double> values;
+  std::vector<double> coordinates = {};  // of each node, if the unknowns are displacements in three dimensions
 
   int block_rows() const { return static_cast<int>(start.size()) - 1; }
   int size() const { return block_rows() * block_size; }

@@ -1,6 +1,6 @@
-foreach(name register newton)
+foreach(name register newton reservoir)
   add_executable(example_${name} ${name}.c)
-  target_link_libraries(example_${name} PRIVATE gpupc::gpupc gpupc_warnings)
+  target_link_libraries(example_${name} PRIVATE gpupc::gpupc gpupc_warnings m)
 endforeach()
 
 if(GPUPC_VIENNACL_INCLUDE)

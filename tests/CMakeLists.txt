@@ -11,7 +11,8 @@ target_compile_options(test_support PUBLIC -Og) # compiling the tests takes long
 
 add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
-               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp policy_test.cpp hard_systems.cpp)
+               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp
+               policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
@@ -25,11 +26,14 @@ foreach(program gpupc_tests gpupc_parallel_tests)
   set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
 # The layers below PETSc.
-add_executable(gpupc_core_tests core/reference.cpp core/device_test.cpp core/pattern_test.cpp core/product_test.cpp
-               core/slicing_test.cpp core/vector_test.cpp)
+add_library(core_reference STATIC core/reference.cpp)
+target_compile_options(core_reference PUBLIC -Og)
+target_link_libraries(core_reference PUBLIC gpupc_core GTest::gmock)
+target_link_libraries(gpupc_tests PRIVATE core_reference)
+add_executable(gpupc_core_tests core/main.cpp core/device_test.cpp core/pattern_test.cpp core/product_test.cpp
+               core/slicing_test.cpp core/vector_test.cpp core/matrix_product_test.cpp core/coarsening_test.cpp)
 target_include_directories(gpupc_core_tests PRIVATE .)
-target_compile_options(gpupc_core_tests PRIVATE -Og)
-target_link_libraries(gpupc_core_tests PRIVATE opencl_spy gpupc_core GTest::gmock)
+target_link_libraries(gpupc_core_tests PRIVATE opencl_spy core_reference)
 
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
@@ -48,7 +52,7 @@ endfunction()
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
-    "Raised*" "Policy*")
+    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
   check(${name} gpupc_tests --gtest_filter=${group})
@@ -77,12 +81,15 @@ if(GPUPC_VIENNACL_INCLUDE)
 endif()
 check(Example.register example_register)
 check(Example.newton example_newton)
-check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuisai\\;gpuilu\\;jacobi\\;ilu" -csv)
-set_tests_properties(Bench PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
+check(Example.reservoir example_reservoir)
+check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;jacobi\\;ilu" -csv)
+check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -csv)
+set_tests_properties(Bench Bench.cpr PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
 
 if(GPUPC_SANITIZE)
   # These end MPI inside PetscFinalize, after which its leaks cannot be told from ours.
-  set_property(TEST Example.register Example.newton Bench PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
+  set_property(TEST Example.register Example.newton Example.reservoir Bench Bench.cpr
+               PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
   return()
 endif()
 include(foreign_programs.cmake)

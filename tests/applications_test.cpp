@@ -193,7 +193,7 @@ class EveryWay : public testing::TestWithParam<int> {
 INSTANTIATE_TEST_SUITE_P(Applications, EveryWay, testing::Values(1, 3));
 
 TEST_P(EveryWay, HasTheTransposeThatItClaims) {
-  for (const std::string &configuration : all_configurations()) {
+  for (const std::string &configuration : all_configurations(GetParam())) {
     const Solve solve(entries_for(configuration).matrix(), configuration);
     for (int round = 0; round < 2; ++round) {
       EXPECT_LT(relative_error(solve.as_matrix(PCApplyTranspose), solve.as_matrix().transposed()), 1e-14)
@@ -204,7 +204,7 @@ TEST_P(EveryWay, HasTheTransposeThatItClaims) {
 }
 
 TEST_P(EveryWay, IsItsRightHalfAfterItsLeft) {
-  for (const std::string &configuration : all_configurations()) {
+  for (const std::string &configuration : one_level_configurations()) {
     const Solve solve(entries_for(configuration).matrix(), configuration);
     const Values x = Random(1).values(36);
     EXPECT_LT(relative_error(solve.apply(solve.apply(x, PCApplySymmetricLeft), PCApplySymmetricRight), solve.apply(x)),
@@ -225,7 +225,7 @@ TEST_P(EveryWay, CholeskyHalvesAreEachOthersTranspose) {
 
 TEST_P(EveryWay, AppliesToSeveralColumnsInOnePass) {
   constexpr int size = 36, stride = 40, count = 7;
-  for (const std::string &configuration : all_configurations()) {
+  for (const std::string &configuration : all_configurations(GetParam())) {
     const Solve solve(entries_for(configuration).matrix(), configuration);
     Values x = Random(1).values(stride * count), y(x.size());
     const auto column = [](const Values &all, std::ptrdiff_t k) {

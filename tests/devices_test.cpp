@@ -49,7 +49,7 @@ std::vector<Values> answers() {
   for (const int block_size : {1, 3}) {
     const Entries a = random_entries(1, 150 / block_size, block_size, Symmetry::values, 20);
     const Values b = Random(1).values(a.size);
-    for (const std::string &configuration : all_configurations())
+    for (const std::string &configuration : all_configurations(block_size))
       results.push_back(Solve(a.matrix(), configuration + " -ksp_max_it 3").solve(b).x);
   }
   return results;
@@ -205,6 +205,19 @@ TEST(Faults, EachFailedCallIsAnErrorThatLosesNothing) {
       long n = 1;
       while (survives_fault(kind, n, configuration) && !HasFailure()) ++n;
       EXPECT_GT(n, 5);
+    }
+  }
+}
+
+// These make many more calls, most of them in loops. An odd stride keeps both ways of recovering.
+TEST(Faults, SoItIsOnSeveralLevels) {
+  check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));  // opens the device
+  for (const std::string &configuration : multilevel_configurations(3)) {
+    for (const auto &[kind, stride] :
+         {std::pair{spy::allocation, 3}, {spy::launch, 11}, {spy::read, 3}, {spy::write, 1}}) {
+      long n = 1;
+      while (survives_fault(kind, n, configuration + " -ksp_type bcgs") && !HasFailure()) n += stride;
+      EXPECT_GT(n, 20);
     }
   }
 }

@@ -43,6 +43,12 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
               << configuration;
         }
       }
+      const Solve multigrid(matrix, "gpuamg -ksp_type bcgs");
+      EXPECT_LT(relative_error(multigrid.solve(values_of(b)).x, x), 1e-8);
+      EXPECT_LT(multigrid.figure("operator_complexity"), 2);
+      if (length < 70000) continue;
+      const Solve cpr(bench::to_petsc(system.with_block_size(2)), "gpucpr -ksp_type bcgs");
+      EXPECT_LT(relative_error(cpr.solve(values_of(b)).x, x), 1e-8);
     }
   }
 }
@@ -81,6 +87,16 @@ TEST(HardShapes, ASmallDeviceRefusesWhatDoesNotFitAndTheAutomaticPowerFits) {
       HasSubstr("bytes is needed, but the limit"));
 }
 
+TEST(HardShapes, ADeviceWithNoRoomForCoarseLevelsGetsGpuisai) {
+  spy::Disguise small;
+  small.memory = 12 << 20;
+  const Disguised disguised(small);
+  const Solve solve(grid_entries(100).matrix(),
+                    "gpuamg -pc_gpuamg_coarse_eq_limit 4000 -pc_gpuamg_power 1 -ksp_type cg");
+  checked_iterations(solve);
+  EXPECT_THAT(solve.view(), HasSubstr("the device has no room for another"));
+}
+
 TEST(HardShapes, AMillionLevelsTakeAFewLaunches) {
   const Matrix matrix = bench::to_petsc(arrow(1000000, 0, 1, false, false));
   const Values x = Random(1).values(1000000), exact = Solve(matrix, "ilu").apply(x);
@@ -98,7 +114,7 @@ TEST(HardShapes, TinySizesAreRight) {
     for (const int rows : {0, 1, 63, 65}) {
       const Entries a = random_entries(1, rows, block_size, Symmetry::values);
       const Values x = Random(1).values(a.size);
-      for (const std::string &configuration : all_configurations()) {
+      for (const std::string &configuration : all_configurations(block_size)) {
         const Outcome outcome = Solve(a.matrix(), configuration).solve(a.times(x));
         EXPECT_GT(outcome.reason, 0) << configuration << rows;
         EXPECT_LT(relative_error(outcome.x, x), 1e-8) << configuration << rows;

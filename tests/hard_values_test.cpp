@@ -42,6 +42,9 @@ class Failures : public testing::TestWithParam<decltype(&expect_reported)> {
 INSTANTIATE_TEST_SUITE_P(Reported, Failures, testing::Values(expect_reported));
 INSTANTIATE_TEST_SUITE_P(Raised, Failures, testing::Values(expect_raised));
 
+// For a matrix that may be taken by scalars or by blocks.
+int block_size_for(const std::string &configuration) { return configuration.rfind("gpucpr", 0) == 0 ? 2 : 1; }
+
 void expect_solves(const Entries &a, const std::string &configuration, MatType type = nullptr) {
   const Values b = a.times(Random(1).values(a.size));
   const Outcome outcome = Solve(a.matrix(type), configuration + " -ksp_pc_side right").solve(b);
@@ -57,7 +60,7 @@ TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
       missing.at.erase(place), zero.at[place] = 0;
     }
     const Values x = Random(1).values(zero.size);
-    for (const std::string &configuration : all_configurations()) {
+    for (const std::string &configuration : all_configurations(block_size)) {
       EXPECT_THAT(error_of([&] { Solve(missing.matrix(), configuration).solve(x); }),
                   AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)),
                         HasSubstr("-pc_factor_shift_type")));
@@ -71,15 +74,15 @@ TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
 
 TEST_P(Failures, SingularPivotsFailCleanlyAndShiftsCureThem) {
   const Entries ones = dense_entries(2, {1, 1, 1, 1}), rank_two = dense_entries(3, {1, 2, 3, 2, 5, 7, 3, 7, 10}, 3);
-  for (const std::string &configuration : all_configurations()) {
-    expect_clean_failure(ones, dense_entries(2, {2, 1, 1, 2}), configuration + no_shift, "Zero pivot in row 1");
-    expect_clean_failure(rank_two, dense_entries(3, {9, 2, 3, 2, 15, 7, 3, 7, 20}, 3), configuration + no_shift,
-                         "Zero pivot in row 2");
-    for (const char *shift : {" -pc_factor_shift_type nonzero", " -pc_factor_shift_type inblocks"}) {
-      expect_solves(ones, configuration + shift);
-      expect_solves(rank_two, configuration + shift);
+  const auto expect_failure_and_cure = [&](const Entries &bad, const Entries &good, const std::string &message) {
+    for (const std::string &configuration : all_configurations(bad.block_size)) {
+      expect_clean_failure(bad, good, configuration + no_shift, message);
+      expect_solves(bad, configuration + " -pc_factor_shift_type nonzero");
+      expect_solves(bad, configuration + " -pc_factor_shift_type inblocks");
     }
-  }
+  };
+  expect_failure_and_cure(ones, dense_entries(2, {2, 1, 1, 2}), "Zero pivot in row 1");
+  expect_failure_and_cure(rank_two, dense_entries(3, {9, 2, 3, 2, 15, 7, 3, 7, 20}, 3), "Zero pivot in row 2");
 }
 
 TEST_P(Failures, AGivenZeroPivotIsAbsolute) {
@@ -95,7 +98,7 @@ TEST(HardValues, DiagonalBlocksMayBePermutations) {
     value = i / 3 == j / 3 ? PetscScalar(i % 3 + j % 3 == 2) : 0.02 * value;
   }
   const Values x = Random(1).values(a.size);
-  for (const std::string &configuration : all_configurations()) expect_solves(a, configuration);
+  for (const std::string &configuration : all_configurations(3)) expect_solves(a, configuration);
   expect_solves(a, "gpuisai", MATAIJ);
   EXPECT_LT(relative_error(Solve(a.matrix(), "gpuilu").apply(x), Solve(a.matrix(), "ilu").apply(x)), 1e-12);
 }
@@ -107,7 +110,8 @@ TEST(HardValues, KershawsMatrixIsShiftedAndConverges) {
   check(MatSetOption(marked, MAT_SPD, PETSC_TRUE));
   const Values x = Random(1).values(4);
   for (const std::string configuration :
-       {"gpuicc", "gpuicc -pc_gpuicc_sweeps 5", "gpuisai", "gpuisai -pc_factor_mat_ordering_type natural"}) {
+       {"gpuicc", "gpuicc -pc_gpuicc_sweeps 5", "gpuisai", "gpuisai -pc_factor_mat_ordering_type natural",
+        "gpuamg -pc_factor_mat_ordering_type natural"}) {
     const Solve solve(marked, configuration + " -ksp_type cg");
     EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-8) << configuration;
     if (configuration == "gpuisai") continue;  // in the multicolour order this matrix needs no shift
@@ -121,7 +125,7 @@ TEST_P(Failures, NanOrInfInTheMatrixFailsCleanly) {
     for (const double poison : {double{NAN}, HUGE_VAL}) {
       Entries bad = good;
       (std::isnan(poison) ? bad.at.lower_bound({7, 0})->second : bad.at[{7, 7}]) = poison;
-      for (const std::string &configuration : all_configurations())
+      for (const std::string &configuration : all_configurations(block_size))
         expect_clean_failure(bad, good, configuration, "NaN or Inf in row 7");
     }
   }
@@ -135,9 +139,10 @@ TEST_P(Failures, FactorsThatOverflowFailCleanly) {
 }
 
 TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {
-  const Entries a = grid_entries(10);
+  Entries a = grid_entries(10);
   const Values x = Random(1).values(a.size);
-  for (const std::string &configuration : all_configurations()) {
+  for (const std::string &configuration : all_configurations(2)) {
+    a.block_size = block_size_for(configuration);
     const Solve solve(a.matrix(), configuration + " -ksp_type bcgs");
     for (const double poison : {double{NAN}, HUGE_VAL}) {
       Values b = x;
@@ -150,18 +155,24 @@ TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {
   }
 }
 
+// Of the rows and the columns. The kinds are: all tiny, all huge, random and equal, and random and different.
+std::pair<Values, Values> wild_scales(Random &random, int size, int kind) {
+  Values rows(size), columns(size);
+  for (int i = 0; i < size; ++i) {
+    rows[i] = std::pow(10.0, kind == 0 ? -60 : kind == 1 ? 60 : 60 * random.real());
+    columns[i] = kind == 3 ? std::pow(10.0, 60 * random.real()) : rows[i];
+  }
+  return {rows, columns};
+}
+
 TEST(HardValues, ScalingChangesNothingButTheUnits) {
   for (const int block_size : {1, 3}) {
     const Entries a = random_entries(1, 30, block_size, Symmetry::values);
     Random random(2);
     const Values x = random.values(a.size);
     for (const int kind : {0, 1, 2, 3}) {
-      Values rows(a.size), columns(a.size);
-      for (int i = 0; i < a.size; ++i) {
-        rows[i] = std::pow(10.0, kind == 0 ? -60 : kind == 1 ? 60 : 60 * random.real());
-        columns[i] = kind == 3 ? std::pow(10.0, 60 * random.real()) : rows[i];
-      }
-      for (const std::string &configuration : all_configurations()) {
+      const auto [rows, columns] = wild_scales(random, a.size, kind);
+      for (const std::string &configuration : one_level_configurations()) {
         if (kind == 3 && configuration == "gpuicc") continue;
         // The automatic power and the sweeps may choose a more exact way when rows and columns are scaled apart.
         const bool may_choose =
@@ -183,12 +194,34 @@ TEST(HardValues, ScalingChangesNothingButTheUnits) {
   }
 }
 
+// The coarse levels depend on the units, so the results differ. multigrid_test.cpp has a system that needs those
+// levels.
+TEST(HardValues, ScalingLeavesSeveralLevelsAsGood) {
+  for (const int block_size : {1, 3}) {
+    const Entries a = random_entries(1, 30, block_size, Symmetry::values);
+    Random random(2);
+    const Values x = random.values(a.size);
+    for (const int kind : {0, 1, 2, 3}) {
+      const auto [rows, columns] = wild_scales(random, a.size, kind);
+      Values b = a.times(x);
+      for (int i = 0; i < a.size; ++i) b[i] *= rows[i];
+      for (const std::string &configuration : multilevel_configurations(block_size)) {
+        const std::string steps = configuration + " -ksp_type richardson -ksp_norm_type none -ksp_max_it 12";
+        Values y = Solve(a.scaled(rows, columns).matrix(), steps).solve(b).x;
+        for (int i = 0; i < a.size; ++i) y[i] *= columns[i];
+        EXPECT_LT(relative_error(y, x), 1e-7) << configuration << kind;
+      }
+    }
+  }
+}
+
 TEST(HardValues, DiagonalAndNegativeDefiniteMatricesAreAsGoodAsAny) {
-  const Entries positive = grid_entries(9), negative = grid_entries(9, -4, 1);
+  Entries positive = grid_entries(10), negative = grid_entries(10, -4, 1);
   Entries diagonal{positive.size, 1, {}};
   for (int i = 0; i < diagonal.size; ++i) diagonal.at[{i, i}] = i + 1;
   const Values x = Random(1).values(positive.size);
-  for (const std::string &configuration : all_configurations()) {
+  for (const std::string &configuration : all_configurations(2)) {
+    positive.block_size = negative.block_size = diagonal.block_size = block_size_for(configuration);
     EXPECT_LT(relative_error(Solve(diagonal.matrix(), configuration).apply(diagonal.times(x)), x), 1e-7)
         << configuration;
     EXPECT_LT(relative_error(Solve(negative.matrix(), configuration).apply(negative.times(x)),
@@ -201,7 +234,7 @@ TEST(HardValues, DiagonalAndNegativeDefiniteMatricesAreAsGoodAsAny) {
 TEST(HardValues, DivergingSweepsGiveWayToExactFactors) {
   const Matrix matrix = grid_entries(9, 1, 35).matrix();
   const Values x = Random(1).values(81);
-  for (const std::string type : {"gpuilu", "gpuicc", "gpuisai"}) {
+  for (const std::string type : {"gpuilu", "gpuicc", "gpuisai", "gpuamg"}) {
     const std::string configuration = type + no_shift + " -pc_factor_mat_ordering_type natural";
     const Solve solve(matrix, configuration + own_option(type, "sweeps 3"));
     EXPECT_EQ(solve.apply(x), Solve(matrix, configuration).apply(x)) << type;
@@ -222,6 +255,7 @@ TEST(HardValues, UnsymmetricPatternsWithStoredZerosEqualPcilu) {
           "gpuisai -pc_gpuisai_power 40 -pc_gpuisai_precision double -pc_factor_mat_ordering_type natural"}) {
       EXPECT_LT(relative_error(Solve(a.matrix(), configuration).apply(x), expected), 1e-12) << configuration;
     }
+    for (const std::string &configuration : multilevel_configurations(block_size)) expect_solves(a, configuration);
   }
 }
 

@@ -3,13 +3,6 @@
 
 namespace {
 
-template <class Value>
-Value got(PetscErrorCode (*getter)(PC, Value *), PC pc) {
-  Value value{};
-  check(getter(pc, &value));
-  return value;
-}
-
 TEST(Interface, DefaultsDifferByType) {
   const Matrix matrix = grid_entries(4).matrix();
   const Solve ilu(matrix, "gpuilu"), icc(matrix, "gpuicc"), isai(matrix, "gpuisai");
@@ -161,6 +154,11 @@ TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
            {"gpuisai -pc_gpuisai_power 1000000", "takes 0 to 1000"},
            {"gpuisai -pc_gpuisai_relaxations -1", "takes 0 to 10000"},
            {"gpuisai -pc_gpuisai_precision half", "single"},
+           {"gpuamg -pc_gpuamg_threshold 2", "from -1 to 1"},
+           {"gpuamg -pc_gpuamg_coarse_eq_limit 100000", "1 to 4000"},
+           {"gpuamg -pc_gpuamg_smoother sor", "jacobi"},
+           {"gpucpr -pressure_pc_gpuamg_levels 0", "-pressure_pc_gpuamg_levels takes 1 to 100"},
+           {"gpucpr -pc_gpucpr_pressure_index -1", "0 to 15"},
            {"gpuisai -pc_factor_shift_amount -2", "from 0 up"},
            {"gpuisai -pc_factor_zeropivot -2", "from 0 up"},
            {"gpuisai -pc_factor_mat_ordering_type alphabetical", "multicolor or one of PETSc's"}}) {
@@ -178,7 +176,7 @@ TEST(Interface, OtherKindsOfMatrixNameWhatIsAccepted) {
   for (const Matrix &matrix : {rectangular, dense, shell, nest}) {
     check(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
     check(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
-    for (const std::string type : {"gpuilu", "gpuicc", "gpuisai"}) {
+    for (const std::string type : {"gpuilu", "gpuicc", "gpuisai", "gpuamg", "gpucpr"}) {
       EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, type).pc)); }),
                   HasSubstr(type + " takes square, assembled AIJ, BAIJ and SBAIJ matrices"));
     }

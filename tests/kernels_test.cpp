@@ -1,4 +1,5 @@
 // Every kernel on small matrices, for Oclgrind, which checks each access but is too slow for the other tests.
+#include "problems.hpp"
 #include "support.hpp"
 
 namespace {
@@ -85,6 +86,27 @@ TEST_P(Kernels, RunKrylovMethods) {
     check(KSPMonitorSet(solve.ksp, other_operations, nullptr, nullptr));
     EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-2);
   }
+}
+
+// The blocks have rigid-body modes. The second set-up keeps the aggregates.
+TEST_P(Kernels, BuildAndCycleSeveralLevels) {
+  const bench::System system =
+      GetParam() == 1 ? bench::make_problem("convection", 4) : bench::make_problem("elasticity", 3);
+  const Matrix matrix = bench::to_petsc(system);
+  const Solve solve(matrix, "gpuamg -pc_gpuamg_coarse_eq_limit 6 -pc_gpuamg_power 1 -pc_gpuamg_smoother isai");
+  const Values x = Random(1).values(system.size());
+  const Values first = solve.apply(x, PCApplyTranspose);
+  EXPECT_GE(solve.figure("multigrid_levels"), 2);
+  check(MatScale(matrix, -1));
+  check(MatScale(matrix, -1));
+  EXPECT_EQ(solve.apply(x, PCApplyTranspose), first);
+}
+
+TEST_P(Kernels, DecoupleThePressure) {
+  const Entries a = entries_of(bench::make_problem("reservoir", 3));
+  const Solve solve(a.matrix(GetParam() == 1 ? MATAIJ : MATBAIJ), "gpucpr -pc_gpucpr_power 1 -ksp_pc_side right");
+  EXPECT_LE(checked_iterations(solve), 15);
+  EXPECT_EQ(solve.figure("pressure_index"), 0);
 }
 
 // Its polling is a race by design, so Oclgrind checks only its bounds.

@@ -41,8 +41,9 @@ std::vector<std::pair<const char *, Change>> changes(int block_size) {
 
 TEST(Lifecycle, AfterEachChangeThePcEqualsAFreshOne) {
   for (const int block_size : {1, 3}) {
-    for (const std::string &configuration : all_configurations()) {
+    for (const std::string &configuration : all_configurations(block_size)) {
       const Solve solve(random_entries(1, 30, block_size, Symmetry::values).matrix(), configuration);
+      check(PCGPUAMGSetReuseInterpolation(solve.pc, PETSC_FALSE));
       const Values b = Random(1).values(30 * block_size);
       solve.solve(b);
       for (const auto &[name, change] : changes(block_size)) {
@@ -59,6 +60,20 @@ TEST(Lifecycle, AfterEachChangeThePcEqualsAFreshOne) {
       check(KSPSetOperators(solve.ksp, matrix, matrix));
       EXPECT_LT(relative_error(solve.solve(to_vector(matrix, larger.times(x)), to_vector(matrix, x)).x, x), 1e-8)
           << configuration;
+    }
+  }
+}
+
+TEST(Lifecycle, AfterEachChangeKeptAggregatesAreAboutAsGoodAsFreshOnes) {
+  for (const int block_size : {1, 3}) {
+    for (const std::string &configuration : multilevel_configurations(block_size)) {
+      const Solve solve(random_entries(1, 30, block_size, Symmetry::values).matrix(), configuration);
+      checked_iterations(solve);
+      for (const auto &[name, change] : changes(block_size)) {
+        change(solve.matrix);
+        const PetscInt fresh = checked_iterations(Solve(entries_of(solve.matrix).matrix(), configuration));
+        EXPECT_LE(checked_iterations(solve), fresh + 1) << configuration << ", " << name;
+      }
     }
   }
 }
@@ -96,12 +111,11 @@ TEST(Lifecycle, TheOperatorMayDifferFromThePreconditioningMatrixAndChangeUnannou
   EXPECT_THAT(solve.view(), HasSubstr("resident on the device"));
 }
 
-TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
+void expect_flat_memory(const Entries &a, const std::string &one, const std::string &other) {
   const Disguised fresh({});
   spy::log = {};
-  const Entries a = grid_entries(6);
   const Values b(a.size, 1);
-  const Solve first(a.matrix(), "gpuisai -ksp_type cg -ksp_max_it 2"), second(a.matrix(), "gpuilu -ksp_max_it 2");
+  const Solve first(a.matrix(), one + " -ksp_type cg -ksp_max_it 2"), second(a.matrix(), other + " -ksp_max_it 2");
   const auto step = [&] {
     for (const Solve *solve : {&first, &second}) {
       check(MatShift(solve->matrix, 1e-3));
@@ -123,6 +137,13 @@ TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
   EXPECT_EQ(event_count("GPUPCBuild"), programs.size());
 }
 
+TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
+  Entries a = grid_entries(6);
+  expect_flat_memory(a, "gpuisai", "gpuilu");
+  a.block_size = 2;
+  expect_flat_memory(a, "gpuamg", "gpucpr");
+}
+
 TEST(Lifecycle, PetscMayBeInitializedAgainAndNothingStaysOnTheDevice) {
   const Entries a = grid_entries(6);
   const Values b = Random(1).values(a.size), first = Solve(a.matrix(), "gpuisai").solve(b).x;
@@ -135,7 +156,7 @@ TEST(Lifecycle, TenRunsGiveTheSameBits) {
   const Entries a = random_entries(1, 3000, 3, Symmetry::values, 2);
   const Matrix matrix = a.matrix();
   const Values b = Random(1).values(a.size);
-  for (const std::string &configuration : all_configurations()) {
+  for (const std::string &configuration : all_configurations(3)) {
     const std::string options = configuration + " -ksp_type bcgs -ksp_max_it 4";
     const Solve kept(matrix, options);
     const Values first = kept.solve(b).x;

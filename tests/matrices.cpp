@@ -132,6 +132,17 @@ Entries grid_entries(int side, double diagonal, double neighbour) {
   return result;
 }
 
+Entries with_phases(const Entries &a) {
+  Random random(1);
+  Values left(a.size), right(a.size);
+  for (int i = 0; i < a.size; ++i) {
+    const PetscScalar turned = 1.0 + 0.1 * random.scalar();
+    left[i] = turned / PetscAbsScalar(turned);
+    right[i] = PetscConj(left[i]);
+  }
+  return a.scaled(left, right);
+}
+
 Entries entries_of(const bench::System &system) {
   const bench::System scalars = system.with_block_size(1);
   Entries result{system.size(), system.block_size, {}};

@@ -50,6 +50,8 @@ Entries indefinite_entries(unsigned seed, int block_rows, int block_size, Symmet
 Entries dense_entries(int size, const std::vector<double> &values, int block_size = 1);
 // The five-point stencil on side^2 points.
 Entries grid_entries(int side, double diagonal = 4, double neighbour = -1);
+// With complex scalars, a similar matrix whose entries have small phases; it is Hermitian if the given one is.
+Entries with_phases(const Entries &a);
 Entries entries_of(const bench::System &system);
 Entries entries_of(Mat sequential);
 Entries operator*(const Entries &left, const Entries &right);

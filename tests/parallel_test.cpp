@@ -37,8 +37,10 @@ TEST(Parallel, AllTypesSolveWithEmptyRanksAndAfterChanges) {
   const PetscInt share = 3 * (a.size / 3 / (ranks() - 1));
   const PetscInt rows = rank() == 0 ? 0 : rank() + 1 < ranks() ? share : a.size - share * (ranks() - 2);
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
-    for (const std::string configuration : {"gpuilu", "gpuicc -pc_factor_mat_ordering_type rcm", "gpuisai"}) {
-      const Solve solve(a.matrix(type, PETSC_COMM_WORLD, rows), configuration + " -ksp_type cg");
+    for (const std::string configuration :
+         {"gpuilu", "gpuicc -pc_factor_mat_ordering_type rcm", "gpuisai", "gpuamg", "gpucpr"}) {
+      const Solve solve(a.matrix(type, PETSC_COMM_WORLD, rows),
+                        configuration + (configuration == "gpucpr" ? " -ksp_type bcgs" : " -ksp_type cg"));
       EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7) << type << configuration;
     }
   }
@@ -96,7 +98,7 @@ TEST(Parallel, AFailureOnOneRankReachesAll) {
   for (const int j : {last, last - 1, last - 12}) singular.at[{last, j}] = singular.at[{j, last}] = 0;
   poisoned.at[{last, 0}] = NAN;
   missing.at.erase({last, last});
-  for (const std::string type : {"gpuilu", "gpuicc -pc_factor_shift_type none", "gpuisai"}) {
+  for (const std::string type : {"gpuilu", "gpuicc -pc_factor_shift_type none", "gpuisai", "gpuamg"}) {
     for (const auto &[bad, message] :
          {std::pair{singular, "Zero pivot in row 143"}, {poisoned, "NaN or Inf in row 143"}}) {
       for (const char *method : {" -ksp_type preonly", " -ksp_type cg"}) {

@@ -30,12 +30,14 @@ bool expect_near_ilu(const HardSystem &system, const std::string &method) {
   const std::string options = " -ksp_rtol 1e-8 -ksp_max_it 1000 " + method;
   const Result theirs = run(Solve(matrix, "ilu" + options), system);
   if (!theirs.converged || !(theirs.residual < 1e-6)) return false;
-  const Solve solve(matrix, "gpuisai" + options);
-  const Result ours = run(solve, system);
-  SCOPED_TRACE(method + "\n" + solve.view());
-  EXPECT_TRUE(ours.converged);
-  EXPECT_LT(ours.residual, std::max(1e-6, 10 * theirs.residual));
-  EXPECT_LE(ours.iterations, 3 * theirs.iterations + 10);
+  for (const char *type : {"gpuisai", "gpuamg"}) {
+    const Solve solve(matrix, type + options);
+    const Result ours = run(solve, system);
+    SCOPED_TRACE(method + "\n" + solve.view());
+    EXPECT_TRUE(ours.converged);
+    EXPECT_LT(ours.residual, std::max(1e-6, 10 * theirs.residual));
+    EXPECT_LE(ours.iterations, 3 * theirs.iterations + 10);
+  }
   return true;
 }
 

@@ -4,32 +4,37 @@
 
 namespace {
 
+std::string pick(Random &random, const std::vector<std::string> &choices) {
+  return choices[random.below(static_cast<int>(choices.size()))];
+}
+
 class Case {
  public:
   explicit Case(unsigned seed) : random_(seed) {
-    type_ = pick({"gpuilu", "gpuicc", "gpuisai"});
+    type_ = pick(random_, {"gpuilu", "gpuicc", "gpuisai"});
     const int largest = number_from_environment("GPUPC_CASES", 0) > 0 ? 8 : 4;
     block_size_ = random_.below(2) ? 1 + 2 * random_.below(2) : 1 + random_.below(largest);
     rows_ = 1 + random_.below(random_.below(8) ? 40 / block_size_ + 6 : 200 / block_size_);
     symmetry_ = static_cast<Symmetry>(type_ == "gpuicc" ? 2 + random_.below(2) : random_.below(4));
     // gpuisai takes AIJ by blocks, which PCILU does only for BAIJ.
     storage_ = random_.below(2) && (type_ != "gpuisai" || block_size_ == 1) ? MATAIJ : MATBAIJ;
-    order_ = pick({"natural", "natural", "rcm", "nd", "multicolor"});
-    shared_ = " -pc_factor_mat_ordering_type " + order_ + " -pc_factor_levels " + pick({"0", "0", "1", "2"});
-    options_ = type_ + shared_ + " -ksp_type " + pick({"gmres", "bcgs", "fgmres"}) + own_option(type_, "resident ") +
-               pick({"1", "1", "0"});
+    order_ = pick(random_, {"natural", "natural", "rcm", "nd", "multicolor"});
+    shared_ = " -pc_factor_mat_ordering_type " + order_ + " -pc_factor_levels " + pick(random_, {"0", "0", "1", "2"});
+    options_ = type_ + shared_ + " -ksp_type " + pick(random_, {"gmres", "bcgs", "fgmres"}) +
+               own_option(type_, "resident ") + pick(random_, {"1", "1", "0"});
     single_ = random_.below(3) == 0;
     options_ += own_option(type_, single_ ? "precision single" : "precision double");
     if (random_.below(4) == 0)
-      options_ += own_option(type_, "sweeps 200") + own_option(type_, "warm_start ") + pick({"0", "1"});
+      options_ += own_option(type_, "sweeps 200") + own_option(type_, "warm_start ") + pick(random_, {"0", "1"});
     if (type_ == "gpuisai") {
       steps_ = random_.below(3);
-      options_ += " -pc_gpuisai_power " + pick({"1", "2", "3"}) + " -pc_gpuisai_relaxations " + std::to_string(steps_);
+      options_ +=
+          " -pc_gpuisai_power " + pick(random_, {"1", "2", "3"}) + " -pc_gpuisai_relaxations " + std::to_string(steps_);
     } else if (random_.below(2)) {
       steps_ = 1 + random_.below(3);
       tiled_ = random_.below(2);
       options_ += own_option(type_, "solve_sweeps ") + std::to_string(steps_);
-      if (tiled_) options_ += own_option(type_, "tile ") + pick({"16", "32", "64", "128"});
+      if (tiled_) options_ += own_option(type_, "tile ") + pick(random_, {"16", "32", "64", "128"});
     }
   }
 
@@ -41,9 +46,6 @@ class Case {
   }
 
  private:
-  std::string pick(const std::vector<std::string> &choices) {
-    return choices[random_.below(static_cast<int>(choices.size()))];
-  }
   Entries scaled() const { return plain_.scaled(row_scale_, column_scale_); }
 
   void new_pattern() {
@@ -149,14 +151,87 @@ class Case {
   Values row_scale_, column_scale_;
 };
 
-TEST(Property, RandomCasesMatchPciluAndTheDefinitions) {
-  const int first = number_from_environment("GPUPC_FIRST_CASE", 0), count = number_from_environment("GPUPC_CASES", 120);
+// gpuamg or gpucpr with random options, on a diffusion matrix or one with random signs or far from dominant.
+class MultilevelCase {
+ public:
+  explicit MultilevelCase(unsigned seed) : random_(seed) {
+    block_size_ = 1 + random_.below(number_from_environment("GPUPC_CASES", 0) > 0 ? 5 : 3);
+    const std::string type = block_size_ > 1 && random_.below(2) ? "gpucpr" : "gpuamg";
+    options_ = type + " -ksp_pc_side right -ksp_gmres_restart 200" + own_option(type, "precision ") +
+               pick(random_, {"single", "double"});
+    const std::string prefix = type == "gpucpr" ? " -pressure_pc_gpuamg_" : " -pc_gpuamg_";
+    options_ += prefix + "coarse_eq_limit " + pick(random_, {"1", "8", "40"});
+    for (const auto &[name, values] :
+         std::vector<std::pair<std::string, std::vector<std::string>>>{{"threshold ", {"0", "0.6"}},
+                                                                       {"agg_nsmooths ", {"0", "2"}},
+                                                                       {"levels ", {"1", "2", "3"}},
+                                                                       {"smoothing_steps ", {"2"}},
+                                                                       {"coarse_smoother ", {"isai", "ilu", "jacobi"}},
+                                                                       {"reuse_interpolation ", {"false"}}}) {
+      if (random_.below(3) == 0) options_ += prefix + name + pick(random_, values);
+    }
+  }
+
+  void run() {
+    const auto symmetry = static_cast<Symmetry>(random_.below(4));
+    Entries a = new_matrix(symmetry);
+    MatType storage = symmetry == Symmetry::values && random_.below(2) ? MATSBAIJ : random_.below(2) ? MATAIJ : MATBAIJ;
+    SCOPED_TRACE(testing::Message() << options_ << ", " << storage << block_size_ << ", " << a.size << " rows");
+    const Solve solve(a.matrix(storage), options_);
+    const Values x = random_.values(a.size);
+    EXPECT_EQ(solve.apply(x), Solve(solve.matrix, options_).apply(x));
+    for (int changes = random_.below(3); verify(solve, a), changes > 0; --changes) {
+      for (int i = 0; i < a.size; ++i) a.at[{i, i}] *= 1.2 + random_.real() / 5;
+      a.insert_into(solve.matrix);
+    }
+  }
+
+ private:
+  Entries new_matrix(Symmetry symmetry) {
+    const int kind = random_.below(3), rows = 1 + random_.below(200 / block_size_);
+    if (kind == 0) return indefinite_entries(random_.below(1 << 30), rows, block_size_, symmetry);
+    Entries a = random_entries(random_.below(1 << 30), rows, block_size_, symmetry, random_.below(4));
+    for (auto &[place, value] : a.at) {
+      if (kind == 1 && place.first != place.second) value = -PetscAbsScalar(value);
+    }
+    return a;
+  }
+
+  void verify(const Solve &solve, const Entries &a) {
+    const Values x = random_.values(a.size), z = random_.values(a.size);
+    const Values of_x = solve.apply(x), of_z = solve.apply(z), transposed = solve.apply(z, PCApplyTranspose);
+    Values sum(a.size), expected(a.size);
+    PetscScalar difference = 0;
+    double size = 0;
+    for (int i = 0; i < a.size; ++i) {
+      sum[i] = x[i] + 2.0 * z[i];
+      expected[i] = of_x[i] + 2.0 * of_z[i];
+      difference += z[i] * of_x[i] - transposed[i] * x[i];
+      size += PetscAbsScalar(z[i] * of_x[i]);
+    }
+    EXPECT_LT(relative_error(solve.apply(sum), expected), 1e-10);
+    EXPECT_LT(PetscAbsScalar(difference), 2e-6 * size);
+    EXPECT_LT(relative_error(a.times(solve.solve(x).x), x), 1e-8);
+  }
+
+  Random random_;
+  int block_size_;
+  std::string options_;
+};
+
+template <class Kind>
+void run_cases(int usual_count) {
+  const int first = number_from_environment("GPUPC_FIRST_CASE", 0),
+            count = number_from_environment("GPUPC_CASES", usual_count);
   int done = 0;
-  for (; done < count && !HasFailure(); ++done) {
+  for (; done < count && !testing::Test::HasFailure(); ++done) {
     SCOPED_TRACE("case " + std::to_string(first + done));
-    ASSERT_EQ(error_of([&] { Case(first + done).run(); }), "");
+    ASSERT_EQ(error_of([&] { Kind(first + done).run(); }), "");
   }
   std::cout << done << " cases\n";
 }
+
+TEST(Property, RandomCasesMatchPciluAndTheDefinitions) { run_cases<Case>(120); }
+TEST(Property, RandomCasesOfSeveralLevelsAreLinearRepeatAndSolve) { run_cases<MultilevelCase>(60); }
 
 }  // namespace

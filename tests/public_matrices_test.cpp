@@ -64,11 +64,13 @@ TEST_F(PublicMatrices, WherePciluConvergesSoDoOurs) {
       ++converged;
       EXPECT_NEAR(Solve(matrix, "gpuilu" + method).solve(b).iterations, reference.iterations,
                   0.1 * reference.iterations);
-      const Outcome outcome = Solve(matrix, "gpuisai" + method).solve(b);
-      const Vector image = to_vector(matrix, b);
-      check(MatMult(matrix, to_vector(matrix, outcome.x), image));
-      EXPECT_GT(outcome.reason, 0);
-      EXPECT_LT(relative_error(values_of(image), b), 2e-8);
+      for (const char *type : {"gpuisai", "gpuamg"}) {
+        const Outcome outcome = Solve(matrix, type + method).solve(b);
+        const Vector image = to_vector(matrix, b);
+        check(MatMult(matrix, to_vector(matrix, outcome.x), image));
+        EXPECT_GT(outcome.reason, 0) << type;
+        EXPECT_LT(relative_error(values_of(image), b), 2e-8) << type;
+      }
     }
   }
   EXPECT_GT(converged, 0);

@@ -33,7 +33,7 @@ TEST(Resident, NoWholeVectorCrossesInAnIteration) {
 
 TEST(Resident, ASecondSetUpIsOneUploadAndNoPatternWork) {
   const Entries a = random_entries(1, 500, 3, Symmetry::values);
-  for (const std::string &configuration : all_configurations()) {
+  for (const std::string &configuration : one_level_configurations()) {
     const Solve solve(a.matrix(), configuration);
     solve.solve(Values(a.size, 1));
     check(MatScale(solve.matrix, 2));

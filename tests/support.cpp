@@ -116,6 +116,20 @@ double Solve::figure(const char *name) const {
   return value;
 }
 
+PetscInt checked_iterations(const Solve &solve) {
+  PetscInt size = 0;
+  check(MatGetSize(solve.matrix, &size, nullptr));
+  const Vector x = to_vector(solve.matrix, Random(1).values(static_cast<int>(size)));
+  const Vector b = to_vector(solve.matrix, Values(size)), image = to_vector(solve.matrix, Values(size));
+  check(MatMult(solve.matrix, x, b));
+  check(KSPSetTolerances(solve.ksp, 1e-8, 0, 1e5, 2000));
+  const Outcome outcome = solve.solve(b, x);
+  check(MatMult(solve.matrix, x, image));
+  EXPECT_GT(outcome.reason, 0);
+  EXPECT_LT(relative_error(values_of(image), values_of(b)), 1e-7);
+  return outcome.iterations;
+}
+
 Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create) {
   const Matrix lower, diagonal, upper;
   check(PCSetUp(solve.pc));
@@ -123,7 +137,7 @@ Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create) {
   return {entries_of(lower), entries_of(diagonal), entries_of(upper)};
 }
 
-const std::vector<std::string> &all_configurations() {
+const std::vector<std::string> &one_level_configurations() {
   static const std::vector<std::string> configurations{"gpuilu",
                                                        "gpuilu -pc_gpuilu_precision single",
                                                        "gpuilu -pc_gpuilu_sweeps 4",
@@ -133,6 +147,18 @@ const std::vector<std::string> &all_configurations() {
                                                        "gpuicc",
                                                        "gpuisai",
                                                        "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1"};
+  return configurations;
+}
+
+std::vector<std::string> multilevel_configurations(int block_size) {
+  std::vector<std::string> configurations{"gpuamg -pc_gpuamg_coarse_eq_limit 4"};
+  if (block_size > 1) configurations.emplace_back("gpucpr -pressure_pc_gpuamg_coarse_eq_limit 4");
+  return configurations;
+}
+
+std::vector<std::string> all_configurations(int block_size) {
+  std::vector<std::string> configurations = one_level_configurations();
+  for (const std::string &multilevel : multilevel_configurations(block_size)) configurations.push_back(multilevel);
   return configurations;
 }
 

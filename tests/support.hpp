@@ -49,13 +49,26 @@ class Solve {
   PC pc = nullptr;
 };
 
+// Of a solve for a random solution, to 1e-8. Fails the test unless the true residual is about that small.
+PetscInt checked_iterations(const Solve &solve);
+
+template <class Value>
+Value got(PetscErrorCode (*getter)(PC, Value *), PC pc) {
+  Value value{};
+  check(getter(pc, &value));
+  return value;
+}
+
 struct Triple {
   Entries lower, diagonal, upper;
 };
 Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create = PCGPUCreateFactors);
 
-// One set of options for each type and each way of making and applying factors. gpuicc's needs symmetric values.
-const std::vector<std::string> &all_configurations();
+// One set of options for each way of making and applying factors. gpuicc's needs symmetric values.
+const std::vector<std::string> &one_level_configurations();
+// gpuamg, and for blocks gpucpr, such that small matrices get several levels.
+std::vector<std::string> multilevel_configurations(int block_size);
+std::vector<std::string> all_configurations(int block_size = 1);
 // "-pc_T_" + option, for the type that `configuration` starts with.
 std::string own_option(const std::string &configuration, const std::string &option);
 

@@ -35,6 +35,15 @@ compare() {
   paste <(echo "$theirs") <(echo "$ours") | awk 'NF != 2 || ($1 - $2) ^ 2 > 1 {exit 1}' || fail "the counts differ"
 }
 
+# multigrid MOST ARGUMENT...: no solve with gpuamg takes more than so many iterations.
+multigrid() {
+  local most=$1 counts
+  shift
+  counts=$(solve "" gpuamg "$@")
+  echo "$*: gpuamg ${counts//$'\n'/ }"
+  awk -v most="$most" '$1 > most {exit 1}' <<<"$counts" || fail "gpuamg took more than $most iterations"
+}
+
 # These Jacobians are not symmetric, so gpuicc, like PCICC, gets a flow slow enough for their upper triangle to do.
 nonlinear() {
   compare "" "$@" -lidvelocity 100 -grashof 1e3 -snes_converged_reason
@@ -53,11 +62,24 @@ ksp_ex2)
     grep -q -e "$word" log || fail "-help and -log_view do not show $word"
   done
   ;;
-ksp_ex45) compare "" -da_grid_x 25 -da_grid_y 25 -da_grid_z 25 -ksp_rtol 1e-8 ;;
-ksp_ex56) compare "" -ne 7 -ksp_rtol 1e-8 -two_solves ;;
-ksp_ex34) compare "" -da_dof 3 -dm_mat_type baij ;;
+ksp_ex45)
+  compare "" -da_grid_x 25 -da_grid_y 25 -da_grid_z 25 -ksp_rtol 1e-8
+  multigrid 12 -da_grid_x 25 -da_grid_y 25 -da_grid_z 25 -ksp_rtol 1e-8
+  ;;
+ksp_ex56)
+  compare "" -ne 7 -ksp_rtol 1e-8 -two_solves
+  for modes in true false; do multigrid 20 -ne 11 -ksp_rtol 1e-8 -two_solves -use_mat_nearnullspace $modes; done
+  ;;
+ksp_ex34)
+  compare "" -da_dof 3 -dm_mat_type baij
+  multigrid 10 -da_refine 1
+  multigrid 10 -da_dof 3 -dm_mat_type baij
+  ;;
 ksp_ex43) compare stokes_ -mx 16 -my 16 -dm_mat_type baij ;;
-snes_ex19) nonlinear -da_refine 2 ;;
+snes_ex19)
+  nonlinear -da_refine 2
+  multigrid 20 -da_refine 4 -lidvelocity 100 -grashof 1e3 -snes_error_if_not_converged
+  ;;
 ts_ex26) nonlinear -da_refine 2 -ts_type beuler -ts_max_steps 1 ;;
 *) fail "no such tutorial" ;;
 esac

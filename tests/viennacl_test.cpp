@@ -47,7 +47,7 @@ TEST(ViennaclClass, EqualsThePetscTypesAndTakesNewValues) {
   Entries a = random_entries(1, 30, 3, Symmetry::values);
   for (auto &[place, value] : a.at) value = PetscRealPart(value);
   const Values x(a.size, 1);
-  for (const char *type : {"gpuilu", "gpuicc", "gpuisai", "gpujacobi"}) {
+  for (const char *type : {"gpuilu", "gpuicc", "gpuisai", "gpujacobi", "gpuamg", "gpucpr"}) {
     gpupc::viennacl_preconditioner preconditioner(on_device(a), type, 3, 1);
     const Values expected = Solve(a.matrix(), type + std::string(" -pc_factor_levels 1")).apply(x);
     EXPECT_LT(relative_error(applied(preconditioner, x), expected), 1e-6) << type;
@@ -61,7 +61,8 @@ TEST(ViennaclClass, FailuresThrowTheirCause) {
     return error_of([&] { const gpupc::viennacl_preconditioner preconditioner(on_device(a), type, block_size); });
   };
   EXPECT_THAT(error(dense_entries(2, {1, 1, 1, 1}), "gpuilu", 1), HasSubstr("Zero pivot in row 1"));
-  EXPECT_THAT(error(grid_entries(2), "gpuamg", 1), HasSubstr("gpuisai, gpuilu or gpuicc"));
+  EXPECT_THAT(error(grid_entries(2), "gamg", 1), HasSubstr("gpuilu, gpuicc, gpuamg or gpucpr"));
+  EXPECT_THAT(error(grid_entries(2), "gpucpr", 1), HasSubstr("use gpuamg"));
   EXPECT_THAT(error(grid_entries(2), "gpuilu", 3), HasSubstr("a whole number of blocks"));
   EXPECT_THAT(error_of([] { applied(gpupc::viennacl_preconditioner(on_device(grid_entries(2))), Values(5)); }),
               HasSubstr("the matrix's size"));

@@ -73,9 +73,10 @@ class Multilevel::Contest {
 
     failure = build({Care::careful, best_ ? best_->recipe.units : Units::given});
     if (failure) return best_ ? take_best() : failure;
-    for (Recipe fewer = built_; fewer.most_levels > 0; --fewer.most_levels) {
+    for (Recipe fewer = built_; fewer.most_levels > 1; --fewer.most_levels) {
       if (try_candidate(fewer)) break;
     }
+    try_candidate({Care::careful, built_.units, 1});
     return take_best();
   }
 

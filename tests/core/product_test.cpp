@@ -136,6 +136,7 @@ TEST(Product, NewValuesOnTheSamePatternAllocateNothing) {
   Sample sample = uneven_matrix({70, 30}, {3, 3}, Field::real);
   MatrixOperator product;
   product.set_up(sample.matrix);
+  expect_products(product, sample.entries, Field::real);
   Random random(9);
   Sample other = random_matrix(random, places_of(sample.matrix.pattern->on_host()), {70, 30}, {3, 3}, Field::real);
   other.matrix.pattern = sample.matrix.pattern;
@@ -145,13 +146,13 @@ TEST(Product, NewValuesOnTheSamePatternAllocateNothing) {
   expect_products(product, other.entries, Field::real);
 }
 
-TEST(Product, RefusesVectorsThatDoNotFitAndATransposeThatWasNotSetUp) {
+TEST(Product, RefusesVectorsThatDoNotFit) {
   MatrixOperator product;
   product.set_up(uneven_matrix({9, 7}, {1, 1}, Field::real).matrix);
   const Vector seven = full_of_nan(7, Field::real), nine = full_of_nan(9, Field::real);
   using testing::HasSubstr, testing::ThrowsMessage;
   EXPECT_THAT([&] { product.apply(nine, seven); }, ThrowsMessage<Error>(HasSubstr("9 x 7 cannot map")));
-  EXPECT_THAT([&] { product.apply(nine, seven, Transpose::yes); }, ThrowsMessage<Error>(HasSubstr("transposed")));
+  EXPECT_THAT([&] { product.apply(seven, nine, Transpose::yes); }, ThrowsMessage<Error>(HasSubstr("7 x 9 cannot map")));
 }
 
 // Another rank whose entries are fixed.

@@ -1,7 +1,5 @@
 #include "reference.hpp"
 
-#include <iostream>
-
 namespace gpupc::reference {
 
 Device device() { return Device::open("", 0); }
@@ -24,6 +22,16 @@ Places Random::places(int rows, int columns, int longest) {
     for (int count = below(longest + 1); count > 0; --count) result.emplace(i, below(columns));
   }
   return result;
+}
+
+Places grid_places(int side) {
+  Places places;
+  for (int i = 0; i < side * side; ++i) {
+    places.emplace(i, i);
+    if (i % side > 0) places.insert({{i, i - 1}, {i - 1, i}});
+    if (i >= side) places.insert({{i, i - side}, {i - side, i}});
+  }
+  return places;
 }
 
 HostPattern pattern_of(const Places &places, int rows, int columns) {
@@ -52,6 +60,23 @@ Entries Entries::transposed() const {
   return result;
 }
 
+Entries Entries::conjugated() const {
+  Entries result = *this;
+  for (auto &[place, value] : result.at) value = std::conj(value);
+  return result;
+}
+
+Entries Entries::operator*(const Entries &right) const {
+  Entries result{{shape.rows, right.shape.columns}, {}};
+  for (const auto &[place, value] : at) {
+    const auto [i, k] = place;
+    for (auto term = right.at.lower_bound({k, 0}); term != right.at.lower_bound({k + 1, 0}); ++term) {
+      result.at[{i, term->first.second}] += value * term->second;
+    }
+  }
+  return result;
+}
+
 Values Entries::times(const Values &x) const {
   const std::size_t sides = x.size() / shape.columns;
   Values y(sides * shape.rows);
@@ -75,6 +100,33 @@ Sample random_matrix(Random &random, const Places &blocks, Shape in_blocks, Bloc
   }
   const SharedPattern pattern = Pattern::upload(device(), pattern_of(blocks, in_blocks.rows, in_blocks.columns));
   return {{pattern, block, to_scalars(stored, field)}, entries};
+}
+
+Matrix to_matrix(const Entries &entries, Field field, int block_size) {
+  Places blocks;
+  for (const auto &[place, value] : entries.at) blocks.emplace(place.first / block_size, place.second / block_size);
+  Values stored;
+  for (const auto &[i, j] : blocks) {
+    for (int e = 0; e < block_size * block_size; ++e) {
+      const auto found = entries.at.find({i * block_size + e % block_size, j * block_size + e / block_size});
+      stored.push_back(found == entries.at.end() ? 0 : found->second);
+    }
+  }
+  const HostPattern pattern = pattern_of(blocks, entries.shape.rows / block_size, entries.shape.columns / block_size);
+  return {Pattern::upload(device(), pattern), BlockShape::square(block_size), to_scalars(stored, field)};
+}
+
+Entries entries_of(const Matrix &matrix) {
+  const BlockShape block = matrix.block;
+  const Values stored = values_of(Vector(device(), matrix.values, 0));
+  auto next = stored.begin();
+  Entries entries{matrix.shape(), {}};
+  for (const auto &[i, j] : places_of(matrix.pattern->on_host())) {
+    for (int c = 0; c < block.columns; ++c) {
+      for (int r = 0; r < block.rows; ++r) entries.at[{i * block.rows + r, j * block.columns + c}] = *next++;
+    }
+  }
+  return entries;
 }
 
 Scalars to_scalars(const Values &values, Field field) {
@@ -110,15 +162,16 @@ double relative_error(const Values &found, const Values &expected) {
   return difference == 0 ? 0 : std::sqrt(difference / size);
 }
 
-}  // namespace gpupc::reference
-
-int main(int argc, char **argv) try {
-  testing::InitGoogleMock(&argc, argv);
-  std::cout << "device: " << gpupc::reference::device().traits().name << std::endl;
-  const int status = RUN_ALL_TESTS();
-  gpupc::Device::close_all();
-  return status;
-} catch (const std::exception &error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+double relative_error(const Entries &found, const Entries &expected) {
+  std::map<std::pair<int, int>, std::pair<Complex, Complex>> both;
+  for (const auto &[place, value] : found.at) both[place].first = value;
+  for (const auto &[place, value] : expected.at) both[place].second = value;
+  Values first, second;
+  for (const auto &[place, values] : both) {
+    first.push_back(values.first);
+    second.push_back(values.second);
+  }
+  return relative_error(first, second);
 }
+
+}  // namespace gpupc::reference

@@ -31,6 +31,8 @@ class Random {
   std::mt19937 engine_;
 };
 
+// The five-point stencil on side^2 points.
+Places grid_places(int side);
 HostPattern pattern_of(const Places &places, int rows, int columns);
 // Fails the test unless the columns rise.
 Places places_of(PatternView pattern);
@@ -41,6 +43,8 @@ struct Entries {
   std::map<std::pair<int, int>, Complex> at;
 
   Entries transposed() const;
+  Entries conjugated() const;
+  Entries operator*(const Entries &right) const;
   // x may be several right-hand sides.
   Values times(const Values &x) const;
 };
@@ -51,6 +55,9 @@ struct Sample {
   Entries entries;
 };
 Sample random_matrix(Random &random, const Places &blocks, Shape in_blocks, BlockShape block, Field field);
+// Blocks are filled up with zeros.
+Matrix to_matrix(const Entries &entries, Field field, int block_size = 1);
+Entries entries_of(const Matrix &matrix);
 
 Scalars to_scalars(const Values &values, Field field);
 Vector to_vector(const Values &values, Field field, int right_hand_sides = 1);
@@ -60,5 +67,6 @@ Values values_of(const Vector &vector);
 Values plus(Values a, Complex scale, const Values &b);
 // In the 2-norm; infinite if either holds NaN.
 double relative_error(const Values &found, const Values &expected);
+double relative_error(const Entries &found, const Entries &expected);
 
 }  // namespace gpupc::reference
