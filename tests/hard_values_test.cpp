@@ -200,16 +200,12 @@ TEST(HardValues, ScalingLeavesSeveralLevelsAsGood) {
   for (const int block_size : {1, 3}) {
     const Entries a = random_entries(1, 30, block_size, Symmetry::values);
     Random random(2);
-    const Values x = random.values(a.size);
-    for (const int kind : {0, 1, 2, 3}) {
-      const auto [rows, columns] = wild_scales(random, a.size, kind);
-      Values b = a.times(x);
-      for (int i = 0; i < a.size; ++i) b[i] *= rows[i];
-      for (const std::string &configuration : multilevel_configurations(block_size)) {
-        const std::string steps = configuration + " -ksp_type richardson -ksp_norm_type none -ksp_max_it 12";
-        Values y = Solve(a.scaled(rows, columns).matrix(), steps).solve(b).x;
-        for (int i = 0; i < a.size; ++i) y[i] *= columns[i];
-        EXPECT_LT(relative_error(y, x), 1e-7) << configuration << kind;
+    for (const std::string &configuration : multilevel_configurations(block_size)) {
+      const PetscInt unscaled = checked_iterations(Solve(a.matrix(), configuration + " -ksp_pc_side right"));
+      for (const int kind : {0, 1, 2, 3}) {
+        const auto [rows, columns] = wild_scales(random, a.size, kind);
+        EXPECT_LE(iterations_when_scaled(a, rows, columns, configuration), unscaled + 2)
+            << configuration << ", " << kind;
       }
     }
   }

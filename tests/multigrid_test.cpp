@@ -158,19 +158,11 @@ TEST(Multigrid, ScaledRowsAndColumnsCostNoIterations) {
   Random random(1);
   Values wild(a.size);
   for (PetscScalar &scale : wild) scale = std::pow(10.0, 60 * random.real());
-  const Values ones(a.size, 1), tiny(a.size, 1e-60), huge(a.size, 1e60), x = random.values(a.size);
-  const auto error_after_cycles = [&](const Values &rows, const Values &columns) {
-    const Entries scaled = a.scaled(rows, columns);
-    Values b = a.times(x);
-    for (int i = 0; i < a.size; ++i) b[i] *= rows[i];
-    Values y = Solve(scaled.matrix(), "gpuamg -ksp_type richardson -ksp_norm_type none -ksp_max_it 6").solve(b).x;
-    for (int i = 0; i < a.size; ++i) y[i] *= columns[i];
-    return relative_error(y, x);
-  };
-  const double unscaled = error_after_cycles(ones, ones);
-  EXPECT_LT(unscaled, 1e-3);
+  const Values ones(a.size, 1), tiny(a.size, 1e-60), huge(a.size, 1e60);
+  const PetscInt unscaled = iterations_when_scaled(a, ones, ones, "gpuamg");
+  EXPECT_LE(unscaled, 10);
   for (const auto &[rows, columns] : {std::pair{tiny, tiny}, {huge, huge}, {wild, wild}, {wild, ones}}) {
-    EXPECT_LT(error_after_cycles(rows, columns), 3 * unscaled);
+    EXPECT_LE(iterations_when_scaled(a, rows, columns, "gpuamg"), unscaled + 1);
   }
 }
 

@@ -130,6 +130,26 @@ PetscInt checked_iterations(const Solve &solve) {
   return outcome.iterations;
 }
 
+PetscInt iterations_when_scaled(const Entries &a, const Values &rows, const Values &columns,
+                                const std::string &configuration) {
+  const Solve scaled(a.scaled(rows, columns).matrix(), configuration), plain(a.matrix(), "shell -ksp_pc_side right");
+  const Vector of_rows = to_vector(plain.matrix, rows), of_columns = to_vector(plain.matrix, columns);
+  const Vector input = to_vector(plain.matrix, rows);
+  std::function<void(Vec, Vec)> apply = [&](Vec x, Vec y) {
+    check(VecPointwiseMult(input, of_rows, x));
+    check(PCApply(scaled.pc, input, y));
+    check(VecPointwiseMult(y, of_columns, y));
+  };
+  check(PCShellSetContext(plain.pc, &apply));
+  check(PCShellSetApply(plain.pc, [](PC pc, Vec x, Vec y) {
+    decltype(apply) *own = nullptr;
+    check(PCShellGetContext(pc, &own));
+    (*own)(x, y);
+    return PetscErrorCode{};
+  }));
+  return checked_iterations(plain);
+}
+
 Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create) {
   const Matrix lower, diagonal, upper;
   check(PCSetUp(solve.pc));

@@ -52,6 +52,10 @@ class Solve {
 // Of a solve for a random solution, to 1e-8. Fails the test unless the true residual is about that small.
 PetscInt checked_iterations(const Solve &solve);
 
+// The same for GMRES on `a`, with the preconditioner of diag(rows) a diag(columns) brought back to the units of `a`.
+PetscInt iterations_when_scaled(const Entries &a, const Values &rows, const Values &columns,
+                                const std::string &configuration);
+
 template <class Value>
 Value got(PetscErrorCode (*getter)(PC, Value *), PC pc) {
   Value value{};

@@ -75,7 +75,8 @@ void CprParameters::describe(Report &report) const {
 void Cpr::set_parameters(const CprParameters &parameters) {
   const CprSettings &now = parameters.settings, &before = parameters_.settings;
   if (now.pressure_index != before.pressure_index || now.weighting != before.weighting ||
-      !(parameters.isai == parameters_.isai) || !(parameters.pressure == parameters_.pressure)) {
+      !(parameters.isai == parameters_.isai) || !(parameters.pressure == parameters_.pressure) ||
+      !parameters.pressure.settings.reuse_aggregates) {
     forget_choice();
   }
   parameters_ = parameters;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/phase.hpp"
 #include "device/reduction.hpp"
@@ -28,13 +29,18 @@ std::size_t restart_length(const Device &device, const Vector &model) {
   return std::clamp<std::size_t>(device.bytes_free() / 2 / model.bytes(), 1, wanted);
 }
 
-// Makes `w` orthogonal to an orthonormal basis.
-void orthogonalize(const Vector &w, const std::vector<Vector> &basis) {
-  if (basis.empty()) return;
+// Makes `w` orthogonal to an orthonormal basis. Returns the squared length that it loses.
+double orthogonalize(const Vector &w, const std::vector<Vector> &basis) {
+  if (basis.empty()) return 0;
   const std::vector<Complex> components = dot_many(w, basis, Conjugate::yes);
   std::vector<Term> terms(basis.size());
-  for (std::size_t k = 0; k < basis.size(); ++k) terms[k] = {-components[k], basis[k]};
+  double lost = 0;
+  for (std::size_t k = 0; k < basis.size(); ++k) {
+    terms[k] = {-components[k], basis[k]};
+    lost += std::norm(components[k]);
+  }
   add_many(terms, w);
+  return lost;
 }
 
 // This form of GMRES needs no solution and no small least-squares problem. Its basis is orthonormal and spans the
@@ -50,11 +56,13 @@ ProbeError minimize(const Device &device, const Vector &error,
     const Vector next = spare.empty() ? Vector(device, error.field(), error.size()) : spare.back();
     if (!spare.empty()) spare.pop_back();
     apply(basis.empty() ? error : basis.back(), next);
-    orthogonalize(next, basis);
+    const double squared_input = basis.empty() ? left.mean * left.mean * error.size() : 1;
+    const double squared_lost = orthogonalize(next, basis);
     const DotAndNorm with_next = dot_and_norm(error, next);
     const double length = std::sqrt(with_next.squared_norm_of_y);
     if (!std::isfinite(length)) return {left.iterations, HUGE_VAL, HUGE_VAL};
     if (length == 0) break;
+    left.gain = std::max(left.gain, std::sqrt((squared_lost + length * length) / squared_input));
     combine({Term{1 / length, next}}, next);
     basis.push_back(next);
     combine({Term{1, error}, Term{-with_next.dot / length, next}}, error);
@@ -185,7 +193,12 @@ ProbeError Probe::solve(Operator &preconditioner, const Done &done) const {
     preconditioner.apply(y, product_);
     multiply(equilibration_.rows, {}, product_, y);
   };
-  return minimize(a_.device(), residual, apply_on_the_right, done);
+  const auto attainable = [](ProbeError error) {
+    error.mean = std::max(error.mean, error.gain * std::numeric_limits<double>::epsilon());
+    return error;
+  };
+  return attainable(minimize(a_.device(), residual, apply_on_the_right,
+                             [&](const ProbeError &now) { return done(attainable(now)); }));
 }
 
 }  // namespace gpupc

@@ -19,6 +19,7 @@ struct ProbeError {
   int iterations = 0;
   double mean = 1;  // the root of the mean square
   double peak = 1;  // the largest magnitude
+  double gain = 0;  // the most that the operator has lengthened a vector
 };
 
 // Estimates the spectral radius of M A, from below, in a few steps from the probe's vector.
@@ -52,7 +53,7 @@ class Probe {
   // finite is infinite.
   ProbeError iterate(Operator &preconditioner, const Done &done) const;
   // The same on A M, for the residual of A y = A x in the equilibrated equations, which starts with a mean of 1. Unlike
-  // the error, that can vanish if A is singular.
+  // the error, that can vanish if A is singular. The mean is never less than rounding would leave of a true residual.
   ProbeError solve(Operator &preconditioner, const Done &done) const;
 
  private:

@@ -35,7 +35,7 @@ kernel void choose_pivot(int n, int k, global const scalar *work, global const d
   for (int i = item; i < n; i += items) {
     column[i] = work[2 * n * i + k];
     const double size = magnitude(column[i]);
-    const double if_cancelled = i == k ? 0 : -1, if_sound = i == k ? DIAGONAL_PREFERENCE * size : size;
+    const double if_cancelled = i == k ? 0.0 : -1.0, if_sound = i == k ? DIAGONAL_PREFERENCE * size : size;
     const double merit = size > CANCELLED * terms[n * i + k] ? if_sound : if_cancelled;
     if (pivot_of_row[i] != UNUSED || merit <= best) continue;
     best = merit;
