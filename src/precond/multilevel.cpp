@@ -66,9 +66,12 @@ class Multilevel::Contest {
     }
     if (failure) {
       method_.reasons_.add_line("passed over: fast smoothers, which failed");
-    } else if (is_quick_on_several_levels() ||
-               (method_.can_balance() && !build({Care::fast, Units::balanced}) && is_quick_on_several_levels())) {
-      return take_best();
+    } else {
+      if (is_quick_on_several_levels()) return take_best();
+      if (method_.can_balance()) {
+        build({Care::fast, Units::balanced});
+        if (is_quick_on_several_levels()) return take_best();
+      }
     }
 
     failure = build({Care::careful, best_ ? best_->recipe.units : Units::given});
@@ -163,8 +166,9 @@ bool Multilevel::choice_still_holds(const Probe &probe) {
     reasons_.add_line("built anew, as the old levels ", evidence);
     return false;
   };
-  if (build_and_use(probe, chosen_) || levels_built() != chosen_.most_levels)
+  if (build_and_use(probe, chosen_) || levels_built() != chosen_.most_levels) {
     return reject("did not suit the new values");
+  }
   const ProbeError now = probe.solve(*this, [&](const ProbeError &error) {
     return error.iterations >= when_chosen_.iterations || error.mean <= negligible_residual;
   });

@@ -83,9 +83,8 @@ Amg::Obstacle Amg::prepare_smoothing(Level &level, const Matrix &a, const Buffer
   if (!level.matrix) level.matrix.emplace();
   pack_within_range(level.device, stored_precision(),
                     [&](const Packing &packing) { level.matrix->set_up(a, packing); });
-  if (!level.smoother.find_damping(*level.matrix, {level.device, a.values.field(), units}))
-    return "the smoother overflows";
-  return std::nullopt;
+  const PowerMethod power_method{level.device, a.values.field(), units};
+  return level.smoother.find_damping(*level.matrix, power_method) ? Obstacle() : "the smoother overflows";
 }
 
 // Replaces `a`, which is the finer level's matrix, by this level's. Only the finest has an equilibration.
