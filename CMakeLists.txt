@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(gpupc VERSION 0.1.0 LANGUAGES C CXX
-        DESCRIPTION "Incomplete-factorization preconditioners for PETSc on OpenCL devices")
+        DESCRIPTION "Multigrid and incomplete-factorization preconditioners for PETSc on OpenCL devices")
 
 option(GPUPC_BENCH "Build gpupc-bench" ${PROJECT_IS_TOP_LEVEL})
 option(GPUPC_EXAMPLES "Build the examples" OFF)

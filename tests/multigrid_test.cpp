@@ -90,7 +90,7 @@ TEST(Multigrid, RigidBodyModesOrCoordinatesSaveIterations) {
   const Solve plain(bench::to_petsc(system), cg);
   const PetscInt count = checked_iterations(with_modes);
   EXPECT_LT(count, 0.7 * checked_iterations(plain));
-  EXPECT_THAT(with_modes.view(), HasSubstr("near null space: 6 vectors"));
+  EXPECT_THAT(with_modes.view(), HasSubstr("near null space: dimension 6"));
 
   check(PCSetCoordinates(plain.pc, 3, system.block_rows(), coordinates.data()));
   EXPECT_NEAR(checked_iterations(plain), count, 1);

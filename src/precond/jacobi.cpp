@@ -29,8 +29,8 @@ std::optional<Failure> Jacobi::set_up(const Matrix &a) {
   halves_.reset();
   if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
   device_.reserve_blocks(inverse_diagonal_, a.config(), a.pattern->rows());
-  if (auto failure = invert_diagonal(a, parameters_.least_dominance, inverse_diagonal_).failure(block_size_))
-    return failure;
+  const PivotStatus pivots = invert_diagonal(a, parameters_.least_dominance, inverse_diagonal_);
+  if (auto failure = pivots.failure(block_size_)) return failure;
   const auto pack = [&](const Packing &packing) { applied_.set_up(inverse_diagonal_, block_size_, {}, packing); };
   stored_ = pack_within_range(device_, parameters_.storage, pack).precision;
   return std::nullopt;

@@ -76,8 +76,9 @@ bool uses_declared_blocks(Method method) { return method != Method::ilu && metho
 
 Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix) {
   if (method == Method::isai) return isai_parameters(choices, matrix);
-  if (method == Method::amg)
+  if (method == Method::amg) {
     return AmgParameters{choices.multigrid, isai_parameters(choices, matrix), choices.near_null_space};
+  }
   if (method == Method::cpr) return cpr_parameters(choices, matrix);
   const Precision storage = choices.precision.value_or(Precision::fp64);
   if (method == Method::jacobi) return JacobiParameters{storage};

@@ -102,8 +102,9 @@ Choices choices_for_matrix(PC pc, Mat diagonal_part, int block_size) {
       return petsc_ordering(diagonal_part, name, by_blocks_of);
     };
   }
-  if (context.method == Method::amg)
+  if (context.method == Method::amg) {
     choices.near_null_space = context.near_null_space.modes(device, pc->pmat, block_size);
+  }
   if (context.weights) choices.weights = upload_weights(device, context.weights);
   return choices;
 }

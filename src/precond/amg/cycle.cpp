@@ -91,11 +91,12 @@ void Amg::describe_levels(Report &report) const {
   report.add_line(std::setprecision(3), "grid complexity ", grid_complexity, ", operator complexity ",
                   operator_complexity);
   const Vector &modes = parameters_.near_null_space;
-  report.add_line(symmetry_ == Symmetry::general           ? "nonsymmetric"
-                  : symmetry_ == Symmetry::upper_symmetric ? "symmetric"
-                                                           : "Hermitian",
-                  " matrix; near null space: ", modes ? concat(modes.right_hand_sides(), " vectors") : "the constants",
-                  "; ", name_of(stored_precision()), " precision");
+  report.add_line(
+      symmetry_ == Symmetry::general           ? "nonsymmetric"
+      : symmetry_ == Symmetry::upper_symmetric ? "symmetric"
+                                               : "Hermitian",
+      " matrix; near null space: ", modes ? concat("dimension ", modes.right_hand_sides()) : "the constants", "; ",
+      name_of(stored_precision()), " precision");
   report.add_figure("multigrid_levels", levels_built());
   report.add_figure("grid_complexity", grid_complexity);
   report.add_figure("operator_complexity", operator_complexity);

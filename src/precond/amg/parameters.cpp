@@ -18,8 +18,8 @@ const char *name_of(SmootherKind kind) {
 }
 
 void AmgParameters::describe(Report &report) const {
-  report.add_line("smoothed aggregation: threshold ", settings.coarsening.threshold, ", prolongator smoothed ",
-                  settings.coarsening.prolongator_steps, " times, aggregates ",
+  report.add_line("smoothed aggregation: threshold ", settings.coarsening.threshold, ", nsmooths ",
+                  settings.coarsening.prolongator_steps, ", aggregates ",
                   settings.reuse_aggregates ? "kept while they serve" : "made anew for new values");
   report.add_line("V(", settings.smoothing_steps, ",", settings.smoothing_steps, ") cycle: at most ",
                   settings.most_levels, " levels, down to ", settings.most_coarse_rows, " rows; smoother ",
