@@ -90,8 +90,8 @@ kernel void join_neighbours(int rows, PATTERN_PARAMETERS(graph), global const uc
   const int begin = graph_start[i], end = aggregate == NO_AGGREGATE ? graph_start[i + 1] : begin;
   for (int at = begin; at < end; ++at) {
     const int offered = before[graph_column[at]];
-    if (offered == NO_AGGREGATE || offered == aggregate || weight[at] == 0 || (needs_strong && kind[at] != EDGE_STRONG))
-      continue;
+    if (offered == NO_AGGREGATE || offered == aggregate || weight[at] == 0) continue;
+    if (needs_strong && kind[at] != EDGE_STRONG) continue;
     double total = 0;
     for (int other = begin; other < end; ++other) total += before[graph_column[other]] == offered ? weight[other] : 0;
     if (total <= heaviest) continue;

@@ -147,8 +147,8 @@ void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
 }
 
 void compose_multigrid_functions(PC pc) {
-  if (context_of(pc).method == Method::amg)
-    check(PetscObjectComposeFunction(as_object(pc), set_coordinates_name, set_coordinates));
+  if (context_of(pc).method != Method::amg) return;
+  check(PetscObjectComposeFunction(as_object(pc), set_coordinates_name, set_coordinates));
 }
 
 void remove_multigrid_functions(PC pc) {
@@ -192,8 +192,9 @@ PetscErrorCode PCGPUCPRGetWeighting(PC pc, PCGPUCPRWeighting *value) { return ge
 PetscErrorCode PCGPUCPRSetWeights(PC pc, Vec weights) {
   return guarded([&] {
     if (!applies(pc, weighting)) return;
-    if (weights && as_object(weights)->classid != VEC_CLASSID)
+    if (weights && as_object(weights)->classid != VEC_CLASSID) {
       throw_petsc_error(PETSC_ERR_ARG_WRONG, "The weights are not a Vec");
+    }
     context_of(pc).weights.share(weights);
     require_setup(pc);
   });

@@ -15,8 +15,8 @@ void launch_on_rows(const Pattern &pattern, std::string_view name, const Argumen
 Buffer<cl_uint> find_roots(const StrengthGraph &graph) {
   const Pattern &pattern = *graph.pattern;
   const Device &device = pattern.device();
-  const Buffer<cl_uint> key = device.allocate<cl_uint>(pattern.rows()),
-                        nearby = device.allocate<cl_uint>(pattern.rows());
+  Buffer<cl_uint> key = device.allocate<cl_uint>(pattern.rows());
+  const Buffer<cl_uint> nearby = device.allocate<cl_uint>(pattern.rows());
   const Buffer<int> unfinished_round = device.zeros<int>(1);
   launch_on_rows(pattern, "start_keys", pattern.on_device().start, graph.edges, graph.coupled, graph.longest_row, key);
   for (int round = 1;; ++round) {
