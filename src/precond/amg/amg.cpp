@@ -139,12 +139,18 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const Matrix &a, Care care)
     return prepare_smoothing(level, a);
   };
   const SmootherKind asked = parameters_.settings.coarse_smoother;
-  if (asked != SmootherKind::automatic || care == Care::careful) return smooth_with(asked);
+  if (asked != SmootherKind::automatic || care == Care::careful) {
+    level.why_jacobi.reset();
+    return smooth_with(asked);
+  }
 
   // Factoring blocks over the many colours of a coarse level takes longer than the iterations that it saves.
-  if (a.block.rows == 1 && !parameters_.rough && !level.has_unstable_factors) {
-    level.has_unstable_factors = smooth_with(SmootherKind::isai) || level.smoother.damping() < least_useful_damping;
-    if (!level.has_unstable_factors) return std::nullopt;
+  if (a.block.rows > 1) level.why_jacobi = "blocks are slow to factor";
+  if (parameters_.rough) level.why_jacobi = "a later stage corrects the cycle";
+  if (!level.why_jacobi) {
+    const bool stable = !smooth_with(SmootherKind::isai) && level.smoother.damping() >= least_useful_damping;
+    if (stable) return std::nullopt;
+    level.why_jacobi = "isai was unstable";
   }
   return smooth_with(SmootherKind::jacobi);
 }

@@ -39,7 +39,7 @@ class Amg final : public Multilevel {
     // A level has a dense inverse, or else a smoother. The finest has a smoother, and its matrix only for a cycle.
     std::optional<DenseInverse> inverse;
     Smoother smoother;
-    bool has_unstable_factors = false;
+    std::optional<std::string> why_jacobi;  // if that was chosen for the user
     std::optional<MatrixOperator> matrix;
 
     // Between the finer level and this one.

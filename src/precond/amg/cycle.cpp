@@ -4,6 +4,14 @@
 #include "precond/amg/amg.hpp"
 
 namespace gpupc {
+namespace {
+
+const char *name_of(Symmetry symmetry) {
+  if (symmetry == Symmetry::general) return "nonsymmetric";
+  return symmetry == Symmetry::upper_symmetric ? "symmetric" : "Hermitian";
+}
+
+}  // namespace
 
 void Amg::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
   if (levels_in_use() == 1) return levels_.front().smoother.preconditioner().apply(x, y, transpose);
@@ -73,10 +81,10 @@ void Amg::describe_levels(Report &report) const {
   for (int index = 0; index < levels_built(); ++index) {
     const Level &level = levels_[index];
     std::string smoother = level.inverse ? "dense inverse" : level.smoother.name();
+    if (level.why_jacobi) smoother += " (" + *level.why_jacobi + ")";
     if (levels_built() > 1 && level.smoother.damping() < 1) {
       smoother += concat(", damped by ", std::setprecision(2), level.smoother.damping());
     }
-    if (level.has_unstable_factors && level.smoother.name() == "jacobi") smoother += ", as isai was unstable";
     if (level.coarsening && level.coarsening->prolongator_steps() < parameters_.settings.coarsening.prolongator_steps) {
       smoother += "; a less smoothed prolongator keeps it sparse";
     }
@@ -91,12 +99,9 @@ void Amg::describe_levels(Report &report) const {
   report.add_line(std::setprecision(3), "grid complexity ", grid_complexity, ", operator complexity ",
                   operator_complexity);
   const Vector &modes = parameters_.near_null_space;
-  report.add_line(
-      symmetry_ == Symmetry::general           ? "nonsymmetric"
-      : symmetry_ == Symmetry::upper_symmetric ? "symmetric"
-                                               : "Hermitian",
-      " matrix; near null space: ", modes ? concat("dimension ", modes.right_hand_sides()) : "the constants", "; ",
-      name_of(stored_precision()), " precision");
+  report.add_line(name_of(symmetry_), " matrix; near null space: ",
+                  modes ? concat("dimension ", modes.right_hand_sides()) : "the constants", "; ",
+                  name_of(stored_precision()), " precision");
   report.add_figure("multigrid_levels", levels_built());
   report.add_figure("grid_complexity", grid_complexity);
   report.add_figure("operator_complexity", operator_complexity);
