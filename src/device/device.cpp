@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/floating_point.hpp"
+#include "device/headroom.hpp"
 #include "device/programs.hpp"
 #include "device/selection.hpp"
 #include "device/staging.hpp"
@@ -97,8 +98,11 @@ Memory Device::allocate_bytes(std::size_t bytes) const {
                                          " is ", traits().largest_buffer, " bytes a buffer, with ", bytes_free(),
                                          " bytes free. Use more ranks and GPUs, or a lower fill level or power"));
   }
+  require_headroom(traits(), bytes);
+  // PoCL would otherwise allocate on first use, and abort if that fails.
+  const cl_mem_flags at_once = traits().gpu ? 0 : CL_MEM_ALLOC_HOST_PTR;
   // OpenCL has no empty buffers.
-  return {cl::Buffer(shared_->context, CL_MEM_READ_WRITE, std::max<std::size_t>(bytes, 16)), bytes, account_};
+  return {cl::Buffer(shared_->context, CL_MEM_READ_WRITE | at_once, std::max<std::size_t>(bytes, 16)), bytes, account_};
 }
 
 Scalars Device::allocate_scalars(Field field, std::size_t count, Precision precision) const {

@@ -6,6 +6,7 @@
 #include "base/floating_point.hpp"
 #include "base/phase.hpp"
 #include "base/powers_of_two.hpp"
+#include "device/headroom.hpp"
 
 namespace gpupc {
 
@@ -60,6 +61,7 @@ Kernel &Programs::kernel(std::string_view file, const KernelConfig &config, std:
   const std::pair key{name, ProgramKey{file, config.key()}};
   if (const auto known = kernels_.find(key); known != kernels_.end()) return known->second;
 
+  require_headroom(traits_);
   const TrapsSuspended compiler_may_overflow;
   const cl::Kernel made(program(file, config), std::string(name).c_str());
   count_private_memory(made, config, bytes_free);

@@ -1,4 +1,9 @@
 // Launches, transfers, the choice of a device, and what is planned for devices that are not at hand.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+
 #include "base/error.hpp"
 #include "device/programs.hpp"
 #include "device/selection.hpp"
@@ -8,6 +13,19 @@
 
 namespace gpupc::reference {
 namespace {
+
+TEST(Memory, ACpuDeviceLeavesRoomForItsCompiler) {
+  if (device().traits().gpu) GTEST_SKIP() << "a GPU's memory is not the process's";
+  std::size_t pages_mapped = 0;
+  std::ifstream("/proc/self/statm") >> pages_mapped;
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit tight{pages_mapped * getpagesize() + (100 << 20), before.rlim_max};
+  setrlimit(RLIMIT_AS, &tight);
+  EXPECT_THROW(device().allocate<int>(1000), std::bad_alloc);
+  setrlimit(RLIMIT_AS, &before);
+  EXPECT_EQ(device().allocate<int>(1000).size(), 1000U);
+}
 
 TEST(Launch, RefusesTooFewOrTooManyArguments) {
   Kernel &kernel = device().kernel("linalg/vector_kernels", {}, "multiply_entries");
