@@ -1,27 +1,47 @@
 #include "linalg/distributed_operator.hpp"
 
+#include "linalg/update_queue.hpp"
+
 namespace gpupc {
+namespace {
+
+void set_up_coupling(std::optional<MatrixOperator> &coupling, const Matrix *matrix) {
+  if (!matrix) return coupling.reset();
+  if (!coupling) coupling.emplace(EmptyRows::skipped);
+  coupling->set_up(*matrix);
+}
+
+}  // namespace
 
 void DistributedOperator::set_up(const DistributedMatrix &matrix) {
   diagonal_.set_up(matrix.diagonal);
   exchange_ = matrix.exchange;
-  if (exchange_) {
-    off_diagonal_.set_up({matrix.off_diagonal});
-  } else {
-    off_diagonal_ = SlicedMatrix(EmptyRows::skipped);
-  }
+  set_up_coupling(off_diagonal_, exchange_ ? &matrix.off_diagonal : nullptr);
+  set_up_coupling(mirrored_, matrix.mirrored ? &*matrix.mirrored : nullptr);
 }
 
 Cost DistributedOperator::cost() const {
-  const Cost own = diagonal_.cost(), coupling = off_diagonal_.cost();
-  return {own.flops + coupling.flops, own.bytes + coupling.bytes};
+  Cost total = diagonal_.cost();
+  if (off_diagonal_) total += off_diagonal_->matrix_cost();
+  if (mirrored_) total += mirrored_->matrix_cost();
+  return total;
 }
 
 void DistributedOperator::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
-  const auto local_product = [&] { diagonal_.apply(x, y, transpose); };
+  do_apply_add(Vector(), 1, x, y, transpose);
+}
+
+void DistributedOperator::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
+                                       Transpose transpose) {
+  std::function<void()> local_product = [&] { diagonal_.apply_add(base, scale, x, y, transpose); };
   if (!exchange_) return local_product();
-  const Vector ghosts = exchange_->gather_ghosts(x, local_product);
-  off_diagonal_.multiply(ghosts, y, {y});
+  std::optional<MatrixOperator> &from_ghosts = transpose == Transpose::no ? off_diagonal_ : mirrored_;
+  std::optional<MatrixOperator> &to_ghosts = transpose == Transpose::no ? mirrored_ : off_diagonal_;
+  if (from_ghosts) from_ghosts->apply_add(y, scale, exchange_->gather_ghosts(x, std::exchange(local_product, {})), y);
+  if (!to_ghosts) return;
+  const Vector ghosts = for_ghosts_.get(x.queue().device(), x.field(), to_ghosts->shape().columns);
+  to_ghosts->apply_add(Vector(), scale, x, ghosts, Transpose::yes);
+  exchange_->add_to_owners(ghosts, y, local_product);
 }
 
 }  // namespace gpupc

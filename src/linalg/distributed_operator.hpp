@@ -1,11 +1,12 @@
 #pragma once
 #include <functional>
+#include <optional>
 
 #include "linalg/matrix_operator.hpp"
 
 namespace gpupc {
 
-// Brings in the entries of a distributed vector that other ranks own and this rank's rows use.
+// Moves the entries of a distributed vector that other ranks own and this rank's rows use.
 class Exchange {
  public:
   Exchange() = default;
@@ -13,32 +14,41 @@ class Exchange {
   Exchange &operator=(const Exchange &) = delete;
   virtual ~Exchange() = default;
 
-  // Collective. Kernels that `meanwhile` launches run while the messages travel. The result lasts until the next call.
+  // Both are collective. Kernels that `meanwhile` launches run while the messages travel.
+  // The result lasts until the next call.
   virtual Vector gather_ghosts(const Vector &owned, const std::function<void()> &meanwhile) = 0;
+  // The transpose. It adds to `owned` after `meanwhile`.
+  virtual void add_to_owners(const Vector &ghosts, const Vector &owned, const std::function<void()> &meanwhile) = 0;
 };
 
-// One rank's rows of a matrix. On a single rank the last two members are empty.
+// One rank's share of a matrix. On a single rank it is all in the first member.
 struct DistributedMatrix {
   Matrix diagonal;
   Matrix off_diagonal;  // its columns are the exchange's ghosts
   std::shared_ptr<Exchange> exchange;
+  // If only the upper triangle is stored: the transpose of what the ghosts' rows have in this rank's columns.
+  std::optional<Matrix> mirrored = {};
 };
 
-// The product with a distributed matrix. Applications are collective.
+// The product with a distributed matrix, for one right-hand side. Applications are collective.
 class DistributedOperator final : public Operator {
  public:
-  // Does not communicate. It sets up the plain product only.
+  // Does not communicate.
   void set_up(const DistributedMatrix &matrix);
 
   Shape shape() const override { return diagonal_.shape(); }
   Cost cost() const override;
+  // Without the couplings between ranks.
+  Operator &diagonal() { return diagonal_; }
 
  private:
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
+  void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
 
   MatrixOperator diagonal_;
-  SlicedMatrix off_diagonal_{EmptyRows::skipped};
+  std::optional<MatrixOperator> off_diagonal_, mirrored_;
   std::shared_ptr<Exchange> exchange_;
+  WorkVector for_ghosts_;
 };
 
 }  // namespace gpupc

@@ -7,11 +7,16 @@ namespace gpupc {
 // copy of its own, which gets its values on first use after a set-up.
 class MatrixOperator final : public Operator {
  public:
+  // With EmptyRows::skipped, a plain product must add to y.
+  explicit MatrixOperator(EmptyRows empty_rows = EmptyRows::written) : plain_(empty_rows) {}
+
   // Repeats pattern work only if the pattern is new.
   void set_up(const Matrix &matrix, const Packing &packing = {});
 
   Shape shape() const override { return plain_.shape(); }
   Cost cost() const override;
+  // Without the vectors.
+  Cost matrix_cost() const { return plain_.cost(); }
 
  private:
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;

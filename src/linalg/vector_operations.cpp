@@ -19,6 +19,15 @@ const Scalars &values_like(const Vector &model, const Vector &operand) {
 
 const Scalars &values_of(const Vector &vector) { return values_like(vector, vector); }
 
+// The values of a vector that must have one entry for each index.
+const Scalars &indexed_values(const Buffer<int> &index, const Vector &vector) {
+  if (index.size() != static_cast<std::size_t>(vector.size())) {
+    throw Error(Cause::argument,
+                concat("A vector of ", vector.size(), " entries cannot have ", index.size(), " indices"));
+  }
+  return values_of(vector);
+}
+
 ScaledArray scaled_array(const Term &term, const Vector &model) {
   if (!term.vector || term.factor == 0.0) return {};
   return {term.factor, values_like(model, term.vector)};
@@ -51,10 +60,11 @@ void multiply_entries(const Vector &x, const Vector &y, const Vector &w) {
 }
 
 void gather(const Buffer<int> &index, const Vector &x, const Vector &w) {
-  if (index.size() != static_cast<std::size_t>(w.size())) {
-    throw Error(Cause::argument, concat("A vector of ", w.size(), " entries cannot gather ", index.size()));
-  }
-  vector_kernels::gather(w.queue().device(), index, values_of(x), values_of(w));
+  vector_kernels::gather(w.queue().device(), index, values_of(x), indexed_values(index, w));
+}
+
+void scatter_add(const Buffer<int> &index, const Vector &x, const Vector &w) {
+  vector_kernels::scatter_add(w.queue().device(), index, indexed_values(index, x), values_of(w));
 }
 
 double squared_norm(const Vector &x) { return x.queue().squared_norm(values_of(x), x.size()); }

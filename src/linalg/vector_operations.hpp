@@ -20,6 +20,8 @@ void add_many(const std::vector<Term> &terms, const Vector &w);
 void multiply_entries(const Vector &x, const Vector &y, const Vector &w);
 // w_i = x at index_i. x may have any length.
 void gather(const Buffer<int> &index, const Vector &x, const Vector &w);
+// w at index_i += x_i. w may have any length, and no index may occur twice.
+void scatter_add(const Buffer<int> &index, const Vector &x, const Vector &w);
 
 double squared_norm(const Vector &x);
 Complex sum(const Vector &x);

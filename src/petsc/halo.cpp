@@ -40,27 +40,39 @@ Halo::Halo(const Device &device, PetscLayout columns, std::vector<PetscInt> ghos
   check(PetscSFSetUp(forest_));
 
   on_all_ranks(columns->comm, [&] {
-    sent_.resize(wanted.size());
-    received_.resize(leaves);
-    sent_index_ = device.upload(wanted);
-    device_sent_ = Vector(device, petsc_field, static_cast<int>(sent_.size()));
-    device_received_ = Vector(device, petsc_field, static_cast<int>(received_.size()));
+    host_shared_.resize(wanted.size());
+    host_ghosts_.resize(leaves);
+    shared_index_ = device.upload(wanted);
+    device_shared_ = Vector(device, petsc_field, static_cast<int>(host_shared_.size()));
+    device_ghosts_ = Vector(device, petsc_field, static_cast<int>(host_ghosts_.size()));
   });
 }
 
 bool Halo::serves(PetscLayout columns, const std::vector<PetscInt> &ghosts) const {
-  return ghosts == ghosts_ && ownership_ranges(columns) == ownership_ranges_;
+  return columns->comm == comm_of(PetscSF{forest_}) && ghosts == ghosts_ &&
+         ownership_ranges(columns) == ownership_ranges_;
 }
 
 Vector Halo::gather_ghosts(const Vector &owned, const std::function<void()> &meanwhile) {
   const PhaseScope phase(Phase::halo);
-  gather(sent_index_, owned, device_sent_);
-  device_.read_first(device_sent_.values(), sent_.data(), device_sent_.bytes(), meanwhile);
+  gather(shared_index_, owned, device_shared_);
+  device_.read_first(device_shared_.values(), host_shared_.data(), device_shared_.bytes(), meanwhile);
   device_.queue().commands.flush();
-  check(PetscSFBcastBegin(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));
-  check(PetscSFBcastEnd(forest_, MPIU_SCALAR, sent_.data(), received_.data(), MPI_REPLACE));
-  device_.write(device_received_.values(), received_.data(), device_received_.bytes());
-  return device_received_;
+  check(PetscSFBcastBegin(forest_, MPIU_SCALAR, host_shared_.data(), host_ghosts_.data(), MPI_REPLACE));
+  check(PetscSFBcastEnd(forest_, MPIU_SCALAR, host_shared_.data(), host_ghosts_.data(), MPI_REPLACE));
+  device_.write(device_ghosts_.values(), host_ghosts_.data(), device_ghosts_.bytes());
+  return device_ghosts_;
+}
+
+void Halo::add_to_owners(const Vector &ghosts, const Vector &owned, const std::function<void()> &meanwhile) {
+  const PhaseScope phase(Phase::halo);
+  device_.read_first(ghosts.values(), host_ghosts_.data(), device_ghosts_.bytes(), meanwhile);
+  device_.queue().commands.flush();
+  std::fill(host_shared_.begin(), host_shared_.end(), 0);
+  check(PetscSFReduceBegin(forest_, MPIU_SCALAR, host_ghosts_.data(), host_shared_.data(), MPIU_SUM));
+  check(PetscSFReduceEnd(forest_, MPIU_SCALAR, host_ghosts_.data(), host_shared_.data(), MPIU_SUM));
+  device_.write(device_shared_.values(), host_shared_.data(), device_shared_.bytes());
+  scatter_add(shared_index_, device_shared_, owned);
 }
 
 }  // namespace gpupc

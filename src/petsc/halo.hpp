@@ -15,14 +15,16 @@ class Halo final : public Exchange {
   // Whether it is, on this rank, what those arguments would make.
   bool serves(PetscLayout columns, const std::vector<PetscInt> &ghosts) const;
   Vector gather_ghosts(const Vector &owned, const std::function<void()> &meanwhile) override;
+  void add_to_owners(const Vector &ghosts, const Vector &owned, const std::function<void()> &meanwhile) override;
 
  private:
   Device device_;
   std::vector<PetscInt> ghosts_, ownership_ranges_;
   Owned<PetscSF, PetscSFDestroy> forest_;
-  std::vector<PetscScalar> sent_, received_;
-  Buffer<int> sent_index_;
-  Vector device_sent_, device_received_;
+  // The shared entries are those of this rank that are ghosts on another.
+  std::vector<PetscScalar> host_shared_, host_ghosts_;
+  Buffer<int> shared_index_;
+  Vector device_shared_, device_ghosts_;
 };
 
 }  // namespace gpupc

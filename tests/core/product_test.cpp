@@ -163,6 +163,12 @@ class FixedGhosts final : public Exchange {
     meanwhile();
     return ghosts_;
   }
+  void add_to_owners(const Vector &ghosts, const Vector &, const std::function<void()> &meanwhile) override {
+    meanwhile();
+    received = values_of(ghosts);
+  }
+
+  Values received;
 
  private:
   Vector ghosts_;
@@ -178,6 +184,26 @@ TEST(SmallProduct, OfADistributedMatrixAddsTheGhosts) {
   const Vector y = full_of_nan(210, Field::real);
   product.apply(to_vector(x, Field::real), y);
   EXPECT_LT(relative_error(values_of(y), plus(own.entries.times(x), 1, coupling.entries.times(ghosts))), rounding);
+}
+
+TEST(SmallProduct, OfATransposedDistributedMatrixSendsTheGhostsShare) {
+  Random random(4);
+  const Sample own = uneven_matrix({70, 70}, {3, 3}, Field::real);
+  const Sample coupling = random_matrix(random, {{0, 1}, {0, 3}, {41, 0}, {69, 3}}, {70, 4}, {3, 3}, Field::real);
+  const Values x = random.values(Field::real, 210);
+  const auto other_rank = std::make_shared<FixedGhosts>(Vector());
+  DistributedOperator product;
+  product.set_up({own.matrix, coupling.matrix, other_rank});
+  const Vector y = full_of_nan(210, Field::real);
+  product.apply(to_vector(x, Field::real), y, Transpose::yes);
+  EXPECT_LT(relative_error(values_of(y), own.entries.transposed().times(x)), rounding);
+  EXPECT_LT(relative_error(other_rank->received, coupling.entries.transposed().times(x)), rounding);
+}
+
+TEST(SmallProduct, AScatterAddsToTheNamedEntriesAlone) {
+  const Vector sum = to_vector({1, 2, 3, 4}, Field::real);
+  scatter_add(device().upload(std::vector{3, 0}), to_vector({10, 20}, Field::real), sum);
+  EXPECT_EQ(values_of(sum), (Values{21, 2, 3, 14}));
 }
 
 // A chain with 2 I on its diagonal and -I / 2 beside it, whose pattern the host has never seen whole.
