@@ -32,6 +32,10 @@ set(ENV{PKG_CONFIG_PATH} "${gpupc_saved_path}")
 
 find_file(GPUPC_PETSC_CONF petscconf.h HINTS ${GPUPC_PETSC_INCLUDE_DIRS} REQUIRED)
 file(READ "${GPUPC_PETSC_CONF}" GPUPC_PETSC_FEATURES)
+if(NOT GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_SHARED_LIBRARIES ")
+  message(FATAL_ERROR "This PETSc is static, and a plugin must share the program's. Use one that was configured with "
+                      "--with-shared-libraries=1.")
+endif()
 
 add_library(gpupc::petsc INTERFACE IMPORTED GLOBAL)
 target_link_libraries(gpupc::petsc INTERFACE PkgConfig::GPUPC_PETSC)

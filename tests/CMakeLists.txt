@@ -12,7 +12,7 @@ target_compile_options(test_support PUBLIC -Og) # compiling the tests takes long
 add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
                public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp
-               policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp)
+               policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
@@ -21,7 +21,9 @@ string(REGEX REPLACE "^\\| KSP \\| ([^|]*) \\|.*" "\\1" resident_types "${ksp_ro
 set_source_files_properties(resident_test.cpp PROPERTIES COMPILE_DEFINITIONS "RESIDENT_IN_MANUAL=\"${resident_types}\"")
 set_source_files_properties(public_matrices_test.cpp PROPERTIES COMPILE_DEFINITIONS DEFAULT_MATRICES="${GPUPC_MATRICES}")
 add_executable(gpupc_parallel_tests parallel_test.cpp)
-foreach(program gpupc_tests gpupc_parallel_tests)
+# These run on any number of ranks.
+add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp)
+foreach(program gpupc_tests gpupc_parallel_tests gpupc_nested_tests)
   target_link_libraries(${program} PRIVATE test_support)
   set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
@@ -50,7 +52,7 @@ function(check name)
 endfunction()
 
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
-set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*" "HardValues.*"
+set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*:Callbacks.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
     "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*")
 foreach(group IN LISTS groups)
@@ -63,8 +65,11 @@ set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED"
 # PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error.
 set_property(TEST Raised PROPERTY FAIL_REGULAR_EXPRESSION)
 check(Core gpupc_core_tests)
+check(Nested1 gpupc_nested_tests)
 
 if(MPIEXEC_EXECUTABLE)
+  check(Nested3 ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:gpupc_nested_tests>)
+  set_tests_properties(Nested3 PROPERTIES PROCESSORS 3)
   foreach(ranks 2 3 4)
     check(Parallel${ranks} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_parallel_tests>)
     set_tests_properties(Parallel${ranks} PROPERTIES PROCESSORS ${ranks})

@@ -148,25 +148,26 @@ TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {
   }
 }
 
-// As docs/solvers.md says: two vectors for each application of the inner PC, or three for each smoothing.
-TEST(Parallel, InnerSolvesCopyWhatTheManualSays) {
-  const Entries a = elasticity();
-  const auto crossings = [] { return event_count("GPUPCVecToDev") + event_count("GPUPCVecToHost"); };
-  const std::string smoother = " -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 4 -mg_levels_pc_type gpuilu";
-  for (const auto &[options, per_iteration] : std::vector<std::pair<std::string, int>>{
-           {"bjacobi -sub_pc_type gpuilu", 2},
-           {"asm -sub_pc_type gpuilu", 2},
-           {"fieldsplit -fieldsplit_pc_type gpuilu", 3 * 2},
-           {"fieldsplit -fieldsplit_pc_type gpuilu -fieldsplit_ksp_type cg -fieldsplit_ksp_max_it 4", 3 * 2},
-           {"gamg" + smoother, 2 * 3}}) {
-    const Solve solve(spread(a, MATAIJ), options + " -ksp_type fgmres -ksp_rtol 1e-30 -ksp_max_it 5");
-    solve.solve(Values(a.size, 1));
-    const int before = crossings();
-    EXPECT_EQ(solve.solve(Values(a.size, 1)).iterations, 5);
-    PetscInt levels = 2;
-    if (options.rfind("gamg", 0) == 0) check(PCMGGetLevels(solve.pc, &levels));
-    EXPECT_GE(levels, 2);
-    EXPECT_EQ(crossings() - before, 5 * per_iteration * (levels - 1)) << options;
+TEST(Parallel, BlocksOfMixedTypesTakeTheCopyingPath) {
+  const Entries a = grid_entries(12);
+  const Solve solve(spread(a), "bjacobi -ksp_pc_side right");
+  KSP *blocks = nullptr;
+  PC inner = nullptr;
+  check(KSPSetUp(solve.ksp));
+  check(PCBJacobiGetSubKSP(solve.pc, nullptr, nullptr, &blocks));
+  check(KSPGetPC(blocks[0], &inner));
+  if (rank() == 1) check(PCSetType(inner, PCGPUILU));
+  checked_iterations(solve);
+  EXPECT_THAT(view_of(inner), HasSubstr(rank() == 1 ? "because some blocks of bjacobi have other types" : "ilu"));
+}
+
+TEST(Parallel, AFailedBlockEndsANestedSolveOnAllRanks) {
+  Entries a = grid_entries(12);
+  const int last = a.size - 1;
+  for (const int j : {last, last - 1, last - 12}) a.at[{last, j}] = a.at[{j, last}] = 0;
+  for (const std::string outer : {"bjacobi", "asm -pc_asm_overlap 0"}) {
+    const Solve solve(spread(a), outer + " -sub_pc_type gpuilu");
+    EXPECT_LT(solve.solve(Values(a.size, 1)).reason, 0) << outer;
   }
 }
 

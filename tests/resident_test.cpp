@@ -48,8 +48,8 @@ TEST(Resident, ASecondSetUpIsOneUploadAndNoPatternWork) {
 
 TEST(Resident, TheOperatorIsNotCopiedForASolveThatIsNotResident) {
   const Entries a = grid_entries(30);
-  for (const auto &[outer, prefix] :
-       {std::pair{"composite -pc_composite_pcs gpuilu", " -sub_0_"}, {"bjacobi -sub_pc_type gpuilu", " -sub_"}}) {
+  for (const auto &[outer, prefix] : {std::pair{"composite -pc_composite_pcs gpuilu -ksp_type bicg", " -sub_0_"},
+                                      {"bjacobi -pc_bjacobi_blocks 2 -sub_pc_type gpuilu", " -sub_"}}) {
     const auto bytes_and_packs = [&, options = outer + std::string(prefix)](const char *setting) {
       const std::size_t bytes = spy::live_bytes();
       const int packs = event_count("GPUPCPack");
@@ -105,6 +105,9 @@ TEST(Resident, AgreesWithCopyingForEveryKspType) {
     ++compared;
     const bool promised = std::string(" " RESIDENT_IN_MANUAL ",").find(" " + type + ",") != std::string::npos;
     EXPECT_EQ(solve.figure("resident"), promised);
+    const int before = crossings();
+    solve.solve(b);
+    EXPECT_TRUE(!promised || crossings() - before == 2) << crossings() - before << " vectors crossed";
   }
   EXPECT_GE(compared, 35);
 }
@@ -218,7 +221,7 @@ TEST(Resident, NullSpacesAndFirstGuessesWork) {
   }
 }
 
-TEST(Resident, GhostedAndNestedVectorsTakeTheCopyingPath) {
+TEST(Resident, GhostedVectorsAreResidentAndNestedOnesTakeTheCopyingPath) {
   const Entries a = grid_entries(8);
   const auto ghosted = [&](const Solve &solve) {
     const Vector x, b;
@@ -228,7 +231,7 @@ TEST(Resident, GhostedAndNestedVectorsTakeTheCopyingPath) {
     check(VecSet(b, 1));
     return solve.solve(b, x).x;
   };
-  expect_paths_agree(a, "", ghosted, "because the vectors are ghosted");
+  expect_paths_agree(a, "", ghosted);
   const auto nested = [&](const Solve &solve) {
     const Vector inner = to_vector(solve.matrix, Values(a.size, 1)), x, b;
     check(VecCreateNest(PETSC_COMM_SELF, 1, nullptr, inner.out(), b.out()));
@@ -291,13 +294,23 @@ TEST(Resident, TheKspsVectorsOutliveThePc) {
   EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7);
 }
 
-TEST(Resident, TransposedSolvesWork) {
-  const Entries a = random_entries(1, 40, 3);
-  const Values x = Random(1).values(a.size);
-  const Solve solve(a.matrix(), "gpuisai");
-  const Vector result = to_vector(solve.matrix, Values(a.size));
-  check(KSPSolveTranspose(solve.ksp, to_vector(solve.matrix, a.transposed().times(x)), result));
-  EXPECT_LT(relative_error(values_of(result), x), 1e-8);
+TEST(Resident, GmresFindsItsHiddenVectorsAfterAResetAndAfterAnotherPc) {
+  const Entries a = grid_entries(20);
+  const Values b = Random(1).values(a.size);
+  for (const std::string method : {"gmres", "fgmres", "lgmres", "pgmres"}) {
+    const Solve solve(a.matrix(), "jacobi -ksp_gmres_restart 8 -ksp_type " + method);
+    const auto expect_resident = [&] {
+      check(PCSetType(solve.pc, PCGPUILU));
+      const int before = crossings();
+      EXPECT_GT(solve.solve(b).iterations, 16);
+      EXPECT_LE(crossings() - before, 4) << method;
+    };
+    solve.solve(b);
+    expect_resident();
+    check(KSPReset(solve.ksp));
+    check(KSPSetOperators(solve.ksp, solve.matrix, solve.matrix));
+    expect_resident();
+  }
 }
 
 }  // namespace

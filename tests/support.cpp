@@ -203,6 +203,8 @@ int event_count(const char *name) {
   return info.count;
 }
 
+int crossings() { return event_count("GPUPCVecToDev") + event_count("GPUPCVecToHost"); }
+
 int number_from_environment(const char *name, int otherwise) {
   const char *value = std::getenv(name);
   return value ? static_cast<int>(std::strtol(value, nullptr, 10)) : otherwise;

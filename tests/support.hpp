@@ -79,6 +79,8 @@ std::string own_option(const std::string &configuration, const std::string &opti
 // The message of the error that `action` raises, or an empty string.
 std::string error_of(const std::function<void()> &action);
 int event_count(const char *name);
+// Of whole vectors between host and device, so far.
+int crossings();
 int number_from_environment(const char *name, int otherwise);
 
 void start_petsc();

@@ -29,6 +29,7 @@ class LocalMatrix {
   const HostMatrix &host();
   const PetscScalar *values() const { return values_; }
   std::size_t value_count() const;
+  Symmetry stored() const { return host_.stored; }
 
  private:
   void close() noexcept;

@@ -1,5 +1,7 @@
 // Small aids for PETSc's objects.
 #pragma once
+#include <petsc/private/petscimpl.h>
+
 #include <utility>
 
 #include "petsc/errors.hpp"
@@ -16,12 +18,41 @@ MPI_Comm comm_of(Object handle) {
   return PetscObjectComm(as_object(handle));
 }
 
+// No two objects of a run have the same.
+template <class Object>
+PetscObjectId id_of(Object handle) {
+  return as_object(handle)->id;
+}
+
+// PETSc raises it when the object changes.
+template <class Object>
+PetscObjectState state_of(Object handle) {
+  return as_object(handle)->state;
+}
+
 // The object's type name, or an empty string.
 template <class Object>
 std::string type_of(Object handle) {
   const char *name = nullptr;
   check(PetscObjectGetType(as_object(handle), &name));
   return name ? name : "";
+}
+
+inline PC pc_of(KSP ksp) {
+  PC pc = nullptr;
+  check(KSPGetPC(ksp, &pc));
+  return pc;
+}
+
+struct Layouts {
+  PetscLayout rows = nullptr;
+  PetscLayout columns = nullptr;
+};
+
+inline Layouts layouts_of(Mat matrix) {
+  Layouts layouts;
+  check(MatGetLayouts(matrix, &layouts.rows, &layouts.columns));
+  return layouts;
 }
 
 // Destroys a PETSc object at the end of a scope.
@@ -63,6 +94,7 @@ class OpenArray {
   Element *data_ = nullptr;
 };
 
+using ReadIndices = OpenArray<IS, const PetscInt, ISGetIndices, ISRestoreIndices>;
 using ReadVec = OpenArray<Vec, const PetscScalar, VecGetArrayRead, VecRestoreArrayRead>;
 using OverwriteVec = OpenArray<Vec, PetscScalar, VecGetArrayWrite, VecRestoreArrayWrite>;
 

@@ -3,8 +3,9 @@
 
 #include "base/phase.hpp"
 #include "gpupc.h"
+#include "petsc/pc/outer_types.hpp"
 #include "petsc/pc/pc.hpp"
-#include "petsc/resident/device_vec.hpp"
+#include "petsc/resident/solve.hpp"
 
 namespace gpupc {
 namespace {
@@ -16,6 +17,7 @@ constexpr std::array<const char *, phases> event_names{
     "GPUPCAggregate", "GPUPCProlongator", "GPUPCGalerkin",  "GPUPCCoarseInv", "GPUPCDecouple"};
 std::array<PetscLogEvent, phases> events;
 bool initialized = false;
+long transfers = 0;
 
 PetscErrorCode log_event(PetscLogEvent event, PhaseEdge edge) {
   return edge == PhaseEdge::begin ? PetscLogEventBegin(event, nullptr, nullptr, nullptr, nullptr)
@@ -23,6 +25,7 @@ PetscErrorCode log_event(PetscLogEvent event, PhaseEdge edge) {
 }
 
 void log_phase(Phase phase, PhaseEdge edge) {
+  if (edge == PhaseEdge::begin && (phase == Phase::vector_upload || phase == Phase::vector_download)) ++transfers;
   static_cast<void>(log_event(events[static_cast<std::size_t>(phase)], edge));
 }
 
@@ -30,6 +33,7 @@ PetscErrorCode finalize_package() {
   initialized = false;
   PhaseScope::listener = nullptr;
   return guarded([] {
+    abandon_resident_solve();
     detach_all_vectors();
     Device::close_all();
   });
@@ -42,6 +46,12 @@ std::string describe_build(int major, int minor, bool complex, std::size_t index
 // The running PETSc's integers and booleans may be wider than those of our headers. So each result gets zeroed room
 // for the widest, of which a narrower one fills the low end.
 void require_own_petsc() {
+  if (PETSC_COMM_WORLD == MPI_COMM_NULL) {
+    throw Error(
+        Cause::unsupported,
+        "The PETSc that libgpupc is linked with has not been started. Call PetscInitialize() first; if the program "
+        "did, it has a PETSc of its own, as when that is linked statically, and gpupc needs a shared one");
+  }
   std::array<std::int64_t, 2> version{};
   check(PetscGetVersionNumber(reinterpret_cast<PetscInt *>(&version[0]), reinterpret_cast<PetscInt *>(&version[1]),
                               nullptr, nullptr));
@@ -69,8 +79,11 @@ void initialize_package() {
   for (std::size_t k = 0; k < phases; ++k) check(PetscLogEventRegister(event_names[k], id, &events[k]));
   check(PetscRegisterFinalize(finalize_package));
   PhaseScope::listener = log_phase;
+  reach_into_outer_types();
   initialized = true;
 }
+
+long vector_transfers() { return transfers; }
 
 }  // namespace gpupc
 

@@ -4,7 +4,7 @@
 
 #include "petsc/locks.hpp"
 #include "petsc/pc/setup.hpp"
-#include "petsc/resident/device_vec.hpp"
+#include "petsc/resident/scope.hpp"
 #include "petsc/viennacl_vectors.hpp"
 
 namespace gpupc {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "petsc/near_null_space.hpp"
-#include "petsc/resident/device_mat.hpp"
+#include "petsc/resident/plan.hpp"
 #include "precond/methods.hpp"
 
 namespace gpupc {
@@ -27,9 +27,17 @@ struct Setup {
   std::optional<std::string> failure;  // the same on all ranks
   // Kept from a set-up to the PC's first use, since only that shows whether the solve is resident.
   std::optional<UploadedMatrix> uploaded;
-  std::shared_ptr<DeviceMat> device_matrix;  // while solves are resident
+  // While solves are resident. By the PC that they are for: this one, or an outer one.
+  std::map<PetscObjectId, KeptForSolves> kept_for_solves;
   std::shared_ptr<VectorPool> vectors;
   WorkVector batch_in, batch_out;  // for PCMatApply
+};
+
+// How the last solve ran, for the view. For a PC inside one of the outer types, this is the outermost solve.
+struct LastSolve {
+  std::string path;
+  bool resident = false;
+  long copied_vectors = 0;  // on this rank, in either direction
 };
 
 struct Context {
@@ -41,12 +49,14 @@ struct Context {
   NearNullSpace near_null_space;
   Owned<Vec, VecDestroy> weights;
   std::unique_ptr<Setup> setup;
-  std::string last_solve;  // how it ran, for the view
+  LastSolve last_solve;
 };
 
 inline Context &context_of(PC pc) { return *static_cast<Context *>(pc->data); }
 // Null unless `pc` is of one of our types.
 Context *find_context(PC pc);
+// On this rank.
+bool our_pcs_exist();
 
 // Makes the next PCSetUp run even if the matrix is unchanged.
 inline void require_setup(PC pc) { pc->setupcalled = {}; }

@@ -1,6 +1,7 @@
 #include "petsc/pc/options.hpp"
 
 #include "gpupc.h"
+#include "petsc/pc/outer_types.hpp"
 #include "petsc/pc/setting.hpp"
 
 namespace gpupc {
@@ -104,12 +105,18 @@ constexpr Setting<PetscBool> resident{"-pc_T_resident",
                                         return false;
                                       }};
 
-// This one takes no prefix, and is read at set-up. Here it is only listed.
-void list_device_option(OptionItems PetscOptionsObject) {
+// These take no prefix, and are read elsewhere. Here they are only listed.
+void list_global_options(OptionItems PetscOptionsObject) {
   std::array<char, 256> request{};
+  PetscBool nested = PETSC_TRUE;
   const auto prefix = std::exchange(PetscOptionsObject->prefix, nullptr);
-  const PetscErrorCode listed = PetscOptionsString(device_option, "OpenCL device: gpu, cpu, an index or part of a name",
-                                                   "GPUPCSetDevice", "", request.data(), request.size(), nullptr);
+  const PetscErrorCode listed = guarded([&] {
+    check(PetscOptionsString(device_option, "OpenCL device: gpu, cpu, an index or part of a name", "GPUPCSetDevice", "",
+                             request.data(), request.size(), nullptr));
+    check(PetscOptionsBool(nested_option,
+                           "Keep solves on the device inside bjacobi, asm, fieldsplit, composite, mg and gamg", "None",
+                           nested, &nested, nullptr));
+  });
   PetscOptionsObject->prefix = prefix;
   check(listed);
 }
@@ -122,7 +129,7 @@ void read_own_options(PC pc, OptionItems PetscOptionsObject) {
         read_option<power>, read_option<relaxations>, read_option<precision>, read_option<resident>}) {
     read(pc, PetscOptionsObject);
   }
-  list_device_option(PetscOptionsObject);
+  list_global_options(PetscOptionsObject);
 }
 
 std::string device_request(PC pc) {

@@ -14,13 +14,12 @@
 namespace gpupc {
 namespace {
 
-// A user may call PCPreSolve and PCPostSolve with no solve between them.
-PetscErrorCode postsolve(PC, KSP, Vec, Vec) { return guarded(abandon_resident_solve); }
+int living_pcs = 0;
 
 PetscErrorCode reset(PC pc) {
   Context &context = context_of(pc);
   context.setup.reset();
-  context.last_solve.clear();
+  context.last_solve = {};
   context.near_null_space = {};
   return guarded([&] {
     context.weights.share(nullptr);
@@ -29,6 +28,7 @@ PetscErrorCode reset(PC pc) {
 }
 
 PetscErrorCode destroy(PC pc) {
+  --living_pcs;
   delete static_cast<Context *>(std::exchange(pc->data, nullptr));
   return guarded([&] {
     remove_factor_functions(pc);
@@ -45,6 +45,8 @@ Context *find_context(PC pc) {
   return pc->ops->destroy == destroy ? &context_of(pc) : nullptr;
 }
 
+bool our_pcs_exist() { return living_pcs > 0; }
+
 MatrixKind matrix_kind(PC pc) {
   if (!pc->pmat) return {};
   PetscBool known = PETSC_FALSE, spd = PETSC_FALSE;
@@ -55,6 +57,7 @@ MatrixKind matrix_kind(PC pc) {
 void create(PC pc, Method method) {
   initialize_package();
   pc->data = new Context(method);
+  ++living_pcs;
   pc->ops->destroy = destroy;
   pc->ops->reset = reset;
   pc->ops->setup = [](PC self) { return guarded([&] { set_up(self); }, "PCSetUp_GPU"); };
@@ -67,8 +70,7 @@ void create(PC pc, Method method) {
     return guarded(read_all, "PCSetFromOptions_GPU");
   };
   pc->ops->view = [](PC self, PetscViewer viewer) { return guarded([&] { view(self, viewer); }, "PCView_GPU"); };
-  pc->ops->presolve = presolve;
-  pc->ops->postsolve = postsolve;
+  install_presolve(pc);
   install_applications(*pc->ops);
   compose_factor_functions(pc);
   compose_multigrid_functions(pc);

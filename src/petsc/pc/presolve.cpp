@@ -1,8 +1,13 @@
+// Private members of PC that are used here:
+// - ops->presolve and ops->postsolve, which only PCSHELL has setters for;
+// - presolve, the callback of PCSetPreSolve, which PETSc skips if the table has an entry;
+// - presolvedone, a count that an error in a solve leaves raised.
 #include "petsc/pc/presolve.hpp"
 
-#include <petsc/private/kspimpl.h>
-
-#include "petsc/collectives.hpp"
+#include "petsc/hooks.hpp"
+#include "petsc/locks.hpp"
+#include "petsc/package.hpp"
+#include "petsc/pc/planning.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/resident/solve.hpp"
 #include "petsc/viennacl_vectors.hpp"
@@ -10,54 +15,123 @@
 namespace gpupc {
 namespace {
 
+// Recent releases have no PCSetPreSolve.
+template <class AnyPc>
+auto call_users_presolve(AnyPc pc, KSP ksp) -> decltype(void(pc->presolve)) {
+  if (pc->presolve) check(pc->presolve(pc, ksp));
+}
+[[maybe_unused]] void call_users_presolve(const void *, KSP) {}
+
+std::string describe(const Survey &survey, Vec x) {
+  std::string path = describe_path(survey);
+  const std::vector<PC> ours = ours_inside(survey.solver.pc);
+  const Setup *setup = ours.empty() ? nullptr : context_of(ours.front()).setup.get();
+  if (!survey.obstacle || !setup) return path;
+  if (setup->failure) return "not run, because the set-up failed";
+  const bool shares_vectors = is_viennacl(x) && viennacl_device(ours.front()->pmat) == setup->device;
+  return shares_vectors ? "resident in PETSc's ViennaCL vectors" : path;
+}
+
+void tell_ours(PC pc, const LastSolve &solve) {
+  for (PC ours : ours_inside(pc)) context_of(ours).last_solve = solve;
+}
+
 // Collective.
-std::optional<std::string> why_not_resident_anywhere(PC pc, KSP ksp, Vec b, Vec x) {
-  const Context &context = context_of(pc);
-  if (!context.options.resident) return concat("-pc_", name_of(context.method), "_resident is false");
-  std::optional<Message> own;
-  if (const auto reason = why_not_resident(ksp, b, x)) own = {*reason};
-  const std::optional<Message> first = first_message(comm_of(pc), own);
-  return first ? std::optional(first->text) : std::nullopt;
-}
-
-// Returns how the solve will run.
-std::string choose_path(PC pc, KSP ksp, Vec b, Vec x) {
-  Setup &setup = *context_of(pc).setup;
-  const std::optional<UploadedMatrix> uploaded = std::exchange(setup.uploaded, std::nullopt);
-  if (const auto reason = why_not_resident_anywhere(pc, ksp, b, x)) {
-    setup.device_matrix.reset();
-    const bool shares_vectors = is_viennacl(x) && viennacl_device(pc->pmat) == setup.device;
-    std::string path = shares_vectors ? "resident in PETSc's ViennaCL vectors" : "copying vectors, because " + *reason;
-    check(PetscInfo(pc, "The solve is %s\n", path.c_str()));
-    return path;
-  }
-  if (!setup.device_matrix) setup.device_matrix = std::make_shared<DeviceMat>(setup.device);
-  setup.device_matrix->update(pc->mat, uploaded);
-  prepare_resident_solve(ksp, b, x, setup.device_matrix, setup.vectors);
-  return "resident on the device";
-}
-
-// An error or a failure in an earlier solve leaves these behind.
-void clear_after_earlier_solve(PC pc) {
-  pc->presolvedone = 1;  // PETSc refuses to count past 2
+void choose_path(KSP ksp, Vec b, Vec x) {
   abandon_resident_solve();
+  PC pc = pc_of(ksp);
+  const Survey survey = survey_solve(ksp, b, x);
+  const std::string path = describe(survey, x);
+  check(PetscInfo(pc, "The solve is %s\n", path.c_str()));
+  tell_ours(pc, {path, !survey.obstacle});
+  if (!survey.obstacle) return prepare_resident_solve(ksp, b, x, plan_solve(survey));
+  for (PC ours : ours_inside(pc)) {
+    if (Setup *setup = context_of(ours).setup.get()) setup->kept_for_solves.erase(id_of(pc));
+  }
 }
 
-std::string prepare_solve(PC pc, KSP ksp, Vec b, Vec x) {
-  if (resident_solve_running()) return "inside another resident solve";
-  clear_after_earlier_solve(pc);
-  watch_solve(ksp);
-  check(PCSetUp(pc));
-  if (ready(pc).failure) return "not run, because the set-up failed";
-  // PETSc 3.18 would take the last solve's failure for this one's.
-  if (ksp->reason == KSP_DIVERGED_PC_FAILED) ksp->reason = KSP_CONVERGED_ITERATING;
-  return choose_path(pc, ksp, b, x);
+// The first guess that -ksp_knoll makes runs inner solves, which end a prepared one.
+void prepare_again_after_knoll(KSP ksp) {
+  PetscBool knoll = PETSC_FALSE;
+  check(KSPGetInitialGuessKnoll(ksp, &knoll));
+  if (!knoll || !is_outer(pc_of(ksp))) return;
+  Vec b = nullptr, x = nullptr;
+  check(KSPGetRhs(ksp, &b));
+  check(KSPGetSolution(ksp, &x));
+  choose_path(ksp, b, x);
+}
+
+// Inner solves leave their own reports with our PCs. The outer one's is the one that counts.
+void run_and_report(KSP ksp, SolveFunction method) {
+  const std::vector<PC> ours = ours_inside(pc_of(ksp));
+  LastSolve solve = ours.empty() ? LastSolve() : context_of(ours.front()).last_solve;
+  const long transfers = vector_transfers(), downloads = forced_downloads();
+  run_resident_solve(ksp, method);
+  solve.copied_vectors = vector_transfers() - transfers;
+  if (solve.path == resident_path && forced_downloads() > downloads) {
+    solve.path += ", but a callback, or an operation that the device lacks, used vectors on the host";
+  }
+  tell_ours(pc_of(ksp), solve);
+}
+
+// Stands in for the KSP's solve, once.
+PetscErrorCode solve(KSP ksp);
+constexpr Hook solve_hook{"GPUPCOwnSolve_C", &solve};
+
+PetscErrorCode solve(KSP ksp) {
+  Vec b = nullptr;
+  static_cast<void>(KSPGetRhs(ksp, &b));
+  const PetscInt callers_locks = locks_on(b) - 1;
+  const PetscErrorCode code = guarded([&] {
+    const SolveFunction method = solve_hook.replaced(ksp);
+    // After a solve that was prepared and never ran, an outer solve's hook may lie on top.
+    if (solve_function(ksp) == solve) solve_hook.remove(ksp, solve_function(ksp));
+    prepare_again_after_knoll(ksp);
+    run_and_report(ksp, method);
+  });
+  if (code != PETSC_SUCCESS) unlock_vectors(ksp, callers_locks);
+  return code;
+}
+
+void prepare_solve(PC pc, KSP ksp, Vec b, Vec x) {
+  const bool is_planned = belongs_to_running_solve(ksp);
+  if (!is_planned && !holds_ours(pc)) return;
+  pc->presolvedone = 1;  // PETSc refuses to count past 2
+  if (!is_planned) check(PCSetUp(pc));
+  if (find_context(pc) && !ready(pc).failure) forget_failed_pc(ksp);
+  if (is_planned) return;
+  solve_hook.install(ksp, solve_function(ksp));
+  choose_path(ksp, b, x);
+}
+
+PetscErrorCode presolve(PC pc, KSP ksp, Vec b, Vec x);
+PetscErrorCode postsolve(PC pc, KSP ksp, Vec b, Vec x);
+constexpr Hook presolve_hook{"GPUPCOwnPreSolve_C", &presolve}, postsolve_hook{"GPUPCOwnPostSolve_C", &postsolve};
+
+PetscErrorCode presolve(PC pc, KSP ksp, Vec b, Vec x) {
+  return guarded([&] {
+    if (const auto own = presolve_hook.replaced(pc)) {
+      check(own(pc, ksp, b, x));
+    } else {
+      call_users_presolve(pc, ksp);
+    }
+    prepare_solve(pc, ksp, b, x);
+  });
+}
+
+// A user may call PCPreSolve and PCPostSolve with no solve between them.
+PetscErrorCode postsolve(PC pc, KSP ksp, Vec b, Vec x) {
+  return guarded([&] {
+    if (is_prepared(ksp)) abandon_resident_solve();
+    if (const auto own = postsolve_hook.replaced(pc)) check(own(pc, ksp, b, x));
+  });
 }
 
 }  // namespace
 
-PetscErrorCode presolve(PC pc, KSP ksp, Vec b, Vec x) {
-  return guarded([&] { context_of(pc).last_solve = prepare_solve(pc, ksp, b, x); });
+void install_presolve(PC pc) {
+  presolve_hook.install(pc, pc->ops->presolve);
+  postsolve_hook.install(pc, pc->ops->postsolve);
 }
 
 }  // namespace gpupc

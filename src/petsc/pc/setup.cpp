@@ -80,7 +80,7 @@ void tell_decisions(PC pc) {
 }
 
 bool resident_solve_may_follow(PC pc) {
-  return context_of(pc).options.resident && pc->mat == pc->pmat && !DeviceMat::why_not_resident(pc->mat);
+  return context_of(pc).options.resident && pc->mat == pc->pmat && !why_not_resident(pc->mat, "the operator");
 }
 
 Vector upload_weights(const Device &device, Vec weights) {

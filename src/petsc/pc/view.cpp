@@ -5,6 +5,7 @@
 
 #include "gpupc.h"
 #include "petsc/pc/options.hpp"
+#include "petsc/pc/outer_types.hpp"
 
 namespace gpupc {
 namespace {
@@ -20,11 +21,22 @@ Report describe_settings(PC pc) {
   std::visit([&](const auto &parameters) { parameters.describe(report); }, parameters_in_force(pc));
   describe_ignored(context.options, report);
   if (context.setup && context.setup->failure) report.add_line("failed: ", *context.setup->failure);
-  if (context.setup && !context.last_solve.empty()) report.add_line("last solve: ", context.last_solve);
+  if (context.setup && !context.last_solve.path.empty()) report.add_line("last solve: ", context.last_solve.path);
+  if (!reaches_into_outer_types(pc)) {
+    report.add_line(nested_option, " is false: an outer PC, if there is one, copies vectors for each application");
+  }
   return report;
 }
 
-Report describe_rank(const Setup &setup) {
+std::size_t bytes_of_resident_matmult(PC pc) {
+  const auto &kept = context_of(pc).setup->kept_for_solves;
+  const auto own = kept.find(id_of(pc));
+  return own != kept.end() && own->second.ksp_operator ? own->second.ksp_operator->product().cost().bytes : 0;
+}
+
+Report describe_rank(PC pc) {
+  const Setup &setup = *context_of(pc).setup;
+  const LastSolve &last_solve = context_of(pc).last_solve;
   const DeviceTraits &device = setup.device.traits();
   const std::size_t device_bytes = setup.device.bytes_held(), vector_bytes = setup.vectors->device().bytes_held();
   Report report;
@@ -36,12 +48,13 @@ Report describe_rank(const Setup &setup) {
   if (setup.failure) return report;
 
   const std::size_t apply_bytes = setup.preconditioner->cost().bytes;
-  const std::size_t matmult_bytes = setup.device_matrix ? setup.device_matrix->product().cost().bytes : 0;
+  const std::size_t matmult_bytes = bytes_of_resident_matmult(pc);
   report.add_line("traffic: ", megabytes(apply_bytes), " an application",
                   matmult_bytes > 0 ? concat(", ", megabytes(matmult_bytes), " a MatMult") : "");
   report.add_figure("apply_bytes", apply_bytes);
   report.add_figure("matmult_bytes", matmult_bytes);
-  report.add_figure("resident", setup.device_matrix != nullptr);
+  report.add_figure("resident", last_solve.resident);
+  if (!last_solve.path.empty()) report.add_line("vectors copied in the last solve: ", last_solve.copied_vectors);
   return report;
 }
 
@@ -49,7 +62,7 @@ double figure_of(PC pc, const std::string &name) {
   const Context *context = find_context(pc);
   if (!context) throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no such figure"));
   if (!context->setup) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
-  const Report report = describe_rank(*context->setup);
+  const Report report = describe_rank(pc);
   if (const auto found = report.figures.find(name); found != report.figures.end()) return found->second;
   std::string names;
   for (const auto &figure : report.figures) names += " " + figure.first;
@@ -62,15 +75,14 @@ void view(PC pc, PetscViewer viewer) {
   if (type_of(viewer) != PETSCVIEWERASCII) return;
   const auto print = [&](const std::string &line) { check(PetscViewerASCIIPrintf(viewer, "  %s\n", line.c_str())); };
   for (const std::string &line : describe_settings(pc).lines) print(line);
-  const Setup *setup = context_of(pc).setup.get();
-  if (!setup) return;
+  if (!context_of(pc).setup) return;
 
   int rank = 0, ranks = 1;
   PetscViewerFormat format = PETSC_VIEWER_DEFAULT;
   check_mpi(MPI_Comm_rank(comm_of(pc), &rank));
   check_mpi(MPI_Comm_size(comm_of(pc), &ranks));
   check(PetscViewerGetFormat(viewer, &format));
-  const Report own = describe_rank(*setup);
+  const Report own = describe_rank(pc);
   if (ranks == 1 || format != PETSC_VIEWER_ASCII_INFO_DETAIL) {
     if (ranks > 1) print(concat("block Jacobi over ", ranks, " ranks; rank 0 follows (::ascii_info_detail shows all)"));
     for (const std::string &line : own.lines) print(line);

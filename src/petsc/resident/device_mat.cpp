@@ -1,77 +1,72 @@
+// Private members of Mat that are read here: ops, to see that the products are PETSc's own; assembled and factortype,
+// whose getters differ between releases; and a null space's function, which has no getter.
 #include "petsc/resident/device_mat.hpp"
 
 #include <petsc/private/matimpl.h>
 
-#include "petsc/collectives.hpp"
+#include <set>
+
 #include "petsc/local_matrix.hpp"
+#include "petsc/resident/nest_copy.hpp"
+#include "petsc/resident/sparse_copy.hpp"
 #include "petsc/resident/stock_code.hpp"
 
 namespace gpupc {
 namespace {
 
-// The global column of each scalar column of the off-diagonal part.
-std::vector<PetscInt> scalar_ghosts(const LocalParts &parts, int block_size) {
-  std::vector<PetscInt> ghosts(parts.off_diagonal->cmap->n);
-  for (PetscInt k = 0; k < parts.off_diagonal->cmap->n; ++k) {
-    ghosts[k] = parts.ghosts[k / block_size] * block_size + k % block_size;
-  }
-  return ghosts;
+bool is_nest(Mat matrix) { return type_of(matrix) == MATNEST; }
+
+bool has_stock_products(Mat matrix, Transpose transpose) {
+  const _MatOps &table = *matrix->ops;
+  return is_petsc_code(table.mult) && (transpose == Transpose::no || is_petsc_code(table.multtranspose));
 }
 
 }  // namespace
 
-std::optional<std::string> DeviceMat::why_not_resident(Mat matrix) {
-  const std::string type = type_of(matrix);
-  if (type != MATSEQAIJ && type != MATMPIAIJ && type != MATSEQBAIJ && type != MATMPIBAIJ && type != MATSEQSBAIJ) {
-    return "the operator's type is " + type;
-  }
-  if (!matrix->assembled || matrix->factortype != MAT_FACTOR_NONE) return "the operator is not assembled";
-  if (matrix->rmap->n != matrix->cmap->n) return "the operator is not square";
-  if (storage_of(matrix) != Storage::aij && matrix->rmap->bs > largest_block_size) {
-    return "the operator's blocks are too large";
-  }
-  if (!is_petsc_code(matrix->ops->mult)) return "the operator has its own MatMult";
-  for (MatNullSpace space : {matrix->nullsp, matrix->transnullsp}) {
-    if (space && space->remove) return "the null space has its own function";
+std::optional<std::string> why_not_resident(Mat matrix, const std::string &role, Transpose transpose) {
+  static const std::set<std::string> types{MATSEQAIJ,   MATMPIAIJ,  MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ,
+                                           MATMPISBAIJ, MATSEQMAIJ, MATMPIMAIJ, MATNEST};
+  if (types.count(type_of(matrix)) == 0) return concat(role, "'s type is ", type_of(matrix));
+  if (!matrix->assembled || matrix->factortype != MAT_FACTOR_NONE) return role + " is not assembled";
+  const bool has_blocks = storage_of(matrix) == Storage::baij || storage_of(matrix) == Storage::sbaij;
+  if (has_blocks && matrix->rmap->bs > largest_block_size) return role + "'s blocks are too large";
+  if (!has_stock_products(matrix, transpose)) return role + " has its own MatMult";
+  if (!is_nest(matrix)) return std::nullopt;
+  for (Mat block : blocks_of(matrix)) {
+    if (!block) continue;
+    if (!is_petsc_code(block->ops->multadd)) return "a block of " + role + " has its own MatMult";
+    if (auto reason = why_not_resident(block, role + "'s block", transpose)) return reason;
   }
   return std::nullopt;
 }
 
-Matrix DeviceMat::import_part(Mat matrix, Mat part, SharedPattern &pattern) const {
-  LocalMatrix local(matrix, part);
-  const MatrixImport import(device_, local.host(), pattern, matrix->rmap->rstart);
-  pattern = import.matrix().pattern;
-  return import.matrix();
+bool has_null_space_function(Mat matrix) {
+  return (matrix->nullsp && matrix->nullsp->remove) || (matrix->transnullsp && matrix->transnullsp->remove);
 }
 
-void DeviceMat::update(Mat matrix, const std::optional<UploadedMatrix> &uploaded) {
-  MPI_Comm comm = comm_of(matrix);
-  MatrixStamp now;
-  on_all_ranks(comm, [&] { now = MatrixStamp::of(matrix); });
-  if (!on_any_rank(comm, uploaded || !(now == stamp_))) return;
-
-  stamp_ = {};
-  const LocalParts parts = local_parts(matrix);
-  DistributedMatrix on_device;
-  std::vector<PetscInt> ghosts;
-  on_all_ranks(comm, [&] {
-    if (uploaded) diagonal_pattern_ = uploaded->diagonal.pattern;
-    const bool upload_is_current = uploaded && uploaded->stamp == now;
-    on_device.diagonal =
-        upload_is_current ? uploaded->diagonal : import_part(matrix, parts.diagonal, diagonal_pattern_);
-    if (!parts.off_diagonal) return;
-    on_device.off_diagonal = import_part(matrix, parts.off_diagonal, off_diagonal_pattern_);
-    ghosts = scalar_ghosts(parts, on_device.off_diagonal.block.columns);
-  });
-  if (parts.off_diagonal) {
-    if (on_any_rank(comm, !halo_ || !halo_->serves(matrix->cmap, ghosts))) {
-      halo_.reset();
-      halo_ = std::make_shared<Halo>(device_, matrix->cmap, std::move(ghosts));
-    }
-    on_device.exchange = halo_;
+std::shared_ptr<DeviceMat> DeviceMats::add(Mat matrix, const Device &device, std::shared_ptr<DeviceMat> &kept) {
+  if (const auto known = copies_.find(matrix); known != copies_.end()) {
+    if (kept != known->second) kept.reset();
+    return known->second;
   }
-  on_all_ranks(comm, [&] { product_.set_up(on_device); });
-  stamp_ = now;
+  const bool was_nest = dynamic_cast<NestCopy *>(kept.get()) != nullptr;
+  if (!kept || was_nest != is_nest(matrix)) {
+    kept = is_nest(matrix) ? std::shared_ptr<DeviceMat>(std::make_shared<NestCopy>(device))
+                           : std::make_shared<SparseCopy>(device);
+  }
+  kept->update(matrix, *this);
+  return copies_[matrix] = kept;
+}
+
+DeviceMat *DeviceMats::find_current(Mat matrix) const {
+  const auto known = copies_.find(matrix);
+  return known != copies_.end() && known->second->is_current(matrix) ? known->second.get() : nullptr;
+}
+
+std::vector<Mat> DeviceMats::matrices() const {
+  std::vector<Mat> all;
+  for (const auto &entry : copies_) all.push_back(entry.first);
+  return all;
 }
 
 }  // namespace gpupc

@@ -1,5 +1,8 @@
+// The device's copies of the matrices that a resident solve multiplies by.
 #pragma once
-#include "petsc/halo.hpp"
+#include <map>
+
+#include "linalg/operator.hpp"
 #include "petsc/resident/matrix_stamp.hpp"
 
 namespace gpupc {
@@ -10,27 +13,42 @@ struct UploadedMatrix {
   Matrix diagonal;
 };
 
-// The device's copy of a KSP's operator.
+// Why `matrix` can have no copy. `role` says what it is, as in "the operator".
+std::optional<std::string> why_not_resident(Mat matrix, const std::string &role, Transpose transpose = Transpose::no);
+// Whether a function of the user's removes one of its null spaces.
+bool has_null_space_function(Mat matrix);
+
+class DeviceMats;
+
 class DeviceMat {
  public:
-  // Why `matrix` can have none.
-  static std::optional<std::string> why_not_resident(Mat matrix);
+  DeviceMat() = default;
+  DeviceMat(const DeviceMat &) = delete;
+  DeviceMat &operator=(const DeviceMat &) = delete;
+  virtual ~DeviceMat() = default;
 
-  explicit DeviceMat(Device device) : device_(std::move(device)) {}
+  // Collective. It keeps what still fits, also if the matrix is another one than before.
+  virtual void update(Mat matrix, DeviceMats &solve) = 0;
+  // The cheap test, which all ranks answer alike.
+  virtual bool is_current(Mat matrix) const = 0;
+  virtual Operator &product() = 0;
+};
 
-  // Collective. Without an upload, it does nothing if the matrix is unchanged. An upload that is stale is not used.
-  void update(Mat matrix, const std::optional<UploadedMatrix> &uploaded);
-  bool is_current(Mat matrix) const { return stamp_.same_state(matrix); }
-  Operator &product() { return product_; }
+// Those of one solve: one for each matrix, however many solvers use it.
+class DeviceMats {
+ public:
+  // Collective. `kept` is where the user of the matrix keeps its copy between solves. It is left empty if another user
+  // has one.
+  std::shared_ptr<DeviceMat> add(Mat matrix, const Device &device, std::shared_ptr<DeviceMat> &kept);
+  // Null if there is none, or if the matrix has changed since.
+  DeviceMat *find_current(Mat matrix) const;
+  std::vector<Mat> matrices() const;
+
+  // Those that are stale are not used.
+  std::vector<UploadedMatrix> uploads;
 
  private:
-  Matrix import_part(Mat matrix, Mat part, SharedPattern &pattern) const;
-
-  Device device_;
-  MatrixStamp stamp_;
-  SharedPattern diagonal_pattern_, off_diagonal_pattern_;
-  std::shared_ptr<Halo> halo_;
-  DistributedOperator product_;
+  std::map<Mat, std::shared_ptr<DeviceMat>> copies_;
 };
 
 }  // namespace gpupc

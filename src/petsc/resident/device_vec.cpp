@@ -1,56 +1,133 @@
+// Private members of Vec that are used here:
+// - ops, whose entries for host access are replaced, and petscnative, which says that `data` starts with the array;
+// - data, for that array, since VecGetArray would call the hooks.
 #include "petsc/resident/device_vec.hpp"
 
 #include <unordered_map>
 
-#include "linalg/vector_operations.hpp"
+#include "petsc/resident/scope.hpp"
 #include "petsc/resident/vec_operations.hpp"
 
 namespace gpupc {
 namespace {
 
-ResidentScope *current_scope = nullptr;
+// An attached vector, or the local form of a ghosted one. The two share their host memory, and so their state.
+struct Patched {
+  _VecOps base;
+  Vec whole;
+  Vec local_form;  // null without ghosts
+};
 
-// Composed objects would not do, as VecDuplicate shares them. Never destroyed, like the devices.
-std::unordered_map<Vec, DeviceVec> &attached() {
-  static auto *table = new std::unordered_map<Vec, DeviceVec>;
-  return *table;
+// Composed objects would not do, as VecDuplicate shares them.
+struct Registry {
+  std::unordered_map<Vec, DeviceVec> attached;
+  std::unordered_map<Vec, Patched> patched;
+  long forced_downloads = 0;
+};
+
+// Never destroyed, like the devices.
+Registry &registry() {
+  static auto *one = new Registry;
+  return *one;
 }
 
-PetscScalar *host_array(Vec vector) { return *static_cast<PetscScalar **>(vector->data); }
+Vec whole_of(Vec vector) { return registry().patched.at(vector).whole; }
+DeviceVec &shared_state(Vec vector) { return registry().attached.at(whole_of(vector)); }
+
+// The vector, and the other one that shares its memory.
+std::vector<Vec> forms_of(Vec vector) {
+  const Patched &patched = registry().patched.at(vector);
+  if (!patched.local_form) return {patched.whole};
+  return {patched.whole, patched.local_form};
+}
 
 enum class Access { read, change, overwrite };
 
+void update_host(Vec whole, DeviceVec &state, Access access) {
+  if (access != Access::overwrite) {
+    if (state.current == Offload::device) state.data.download(host_array(whole));
+    if (state.current == Offload::zero) std::fill_n(host_array(whole), whole->map->n, 0);
+  }
+  const bool device_is_current = state.current == Offload::device || state.current == Offload::both;
+  state.current = access == Access::read && device_is_current ? Offload::both : Offload::host;
+}
+
 DeviceVec &on_host(Vec vector, Access access) {
-  DeviceVec &state = attached().at(vector);
-  if (state.current == Offload::device && access != Access::overwrite) state.data.download(host_array(vector));
-  const bool device_stays_current = access == Access::read && state.current != Offload::host;
-  state.current = device_stays_current ? Offload::both : Offload::host;
+  DeviceVec &state = shared_state(vector);
+  if (state.current == Offload::device && access != Access::overwrite) ++registry().forced_downloads;
+  update_host(whole_of(vector), state, access);
   return state;
 }
 
-void detach(Vec vector) {
-  DeviceVec &state = attached().at(vector);
-  *vector->ops = state.base;
+void drop_device_copy(Vec whole) {
+  DeviceVec &state = registry().attached.at(whole);
   state.pool->give_back(std::move(state.data));
-  attached().erase(vector);
+  for (Vec form : forms_of(whole)) {
+    *form->ops = base_operations(form);
+    registry().patched.erase(form);
+  }
+  registry().attached.erase(whole);
+}
+
+// Puts a vector's own operations back for a scope. Some of them copy or inspect the table, and the local form's too.
+class Unpatched {
+ public:
+  explicit Unpatched(Vec vector) {
+    for (Vec form : forms_of(vector)) ours_.emplace_back(form, std::exchange(*form->ops, base_operations(form)));
+  }
+  ~Unpatched() {
+    for (const auto &[form, operations] : ours_) *form->ops = operations;
+  }
+  Unpatched(const Unpatched &) = delete;
+  Unpatched &operator=(const Unpatched &) = delete;
+
+ private:
+  std::vector<std::pair<Vec, _VecOps>> ours_;
+};
+
+template <auto operation, class... Arguments>
+void call_unpatched(Vec vector, Arguments... arguments) {
+  const Unpatched own_table(vector);
+  check((vector->ops[0].*operation)(vector, arguments...));
 }
 
 template <Access access, class Array>
 PetscErrorCode get_array(Vec vector, Array *array) {
   return guarded([&] {
+    DeviceVec &state = on_host(vector, access);
+    if (access != Access::read) ++state.open_arrays;
     // Outside a solve, a vector of the caller's is still here only because its download failed then.
-    if (on_host(vector, access).owner == Owner::caller && !current_scope) detach(vector);
+    if (state.owner != Owner::solver && !ResidentScope::innermost()) drop_device_copy(whole_of(vector));
     *array = host_array(vector);
   });
 }
 
-// Calls one of the vector's own operations with its own table in place: they copy and inspect that table.
-template <auto operation, class... Arguments>
-void call_unpatched(Vec vector, Arguments... arguments) {
-  const _VecOps patched = std::exchange(*vector->ops, base_operations(vector));
-  const PetscErrorCode code = (vector->ops[0].*operation)(vector, arguments...);
-  *vector->ops = patched;
-  check(code);
+// The array may have been opened before the vector was attached.
+void close_array(Vec vector) {
+  int &open_arrays = shared_state(vector).open_arrays;
+  if (open_arrays > 0) --open_arrays;
+}
+
+PetscErrorCode restore_array(Vec vector, PetscScalar **) {
+  return guarded([&] { close_array(vector); });
+}
+
+// A subvector may share host memory with its parent, so it counts as an open array.
+PetscErrorCode get_subvector(Vec vector, IS indices, Vec *part) {
+  return guarded([&] {
+    ++on_host(vector, Access::change).open_arrays;
+    const Unpatched own_table(vector);
+    check(VecGetSubVector(vector, indices, part));
+  });
+}
+
+PetscErrorCode restore_subvector(Vec vector, IS indices, Vec *part) {
+  return guarded([&] {
+    on_host(vector, Access::change);
+    close_array(vector);
+    const Unpatched own_table(vector);
+    check(VecRestoreSubVector(vector, indices, part));
+  });
 }
 
 // For operations that change which memory the vector uses.
@@ -59,15 +136,6 @@ PetscErrorCode on_host_memory(Vec vector, Arguments... arguments) {
   return guarded([&] {
     on_host(vector, Access::change);
     call_unpatched<operation>(vector, arguments...);
-  });
-}
-
-// A subvector may share host memory with its parent, which is therefore detached for good.
-PetscErrorCode get_subvector(Vec vector, IS indices, Vec *part) {
-  return guarded([&] {
-    on_host(vector, Access::change);
-    detach(vector);
-    check(VecGetSubVector(vector, indices, part));
   });
 }
 
@@ -87,7 +155,7 @@ PetscErrorCode duplicate_many(Vec vector, PetscInt count, Vec **children) {
 
 PetscErrorCode destroy(Vec vector) {
   return guarded([&] {
-    detach(vector);
+    drop_device_copy(whole_of(vector));
     if (vector->ops->destroy) check(vector->ops->destroy(vector));
   });
 }
@@ -96,120 +164,79 @@ void install_host_access(_VecOps &operations) {
   operations.getarray = get_array<Access::change>;
   operations.getarrayread = get_array<Access::read>;
   operations.getarraywrite = get_array<Access::overwrite>;
+  operations.restorearray = restore_array;
+  operations.getsubvector = get_subvector;
+  operations.restoresubvector = restore_subvector;
   if (operations.placearray) operations.placearray = on_host_memory<&_VecOps::placearray>;
   if (operations.replacearray) operations.replacearray = on_host_memory<&_VecOps::replacearray>;
   if (operations.resetarray) operations.resetarray = on_host_memory<&_VecOps::resetarray>;
-  operations.getsubvector = get_subvector;
   operations.duplicate = duplicate;
   operations.duplicatevecs = duplicate_many;
   operations.destroy = destroy;
 }
 
+// Null without ghosts. The vector keeps it alive.
+Vec local_form_of(Vec vector) {
+  if (type_of(vector) != VECMPI) return nullptr;
+  Vec borrowed = nullptr;
+  check(VecGhostGetLocalForm(vector, &borrowed));
+  Vec local_form = borrowed;
+  check(VecGhostRestoreLocalForm(vector, &borrowed));
+  return local_form;
+}
+
+bool is_plain(Vec vector) {
+  return vector->petscnative && !vector->ops->getarray && has_stock_operations(*vector->ops);
+}
+
 }  // namespace
 
 std::optional<std::string> why_not_resident(Vec vector) {
-  if (attached().count(vector)) return std::nullopt;
+  if (find_attached(vector)) return std::nullopt;
   const std::string type = type_of(vector);
   if (type != VECSEQ && type != VECMPI) return "the vectors' type is " + type;
-  const bool is_plain = vector->petscnative && !vector->ops->getarray && has_stock_operations(*vector->ops);
-  if (!is_plain) return "the vectors have operations of their own";
-  if (type == VECMPI) {
-    Vec local_form = nullptr;
-    check(VecGhostGetLocalForm(vector, &local_form));
-    const bool ghosted = local_form != nullptr;
-    check(VecGhostRestoreLocalForm(vector, &local_form));
-    if (ghosted) return "the vectors are ghosted";
-  }
+  Vec local_form = local_form_of(vector);
+  if (!is_plain(vector) || (local_form && !is_plain(local_form))) return "the vectors have operations of their own";
   return std::nullopt;
 }
 
-ResidentScope::ResidentScope(std::shared_ptr<VectorPool> pool, Vec model)
-    : pool_(std::move(pool)), global_size_(model->map->N), ranks_(model->map->size) {
-  current_scope = this;
-}
-
-ResidentScope::~ResidentScope() {
-  reset_prediction(device());
-  current_scope = nullptr;
-}
-
-bool ResidentScope::fits(Vec vector) const {
-  return vector->map->N == global_size_ && vector->map->size == ranks_ && vector->map->n == pool_->size() &&
-         !why_not_resident(vector);
-}
-
-ResidentScope *ResidentScope::of(std::initializer_list<Vec> vectors, PetscInt more_count, const Vec *more) {
-  if (!current_scope) return nullptr;
-  const auto has = [](Vec vector) {
-    const auto known = attached().find(vector);
-    return known != attached().end() && known->second.pool == current_scope->pool_;
-  };
-  const auto take = [&](Vec vector) {
-    if (has(vector)) return true;
-    if (!current_scope->takes_new_vectors || !current_scope->fits(vector)) return false;
-    current_scope->attach(vector);
-    return true;
-  };
-  return std::all_of(vectors.begin(), vectors.end(), take) && std::all_of(more, more + more_count, take) ? current_scope
-                                                                                                         : nullptr;
-}
-
-DeviceVec &ResidentScope::attach(Vec vector) {
-  if (const auto known = attached().find(vector); known != attached().end()) {
-    if (known->second.pool == pool_) return known->second;
-    on_host(vector, Access::change);
-    detach(vector);
+DeviceVec &attach_vector(Vec vector, DeviceVec state) {
+  Vec local_form = local_form_of(vector);
+  for (Vec form : {vector, local_form}) {
+    if (!form) continue;
+    registry().patched.emplace(form, Patched{*form->ops, vector, local_form});
+    install_host_access(*form->ops);
   }
-  DeviceVec &state = attached().emplace(vector, DeviceVec{pool_, *vector->ops}).first->second;
-  install_host_access(*vector->ops);
   install_device_operations(*vector->ops);
-  return state;
+  return registry().attached.emplace(vector, std::move(state)).first->second;
 }
 
-void ResidentScope::attach_duplicate(Vec parent, Vec child) {
-  if (!current_scope || attached().at(parent).pool != current_scope->pool_ || !current_scope->fits(child)) return;
-  DeviceVec &state = current_scope->attach(child);
-  state.owner = current_scope->takes_new_vectors ? Owner::solver : Owner::caller;
+DeviceVec *find_attached(Vec vector) {
+  const auto found = registry().attached.find(vector);
+  return found == registry().attached.end() ? nullptr : &found->second;
 }
 
-void ResidentScope::release() {
-  std::vector<Vec> leaving;
-  for (const auto &[vector, state] : attached()) {
-    if (state.pool == pool_ && state.owner != Owner::solver) leaving.push_back(vector);
-  }
-  // A vector whose download fails stays attached, and so keeps its value.
-  std::exception_ptr failure;
-  for (Vec vector : leaving) {
-    try {
-      on_host(vector, Access::change);
-      detach(vector);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+std::vector<Vec> attached_vectors() {
+  std::vector<Vec> vectors;
+  for (const auto &entry : registry().attached) vectors.push_back(entry.first);
+  return vectors;
 }
 
-DeviceVec &ResidentScope::allocated(Vec vector) const {
-  DeviceVec &state = attached().at(vector);
-  if (!state.data) state.data = pool_->take();
-  return state;
-}
+void bring_to_host(Vec vector) { update_host(vector, registry().attached.at(vector), Access::change); }
 
-Vector ResidentScope::read(Vec vector) const {
-  DeviceVec &state = allocated(vector);
-  if (state.current == Offload::host) {
-    state.data.upload(host_array(vector));
-    state.current = Offload::both;
-  }
-  return state.data;
+void detach_vector(Vec vector) {
+  bring_to_host(vector);
+  drop_device_copy(vector);
 }
-
-const _VecOps &base_operations(Vec vector) { return attached().at(vector).base; }
 
 void detach_all_vectors() {
-  for (auto &[vector, state] : attached()) *vector->ops = state.base;
-  attached().clear();
+  for (Vec vector : attached_vectors()) drop_device_copy(vector);
 }
+
+PetscScalar *host_array(Vec vector) { return *static_cast<PetscScalar **>(vector->data); }
+
+const _VecOps &base_operations(Vec vector) { return registry().patched.at(vector).base; }
+
+long forced_downloads() { return registry().forced_downloads; }
 
 }  // namespace gpupc

@@ -3,7 +3,6 @@
 #pragma once
 #include <petsc/private/vecimpl.h>
 
-#include <initializer_list>
 #include <optional>
 
 #include "linalg/vector.hpp"
@@ -11,80 +10,44 @@
 
 namespace gpupc {
 
-// Which copies are current.
-enum class Offload { host, device, both };
+// Which copies are current. With `zero` neither is, and all entries are zero.
+enum class Offload { host, device, both, zero };
 
 enum class Owner {
-  unknown,  // the solve has only read it; detached when the solve ends
+  unknown,  // no solver has written to it; detached when the solve ends
   caller,   // detached when the solve ends
-  solver    // one that the KSP works in; it stays attached, so that it need not be downloaded
+  solver    // one that a KSP or PC works in; it stays attached, so that it need not be downloaded
 };
 
 struct DeviceVec {
   std::shared_ptr<VectorPool> pool;
-  _VecOps base;  // the vector's own operations
+  Owner owner = Owner::unknown;
+  int depth = 0;  // of the scope that attached it
   Vector data = {};
   Offload current = Offload::host;
-  Owner owner = Owner::unknown;
-
-  // What a KSP writes to is its own, unless it is known to be the caller's.
-  void claim_for_solver() {
-    if (owner == Owner::unknown) owner = Owner::solver;
-  }
+  // Writable arrays and subvectors that are out. While there are any, the host's copy is the current one.
+  int open_arrays = 0;
 };
 
 std::optional<std::string> why_not_resident(Vec vector);
 
-// While this lives, operations on attached vectors run on the device. There is at most one at a time.
-class ResidentScope {
- public:
-  // `model` has the layout of all vectors that can take part.
-  ResidentScope(std::shared_ptr<VectorPool> pool, Vec model);
-  ~ResidentScope();
-  ResidentScope(const ResidentScope &) = delete;
-  ResidentScope &operator=(const ResidentScope &) = delete;
-
-  // The current one, if it has all these vectors or may attach them now, which it then does.
-  static ResidentScope *of(std::initializer_list<Vec> vectors, PetscInt more_count = 0, const Vec *more = nullptr);
-
-  DeviceVec &attach(Vec vector);
-  // Attaches a new duplicate of an attached vector.
-  static void attach_duplicate(Vec parent, Vec child);
-  // Detaches all vectors but the KSP's own, with their values.
-  void release();
-
-  const Device &device() const { return pool_->device(); }
-  Vector read(Vec vector) const;
-  // Runs launch(vector on the device), which must set all of it. Its old value, if needed, must have been `read`.
-  template <class Launch>
-  void write(Vec vector, const Launch &launch) const {
-    DeviceVec &own = allocated(vector);
-    launch(own.data);
-    own.current = Offload::device;
-    own.claim_for_solver();
-  }
-  // Runs launch(x, y), which must set all of y.
-  template <class Launch>
-  void map(Vec x, Vec y, const Launch &launch) const {
-    const Vector input = read(x);
-    write(y, [&](const Vector &output) { launch(input, output); });
-  }
-
-  // True only while the KSP's own code runs. Elsewhere vectors may be the caller's, and may share their memory.
-  bool takes_new_vectors = false;
-
- private:
-  bool fits(Vec vector) const;
-  DeviceVec &allocated(Vec vector) const;
-
-  std::shared_ptr<VectorPool> pool_;
-  PetscInt global_size_;
-  PetscMPIInt ranks_;
-};
-
-// The operations that an attached vector had.
-const _VecOps &base_operations(Vec vector);
+// The vector must not be attached yet.
+DeviceVec &attach_vector(Vec vector, DeviceVec state);
+// Null if it is not attached.
+DeviceVec *find_attached(Vec vector);
+std::vector<Vec> attached_vectors();
+// Makes the host's copy the only current one.
+void bring_to_host(Vec vector);
+// Brings its values to the host first. If that fails it stays attached, and so keeps them.
+void detach_vector(Vec vector);
 // Frees the device copies of vectors that were never destroyed.
 void detach_all_vectors();
+
+// The array itself, current or not.
+PetscScalar *host_array(Vec vector);
+// The operations that an attached vector had.
+const _VecOps &base_operations(Vec vector);
+// How often code on the host has asked for a vector that only the device had.
+long forced_downloads();
 
 }  // namespace gpupc

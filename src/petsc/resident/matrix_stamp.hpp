@@ -9,8 +9,9 @@ namespace gpupc {
 struct MatrixStamp {
   PetscObjectId id = -1;
   std::array<PetscObjectState, 3> states{};  // of the whole and of its parts
-  std::uint64_t sample = 0;                  // for values that were written behind PETSc's back
+  std::uint64_t sample = 0;                  // for changes that leave the states alone
 
+  // From this call on, MatRetrieveValues and the array accessors of BAIJ and SBAIJ raise the matrix's state.
   static MatrixStamp of(Mat matrix);
   // The cheap test, which all ranks answer alike.
   bool same_state(Mat matrix) const;

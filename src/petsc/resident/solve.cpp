@@ -1,187 +1,198 @@
+// Private members that are used here: the tables of Mat and PC, whose products and applications are replaced while a
+// solve runs.
 #include "petsc/resident/solve.hpp"
 
-#include <petsc/private/kspimpl.h>
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
-#include <set>
-
+#include "petsc/hooks.hpp"
 #include "petsc/locks.hpp"
-#include "petsc/resident/device_vec.hpp"
-#include "petsc/resident/feigned_guess.hpp"
+#include "petsc/resident/stock_code.hpp"
 
 namespace gpupc {
 namespace {
 
-using Solve = PetscErrorCode (*)(KSP);
-using Multiply = PetscErrorCode (*)(Mat, Vec, Vec);
-constexpr const char *own_solve_key = "GPUPCOwnSolve_C";
-constexpr const char *own_multiply_key = "GPUPCOwnMult_C";
-
-// The methods that reach vectors only through PETSc's operations, and need no transposed product. Others keep raw
-// arrays (fbcgsr, ibcgs, pipecg2) or would copy in every iteration, and pipelcg magnifies any change in rounding.
-bool runs_on_device(const std::string &type) {
-  static const std::set<std::string> types{KSPCG,      KSPGROPPCG, KSPPIPECG,     KSPPIPECGRR,  KSPPIPEPRCG,  KSPFCG,
-                                           KSPPIPEFCG, KSPCR,      KSPPIPECR,     KSPMINRES,    KSPSYMMLQ,    KSPBCGS,
-                                           KSPFBCGS,   KSPBCGSL,   KSPPIPEBCGS,   KSPCGS,       KSPQMRCGS,    KSPTFQMR,
-                                           KSPTCQMR,   KSPGMRES,   KSPFGMRES,     KSPLGMRES,    KSPPGMRES,    KSPGCR,
-                                           KSPPIPEGCR, KSPLCD,     KSPPIPEFGMRES, KSPCHEBYSHEV, KSPRICHARDSON};
-  return types.count(type) > 0;
-}
-
-struct Session {
-  Session(KSP own_ksp, Vec x, std::shared_ptr<DeviceMat> own_device_matrix, std::shared_ptr<VectorPool> pool)
-      : ksp(own_ksp), device_matrix(std::move(own_device_matrix)), scope(std::move(pool), x) {}
+struct ResidentSolve {
+  ResidentSolve(KSP own_ksp, Plan own_plan) : ksp(own_ksp), plan(std::move(own_plan)), scope(plan.pools) {}
 
   KSP ksp;
-  std::shared_ptr<DeviceMat> device_matrix;
+  Plan plan;
   ResidentScope scope;
-  bool running = false;
-  std::optional<FeignedGuess> feigned_guess;
-
-  // The caller's callbacks, while ours stand in for them.
-  std::remove_reference_t<decltype(ksp->monitor[0])> first_monitor = nullptr;
-  PetscInt monitors = 0;
-  decltype(ksp->converged) convergence_test = nullptr;
 };
 
-Session *session = nullptr;
+// A callback, or a part that runs on the host, may start a solve inside another. This is the innermost.
+ResidentSolve *running = nullptr;
+// Its scope is the innermost of all. Never destroyed, like the devices.
+ResidentSolve *prepared = nullptr;
 
-void end_session() {
-  const std::unique_ptr<Session> ending(std::exchange(session, nullptr));
-  if (ending) ending->scope.release();
+// y = base + A x, with a null base for zero. False if the host must do it.
+bool multiply_on_device(Mat matrix, Vec x, Vec base, Vec y, Transpose transpose) {
+  const bool x_is_zero = KrylovRun::note_product(x, y);
+  DeviceMat *copy = running ? running->plan.matrices.find_current(matrix) : nullptr;
+  const ResidentScope *scope = copy ? ResidentScope::of({x, y, base ? base : y}) : nullptr;
+  if (!scope) return false;
+  if (x_is_zero && !base) {
+    scope->write_zero(y);
+    check(PetscObjectStateIncrease(as_object(y)));
+    return true;
+  }
+  Operator &product = copy->product();
+  const Vector addend = base ? scope->read(base) : Vector();
+  scope->map(
+      x, y, [&](const Vector &input, const Vector &output) { product.apply_add(addend, 1, input, output, transpose); });
+  check(PetscLogFlops(product.cost().flops));
+  return true;
 }
 
+template <Transpose transpose>
+PetscErrorCode multiply(Mat matrix, Vec x, Vec y);
+template <Transpose transpose>
+constexpr Hook multiply_hook{transpose == Transpose::no ? "GPUPCOwnMult_C" : "GPUPCOwnMultTranspose_C",
+                             &multiply<transpose>};
+
+template <Transpose transpose>
 PetscErrorCode multiply(Mat matrix, Vec x, Vec y) {
   return guarded([&] {
-    if (session) session->feigned_guess.reset();
-    ResidentScope *scope = session && session->device_matrix->is_current(matrix) ? ResidentScope::of({x, y}) : nullptr;
-    if (!scope) {
-      Multiply own = nullptr;
-      check(PetscObjectQueryFunction(as_object(matrix), own_multiply_key, &own));
-      return check(own(matrix, x, y));
+    if (multiply_on_device(matrix, x, nullptr, y, transpose)) return;
+    check(multiply_hook<transpose>.replaced(matrix)(matrix, x, y));
+  });
+}
+
+template <Transpose transpose>
+PetscErrorCode multiply_add(Mat matrix, Vec x, Vec base, Vec y);
+template <Transpose transpose>
+constexpr Hook multiply_add_hook{transpose == Transpose::no ? "GPUPCOwnMultAdd_C" : "GPUPCOwnMultTransposeAdd_C",
+                                 &multiply_add<transpose>};
+
+template <Transpose transpose>
+PetscErrorCode multiply_add(Mat matrix, Vec x, Vec base, Vec y) {
+  return guarded([&] {
+    if (multiply_on_device(matrix, x, base, y, transpose)) return;
+    check(multiply_add_hook<transpose>.replaced(matrix)(matrix, x, base, y));
+  });
+}
+
+const PcPlan *plan_for(PC pc) {
+  if (!running) return nullptr;
+  const auto found = running->plan.preconditioners.find(pc);
+  return found == running->plan.preconditioners.end() ? nullptr : &found->second;
+}
+
+template <Transpose transpose>
+PetscErrorCode apply(PC pc, Vec x, Vec y);
+template <Transpose transpose>
+constexpr Hook apply_hook{transpose == Transpose::no ? "GPUPCOwnApply_C" : "GPUPCOwnApplyTranspose_C",
+                          &apply<transpose>};
+
+void apply_as_planned(PC pc, const PcPlan &plan, Vec x, Vec y, Transpose transpose,
+                      PetscErrorCode (*own_apply)(PC, Vec, Vec)) {
+  KrylovRun::note_application(pc, x);
+  const bool has_vectors = ResidentScope::of({x, y}) != nullptr;
+  if (plan.takes_new_vectors) return check(own_apply(pc, x, y));
+  {
+    const Fence may_call_the_user(running->scope);
+    if (has_vectors && plan.subdomains && plan.subdomains->serves(pc)) {
+      plan.subdomains->apply(pc, running->scope, x, y, transpose);
+    } else {
+      check(own_apply(pc, x, y));
     }
-    Operator &product = session->device_matrix->product();
-    scope->map(x, y, [&](const Vector &input, const Vector &output) { product.apply(input, output); });
-    check(PetscObjectStateIncrease(as_object(y)));
-    check(PetscLogFlops(product.cost().flops));
-  });
-}
-
-void enter_solver_code();
-void leave_solver_code();
-
-PetscErrorCode monitor(KSP ksp, PetscInt iteration, PetscReal norm, void *) {
-  leave_solver_code();
-  const PetscErrorCode code = KSPMonitor(ksp, iteration, norm);
-  enter_solver_code();
-  return code;
-}
-
-PetscErrorCode test_convergence(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
-                                void *context) {
-  leave_solver_code();
-  const PetscErrorCode code = ksp->converged(ksp, iteration, norm, reason, context);
-  enter_solver_code();
-  return code;
-}
-
-// Wraps the caller's monitors and convergence test, so that vectors of theirs are never attached.
-void enter_solver_code() {
-  KSP ksp = session->ksp;
-  session->scope.takes_new_vectors = true;
-  session->monitors = ksp->numbermonitors;
-  if (session->monitors > 0) {
-    ksp->numbermonitors = 1;
-    session->first_monitor = std::exchange(ksp->monitor[0], monitor);
   }
-  if (ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip) {
-    session->convergence_test = std::exchange(ksp->converged, test_convergence);
-  }
+  if (has_vectors) running->scope.claim(y);
 }
 
-void leave_solver_code() {
-  KSP ksp = session->ksp;
-  session->scope.takes_new_vectors = false;
-  if (session->monitors > 0) {
-    ksp->numbermonitors = session->monitors;
-    ksp->monitor[0] = session->first_monitor;
-  }
-  if (ksp->converged == test_convergence) ksp->converged = session->convergence_test;
-}
-
-PetscErrorCode run(KSP ksp, Solve own_solve) {
-  Mat matrix = ksp->pc->mat;
-  const Multiply own_multiply = matrix->ops->mult;
-  check(PetscObjectComposeFunction(as_object(matrix), own_multiply_key, own_multiply));
-  check(PetscObjectReference(as_object(matrix)));
-  session->feigned_guess.emplace(ksp);
-  matrix->ops->mult = multiply;
-  session->running = true;
-  enter_solver_code();
-  const PetscErrorCode code = own_solve(ksp);
-  leave_solver_code();
-  session->running = false;
-  session->feigned_guess.reset();
-  if (matrix->ops->mult == multiply) matrix->ops->mult = own_multiply;
-  check(PetscObjectComposeFunction(as_object(matrix), own_multiply_key, nullptr));
-  check(MatDestroy(&matrix));
-  return code;
-}
-
-// Stands in for the KSP's solve, once. Unlike the PC's postsolve, it also sees a solve end in an error.
-PetscErrorCode solve(KSP ksp) {
-  const PetscInt callers_locks = locks_on(ksp->vec_rhs) - 1;
+template <Transpose transpose>
+PetscErrorCode apply(PC pc, Vec x, Vec y) {
+  const PetscInt callers_locks = locks_on(x) - 1;
   const PetscErrorCode code = guarded([&] {
-    check(PetscObjectQueryFunction(as_object(ksp), own_solve_key, &ksp->ops->solve));
-    check(PetscObjectComposeFunction(as_object(ksp), own_solve_key, nullptr));
-    if (!session || session->ksp != ksp || session->running) return check(ksp->ops->solve(ksp));
-    const PetscErrorCode outcome = run(ksp, ksp->ops->solve);
-    end_session();
-    check(outcome);
+    const auto own_apply = apply_hook<transpose>.replaced(pc);
+    const PcPlan *plan = plan_for(pc);
+    if (!plan) return check(own_apply(pc, x, y));
+    apply_as_planned(pc, *plan, x, y, transpose, own_apply);
   });
-  if (code == PETSC_SUCCESS) return code;
-  drop_locks(ksp->vec_rhs, callers_locks);
-  drop_locks(ksp->vec_sol, 0);
-  for (PetscInt k = 0; ksp->work && k < ksp->nwork; ++k) drop_locks(ksp->work[k], 0);
+  if (code != PETSC_SUCCESS) drop_locks(x, callers_locks);
   return code;
+}
+
+// Richardson's method hands its whole iteration to multigrid.
+template <class... Arguments>
+PetscErrorCode apply_richardson(PC pc, Arguments... arguments);
+constexpr Hook<decltype(_PCOps::applyrichardson)> richardson_hook{"GPUPCOwnApplyRichardson_C", apply_richardson};
+
+template <class... Arguments>
+PetscErrorCode apply_richardson(PC pc, Arguments... arguments) {
+  return guarded([&] {
+    const Fence may_call_the_user(running->scope);
+    check(richardson_hook.replaced(pc)(pc, arguments...));
+  });
+}
+
+PetscErrorCode solve_inner(KSP ksp);
+constexpr Hook inner_solve_hook{"GPUPCOwnInnerSolve_C", &solve_inner};
+
+PetscErrorCode solve_inner(KSP ksp) {
+  return guarded([&] {
+    std::optional<KrylovRun> run;
+    if (belongs_to_running_solve(ksp)) run.emplace(ksp, running->scope);
+    check(inner_solve_hook.replaced(ksp)(ksp));
+  });
+}
+
+void install_hooks(const Plan &plan, ScopedHooks &hooks) {
+  for (Mat matrix : plan.matrices.matrices()) {
+    const auto add_unless_users = [&](auto &entry, const auto &hook) {
+      if (is_petsc_code(entry)) hooks.add(matrix, entry, hook);
+    };
+    add_unless_users(matrix->ops->mult, multiply_hook<Transpose::no>);
+    add_unless_users(matrix->ops->multtranspose, multiply_hook<Transpose::yes>);
+    add_unless_users(matrix->ops->multadd, multiply_add_hook<Transpose::no>);
+    add_unless_users(matrix->ops->multtransposeadd, multiply_add_hook<Transpose::yes>);
+  }
+  for (const auto &entry : plan.preconditioners) {
+    PC pc = entry.first;
+    hooks.add(pc, pc->ops->apply, apply_hook<Transpose::no>);
+    hooks.add(pc, pc->ops->applytranspose, apply_hook<Transpose::yes>);
+    hooks.add(pc, pc->ops->applyrichardson, richardson_hook);
+  }
+  for (KSP ksp : plan.inner_solvers) hooks.add(ksp, solve_function(ksp), inner_solve_hook);
+}
+
+void run_with_hooks(ResidentSolve &solve, SolveFunction method) {
+  for (Vec vector : solve.plan.level_vectors) {
+    drop_locks(vector, 0);  // which an error leaves
+    solve.scope.attach(vector, Owner::solver);
+  }
+  ScopedHooks hooks;
+  install_hooks(solve.plan, hooks);
+  const KrylovRun run(solve.ksp, solve.scope);
+  check(method(solve.ksp));
 }
 
 }  // namespace
 
-std::optional<std::string> why_not_resident(KSP ksp, Vec b, Vec x) {
-  if (!runs_on_device(type_of(ksp))) return "the KSP's type is " + type_of(ksp);
-  if (ksp->transpose_solve) return "the solve is transposed";
-  if (!b || !x) return "the KSP has no vectors";
-  for (const auto &reason : {why_not_resident(b), why_not_resident(x), DeviceMat::why_not_resident(ksp->pc->mat)}) {
-    if (reason) return reason;
-  }
-  for (const PetscInt size : {b->map->n, x->map->n, ksp->pc->mat->rmap->n}) {
-    if (size != ksp->pc->pmat->rmap->n) return "the vectors' layout is not the matrix's";
-  }
-  return std::nullopt;
-}
+bool belongs_to_running_solve(KSP ksp) { return running && running->plan.inner_solvers.count(ksp) > 0; }
 
-bool resident_solve_running() { return session && session->running; }
-
-void watch_solve(KSP ksp) {
-  if (ksp->ops->solve == solve) return;
-  check(PetscObjectComposeFunction(as_object(ksp), own_solve_key, ksp->ops->solve));
-  ksp->ops->solve = solve;
-}
-
-void prepare_resident_solve(KSP ksp, Vec b, Vec x, std::shared_ptr<DeviceMat> device_matrix,
-                            std::shared_ptr<VectorPool> pool) {
+void prepare_resident_solve(KSP ksp, Vec b, Vec x, Plan plan) {
   abandon_resident_solve();
-  session = new Session(ksp, x, std::move(device_matrix), std::move(pool));
-  for (Vec vector : {b, x}) session->scope.attach(vector).owner = Owner::caller;
-  for (PetscInt k = 0; k < ksp->nwork; ++k) {
-    if (ksp->work && !why_not_resident(ksp->work[k])) session->scope.attach(ksp->work[k]).claim_for_solver();
-  }
+  prepared = new ResidentSolve(ksp, std::move(plan));
+  for (Vec vector : {b, x}) prepared->scope.attach(vector, Owner::caller);
+}
+
+bool is_prepared(KSP ksp) { return prepared && prepared->ksp == ksp; }
+
+void run_resident_solve(KSP ksp, SolveFunction method) {
+  if (!is_prepared(ksp)) return check(method(ksp));
+  const std::unique_ptr<ResidentSolve> solve(std::exchange(prepared, nullptr));
+  ResidentSolve *enclosing = std::exchange(running, solve.get());
+  const PetscErrorCode outcome = guarded([&] { run_with_hooks(*solve, method); });
+  running = enclosing;
+  abandon_resident_solve();
+  solve->scope.release();
+  check(outcome);
 }
 
 void abandon_resident_solve() {
-  if (!resident_solve_running()) end_session();
+  const std::unique_ptr<ResidentSolve> abandoned(std::exchange(prepared, nullptr));
+  if (abandoned) abandoned->scope.release();
 }
 
 }  // namespace gpupc

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "linalg/vector_operations.hpp"
-#include "petsc/resident/device_vec.hpp"
+#include "petsc/resident/krylov.hpp"
 #include "petsc/resident/stock_code.hpp"
 
 namespace gpupc {
@@ -74,10 +74,19 @@ PetscErrorCode run(const Combination &combination, Arguments... arguments) {
   return guarded([&] { dispatch<operation>(combination.find_scope(), on_device, arguments...); });
 }
 
-PetscErrorCode set(Vec x, PetscScalar a) { return run<&_VecOps::set>({x, {}, a}, x, a); }
+PetscErrorCode set(Vec x, PetscScalar a) {
+  if (a != PetscScalar(0)) return run<&_VecOps::set>({x, {}, a}, x, a);
+  const auto on_device = [&](ResidentScope &scope) { scope.write_zero(x); };
+  return guarded([&] { dispatch<&_VecOps::set>(ResidentScope::of({x}), on_device, x, a); });
+}
+
 PetscErrorCode scale(Vec x, PetscScalar a) { return run<&_VecOps::scale>({x, {{a, x}}}, x, a); }
 PetscErrorCode copy(Vec x, Vec y) { return run<&_VecOps::copy>({y, {{1, x}}}, x, y); }
-PetscErrorCode axpy(Vec y, PetscScalar a, Vec x) { return run<&_VecOps::axpy>({y, {{1, y}, {a, x}}}, y, a, x); }
+PetscErrorCode axpy(Vec y, PetscScalar a, Vec x) {
+  const PetscErrorCode code = run<&_VecOps::axpy>({y, {{1, y}, {a, x}}}, y, a, x);
+  KrylovRun::note_update(y);
+  return code;
+}
 PetscErrorCode aypx(Vec y, PetscScalar a, Vec x) { return run<&_VecOps::aypx>({y, {{1, x}, {a, y}}}, y, a, x); }
 PetscErrorCode axpby(Vec y, PetscScalar a, PetscScalar b, Vec x) {
   return run<&_VecOps::axpby>({y, {{a, x}, {b, y}}}, y, a, b, x);

@@ -1,0 +1,28 @@
+// Off-diagonal parts that PETSc does not hand out as a matrix.
+#pragma once
+#include "linalg/host_matrix.hpp"
+#include "petsc/objects.hpp"
+
+namespace gpupc {
+
+// The entries of this rank's rows whose columns other ranks own.
+struct OffDiagonal {
+  struct Entry {
+    int row;          // local
+    PetscInt column;  // global
+    PetscScalar value;
+  };
+
+  // The entries come by rows, and within a row by columns.
+  OffDiagonal(int rows, const std::vector<Entry> &entries);
+  // Of the stored upper triangle.
+  static OffDiagonal of_mpisbaij(Mat matrix);
+
+  HostMatrix host() const { return {pattern.view(), BlockShape::square(1), petsc_field, values.data()}; }
+
+  std::vector<PetscInt> ghosts;  // the global index of each column
+  HostPattern pattern;
+  std::vector<PetscScalar> values;
+};
+
+}  // namespace gpupc

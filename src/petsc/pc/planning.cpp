@@ -1,0 +1,82 @@
+#include "petsc/pc/planning.hpp"
+
+#include "petsc/collectives.hpp"
+#include "petsc/pc/context.hpp"
+#include "petsc/resident/krylov.hpp"
+
+namespace gpupc {
+namespace {
+
+class Planner {
+ public:
+  explicit Planner(const Survey &outermost) : transpose_(transpose_of(outermost.solver.ksp)) {
+    collect_from_set_ups(outermost);
+    add(outermost, *context_of(outermost.first_of_ours).setup);
+    plan.inner_solvers.erase(outermost.solver.ksp);
+    plan.matrices.uploads.clear();
+  }
+
+  Plan plan;
+
+ private:
+  void collect_from_set_ups(const Survey &survey) {
+    for (const Survey &part : survey.parts) collect_from_set_ups(part);
+    if (survey.first_of_ours != survey.solver.pc) return;
+    Setup &setup = *context_of(survey.solver.pc).setup;
+    plan.pools.push_back(setup.vectors);
+    if (setup.uploaded) plan.matrices.uploads.push_back(*std::exchange(setup.uploaded, std::nullopt));
+  }
+
+  // PETSc's own types have no place for what their solves keep, so a set-up of ours holds it, and PCReset frees it.
+  // The parts go first, since an inner solver may also run alone, as Chebyshev's estimate of the eigenvalues does.
+  void add(const Survey &survey, Setup &enclosing_holder) {
+    PC pc = survey.solver.pc;
+    KSP ksp = survey.solver.ksp;
+    if (survey.obstacle) {
+      if (!ksp) plan.preconditioners[pc] = {};  // so that a composite's vectors end there
+      return;
+    }
+    Setup &holder = survey.first_of_ours ? *context_of(survey.first_of_ours).setup : enclosing_holder;
+    add_parts(survey, holder);
+    KeptForSolves &kept = holder.kept_for_solves[id_of(pc)];
+    plan.preconditioners[pc].takes_new_vectors = is_pointwise(pc) || type_of(pc) == PCCOMPOSITE;
+    if (ksp) plan.inner_solvers.insert(ksp);
+    if (ksp && !is_preonly(ksp)) {
+      plan.matrices.add(pc->mat, holder.device, kept.ksp_operator);
+    } else {
+      kept.ksp_operator.reset();
+    }
+    if (is_outer(pc)) add_outer(pc, holder.device, kept);
+  }
+
+  void add_parts(const Survey &outer, Setup &holder) {
+    for (const Survey &part : outer.parts) {
+      if (comm_of(part.solver.pc) == comm_of(outer.solver.pc)) {
+        add(part, holder);
+      } else {
+        on_all_ranks(comm_of(outer.solver.pc), [&] { add(part, holder); });
+      }
+    }
+  }
+
+  void add_outer(PC pc, const Device &device, KeptForSolves &kept) {
+    const std::vector<Mat> matrices = matrices_of_outer(pc, transpose_);
+    kept.matrices.resize(matrices.size());
+    for (std::size_t k = 0; k < matrices.size(); ++k) plan.matrices.add(matrices[k], device, kept.matrices[k]);
+    if (is_multigrid(pc)) {
+      for (Vec vector : level_vectors(pc)) plan.level_vectors.push_back(vector);
+    }
+    if (!has_subdomains(pc)) return;
+    if (!kept.subdomains) kept.subdomains = std::make_shared<Subdomains>();
+    kept.subdomains->update(pc, device);
+    plan.preconditioners[pc].subdomains = kept.subdomains;
+  }
+
+  Transpose transpose_;
+};
+
+}  // namespace
+
+Plan plan_solve(const Survey &survey) { return std::move(Planner(survey).plan); }
+
+}  // namespace gpupc

@@ -1,0 +1,35 @@
+// The solvers inside PETSc's bjacobi, asm, fieldsplit, composite, mg, gamg and ksp: the outer types.
+#pragma once
+#include <array>
+#include <vector>
+
+#include "petsc/objects.hpp"
+
+namespace gpupc {
+
+constexpr std::array<const char *, 7> outer_types{PCBJACOBI, PCASM, PCFIELDSPLIT, PCCOMPOSITE, PCMG, PCGAMG, PCKSP};
+
+struct Solver {
+  KSP ksp;  // null for the parts of a composite
+  PC pc;
+};
+
+bool is_outer(PC pc);
+bool is_multigrid(PC pc);
+// Empty unless the PC is of an outer type and set up. Multigrid's coarsest comes first.
+std::vector<Solver> parts_of(PC pc);
+// What a multigrid cycle multiplies by, and works in.
+std::vector<Mat> level_matrices(PC multigrid);
+std::vector<Vec> level_vectors(PC multigrid);
+bool has_stock_residuals(PC multigrid);
+
+// Does now what the outer PC's first application would do.
+void set_up_part(PC outer, const Solver &part);
+// Collective. Whether the PC is of one of our types, or has one anywhere inside on any rank.
+bool holds_ours(PC pc);
+// Likewise. It sets the part up, if only that can tell.
+bool part_holds_ours(PC outer, const Solver &part);
+// On this rank.
+std::vector<PC> ours_inside(PC pc);
+
+}  // namespace gpupc

@@ -1,0 +1,112 @@
+#include "petsc/resident/scope.hpp"
+
+#include "linalg/vector_operations.hpp"
+
+namespace gpupc {
+namespace {
+
+ResidentScope *innermost_scope = nullptr;
+
+}  // namespace
+
+ResidentScope::ResidentScope(std::vector<std::shared_ptr<VectorPool>> pools)
+    : pools_(std::move(pools)), enclosing_(innermost_scope), depth_(enclosing_ ? enclosing_->depth_ + 1 : 0) {
+  innermost_scope = this;
+}
+
+ResidentScope::~ResidentScope() {
+  reset_prediction(device());
+  innermost_scope = enclosing_;
+}
+
+ResidentScope *ResidentScope::innermost() { return innermost_scope; }
+
+bool ResidentScope::has(Vec vector) const {
+  const DeviceVec *state = find_attached(vector);
+  return state && state->pool->device() == device();
+}
+
+ResidentScope *ResidentScope::of(std::initializer_list<Vec> vectors, PetscInt more_count, const Vec *more) {
+  ResidentScope *scope = innermost_scope;
+  if (!scope) return nullptr;
+  const auto take = [&](Vec vector) {
+    return scope->has(vector) || (scope->takes_new_vectors && scope->attach(vector, Owner::unknown));
+  };
+  const bool has_all = std::all_of(vectors.begin(), vectors.end(), take) && std::all_of(more, more + more_count, take);
+  return has_all ? scope : nullptr;
+}
+
+std::shared_ptr<VectorPool> ResidentScope::pool_for(Vec vector) {
+  PetscInt size = 0;
+  check(VecGetLocalSize(vector, &size));
+  for (const auto &pool : pools_) {
+    if (pool->size() == size) return pool;
+  }
+  return pools_.emplace_back(std::make_shared<VectorPool>(device(), petsc_field, static_cast<int>(size)));
+}
+
+bool ResidentScope::attach(Vec vector, Owner owner) {
+  if (has(vector)) {
+    Owner &known = find_attached(vector)->owner;
+    if (known == Owner::unknown) known = owner;
+    return true;
+  }
+  if (why_not_resident(vector)) return false;
+  if (find_attached(vector)) detach_vector(vector);  // from another device
+  attach_vector(vector, {pool_for(vector), owner, depth_});
+  return true;
+}
+
+void ResidentScope::attach_duplicate(Vec parent, Vec child) {
+  ResidentScope *scope = innermost_scope;
+  if (scope && scope->has(parent)) scope->attach(child, scope->takes_new_vectors ? Owner::solver : Owner::unknown);
+}
+
+void ResidentScope::claim(Vec vector) const {
+  DeviceVec *state = find_attached(vector);
+  if (takes_new_vectors && state && state->owner == Owner::unknown) state->owner = Owner::solver;
+}
+
+void ResidentScope::release() const {
+  std::exception_ptr failure;
+  for (Vec vector : attached_vectors()) {
+    DeviceVec &state = *find_attached(vector);
+    if (state.owner == Owner::solver) {
+      if (!enclosing_) state.open_arrays = 0;  // an error may have left one open
+    } else if (state.depth >= depth_) {
+      try {
+        detach_vector(vector);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+DeviceVec &ResidentScope::allocated(Vec vector) {
+  DeviceVec &state = *find_attached(vector);
+  if (!state.data) state.data = state.pool->take();
+  return state;
+}
+
+Vector ResidentScope::read(Vec vector) const {
+  DeviceVec &state = allocated(vector);
+  if (state.current == Offload::zero) {
+    combine({}, state.data);
+    state.current = Offload::device;
+  } else if (state.current == Offload::host) {
+    state.data.upload(host_array(vector));
+    if (state.open_arrays == 0) state.current = Offload::both;
+  }
+  return state.data;
+}
+
+void ResidentScope::note_written(Vec vector, Offload current) const {
+  DeviceVec &state = *find_attached(vector);
+  state.current = current;
+  claim(vector);
+  if (state.open_arrays > 0) bring_to_host(vector);
+}
+
+}  // namespace gpupc

@@ -1,0 +1,76 @@
+#pragma once
+#include <initializer_list>
+
+#include "petsc/resident/device_vec.hpp"
+
+namespace gpupc {
+
+// While this lives, operations on attached vectors run on the device, whatever their lengths. Scopes nest, and all that
+// live at one time are on one device.
+class ResidentScope {
+ public:
+  // Vectors get their memory from the pool of their length, or else from a new one like the first.
+  explicit ResidentScope(std::vector<std::shared_ptr<VectorPool>> pools);
+  ~ResidentScope();
+  ResidentScope(const ResidentScope &) = delete;
+  ResidentScope &operator=(const ResidentScope &) = delete;
+
+  static ResidentScope *innermost();
+  // The innermost one, if it has all these vectors or may attach them now, which it then does.
+  static ResidentScope *of(std::initializer_list<Vec> vectors, PetscInt more_count = 0, const Vec *more = nullptr);
+
+  // False if the vector cannot be resident. One that is attached already keeps its owner, if that is known.
+  bool attach(Vec vector, Owner owner);
+  // Attaches a new duplicate, if its parent is attached.
+  static void attach_duplicate(Vec parent, Vec child);
+  // What a solver's own code writes to is the solver's, unless it is known to be the caller's.
+  void claim(Vec vector) const;
+  // Detaches the vectors that this scope attached, with their values, except for the solvers' own.
+  void release() const;
+
+  const Device &device() const { return pools_.front()->device(); }
+  Vector read(Vec vector) const;
+  // Runs launch(vector on the device), which must set all of it. Its old value, if needed, must have been `read`.
+  template <class Launch>
+  void write(Vec vector, const Launch &launch) const {
+    launch(allocated(vector).data);
+    note_written(vector, Offload::device);
+  }
+  // Costs nothing until the vector is read.
+  void write_zero(Vec vector) const { note_written(vector, Offload::zero); }
+  // Runs launch(x, y), which must set all of y, and tells PETSc that y has changed.
+  template <class Launch>
+  void map(Vec x, Vec y, const Launch &launch) const {
+    const Vector input = read(x);
+    write(y, [&](const Vector &output) { launch(input, output); });
+    check(PetscObjectStateIncrease(as_object(y)));
+  }
+
+  // True only while a solver's own code runs. Elsewhere vectors may be the caller's, and may share their memory.
+  bool takes_new_vectors = false;
+
+ private:
+  bool has(Vec vector) const;
+  std::shared_ptr<VectorPool> pool_for(Vec vector);
+  static DeviceVec &allocated(Vec vector);
+  void note_written(Vec vector, Offload current) const;
+
+  std::vector<std::shared_ptr<VectorPool>> pools_;
+  ResidentScope *enclosing_;
+  int depth_;
+};
+
+// Keeps a scope from taking new vectors for as long as this lives.
+class Fence {
+ public:
+  explicit Fence(ResidentScope &scope) : scope_(scope), was_taking_(std::exchange(scope.takes_new_vectors, false)) {}
+  ~Fence() { scope_.takes_new_vectors = was_taking_; }
+  Fence(const Fence &) = delete;
+  Fence &operator=(const Fence &) = delete;
+
+ private:
+  ResidentScope &scope_;
+  bool was_taking_;
+};
+
+}  // namespace gpupc

@@ -1,0 +1,34 @@
+#pragma once
+#include "linalg/distributed_operator.hpp"
+#include "petsc/objects.hpp"
+
+namespace gpupc {
+
+// Which of a selection's entries take part. The others are zero.
+enum class Reach { all_ranks, own_rank };
+
+// The entries of a distributed vector that an index set names, as a matrix of zeros and ones.
+class Selection {
+ public:
+  // Collective. The indices are global.
+  Selection(const Device &device, PetscLayout whole, IS indices);
+
+  // Whether it is, on this rank, what those arguments would make.
+  bool serves(PetscLayout whole, IS indices) const;
+  int size() const { return matrix_.shape().rows; }
+
+  // Both are collective.
+  void restrict_to(const Vector &whole, const Vector &part, Reach reach = Reach::all_ranks);
+  // result = base + the part in its places. `base` may be the result, or empty for zero.
+  void prolong(const Vector &base, const Vector &part, const Vector &result, Reach reach = Reach::all_ranks);
+
+ private:
+  using Key = std::tuple<PetscObjectId, PetscObjectState, PetscInt, PetscInt>;
+  static Key key_of(PetscLayout whole, IS indices);
+  Operator &matrix_with(Reach reach);
+
+  Key key_;
+  DistributedOperator matrix_;
+};
+
+}  // namespace gpupc

@@ -1,0 +1,40 @@
+// bjacobi, asm and fieldsplit on the device. PETSc's own applications of these move all data through raw host arrays.
+// They are one method, subspace correction: restrict the residual to a part, solve there, and prolong the solution.
+#pragma once
+#include "petsc/resident/scope.hpp"
+#include "petsc/resident/selection.hpp"
+
+namespace gpupc {
+
+bool has_subdomains(PC pc);
+// These need a PC of those types that is set up.
+std::vector<KSP> subdomain_solvers(PC pc);
+std::optional<std::string> why_subdomains_are_not_resident(PC pc);
+// The matrix whose residual a multiplicative PC takes between its parts, or null.
+Mat coupling_matrix(PC pc, Transpose transpose);
+// bjacobi and composite keep their parts from being set up again for as long as they are kept from it themselves.
+void pass_on_reuse(PC outer, PC inner);
+
+class Subdomains {
+ public:
+  // Collective.
+  void update(PC pc, const Device &device);
+  // Whether the PC still has the parts that `update` saw.
+  bool serves(PC pc) const;
+  // Collective.
+  void apply(PC pc, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
+
+ private:
+  struct Part {
+    std::unique_ptr<Selection> selection;  // null for this rank's own rows
+    Owned<Vec, VecDestroy> rhs, solution;
+  };
+
+  void solve_on_own_rows(PC pc, KSP ksp, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
+  Vec residual_of(Mat matrix, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
+
+  std::vector<std::unique_ptr<Part>> parts_;
+  Owned<Vec, VecDestroy> residual_;
+};
+
+}  // namespace gpupc
