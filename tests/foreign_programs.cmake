@@ -45,6 +45,13 @@ if(petsc4py_folder)
   find_program(GPUPC_PYTHON python3 PATHS "${GPUPC_PETSC_PREFIX}/bin" /usr/bin NO_DEFAULT_PATH)
   check(Example.python ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON}
         ${PROJECT_SOURCE_DIR}/examples/poisson.py -dll_append ${plugin})
+  if(EXISTS ${python_packages}/dolfinx AND NOT GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_COMPLEX ")
+    set(beam ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON}
+        ${PROJECT_SOURCE_DIR}/examples/fenicsx_elasticity.py ${plugin} gpuamg gpuisai)
+    check(Example.fenicsx1 ${beam})
+    check(Example.fenicsx3 ${MPIEXEC_EXECUTABLE} -n 3 ${beam})
+    set_tests_properties(Example.fenicsx3 PROPERTIES PROCESSORS 3)
+  endif()
 endif()
 
 # The rest needs Debian's compilers and packages to be the ones that PETSc was built with.
@@ -76,6 +83,10 @@ if(PETSC_DIR)
     set_tests_properties(WrongPetsc PROPERTIES PASS_REGULAR_EXPRESSION "was built for PETSc .*, but the program runs")
   endif()
 else()
+  check(OutOfMemory sh -c "ulimit -v 900000 && exec \"$0\" \"$@\"" $<TARGET_FILE:ksp_ex2> -m 900 -n 900
+        -dll_append ${plugin} -pc_type gpuilu -gpupc_device cpu)
+  set_tests_properties(OutOfMemory PROPERTIES PASS_REGULAR_EXPRESSION "PETSC ERROR" FAIL_REGULAR_EXPRESSION
+                       "Assertion;Caught signal")
   foreach(way deb fetch)
     check(Install.${way} ${CMAKE_COMMAND} -E env CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
           ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_SOURCE_DIR} ${GPUPC_TUTORIALS}/ksp/ksp/tutorials/ex2.c)

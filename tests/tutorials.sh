@@ -44,6 +44,17 @@ multigrid() {
   awk -v most="$most" '$1 > most {exit 1}' <<<"$counts" || fail "gpuamg took more than $most iterations"
 }
 
+# nested OUTER INNER-PREFIX ARGUMENT...: gpuilu inside that type is resident, and takes ilu's iterations.
+nested() {
+  local outer=$1 inner=$2 theirs ours
+  shift 2
+  theirs=$(solve "" "$outer" "-${inner}pc_type" ilu "$@")
+  ours=$(solve "" "$outer" "-${inner}pc_type" gpuilu "$@")
+  echo "$outer $*: ilu ${theirs//$'\n'/ }; gpuilu ${ours//$'\n'/ }"
+  grep -q 'last solve: resident on the device' log || fail "gpuilu in $outer was not resident"
+  [[ $theirs == "$ours" ]] || fail "the counts differ"
+}
+
 # These Jacobians are not symmetric, so gpuicc, like PCICC, gets a flow slow enough for their upper triangle to do.
 nonlinear() {
   compare "" "$@" -lidvelocity 100 -grashof 1e3 -snes_converged_reason
@@ -57,13 +68,14 @@ case $(basename "$program") in
 ksp_ex2)
   for method in cg bcgs gmres; do compare "" -m 60 -n 60 -ksp_rtol 1e-8 -ksp_type $method; done
   "$program" -dll_append "$plugin" -pc_type gpuisai -help -log_view >log
-  for word in -pc_gpuisai_{power,relaxations,sweeps,warm_start,precision,resident} -pc_factor_levels -gpupc_device \
+  for word in -pc_gpuisai_{power,relaxations,sweeps,warm_start,precision,resident} -pc_factor_levels -gpupc_{device,nested} \
     GPUPC{Analysis,MatToDev,Factor,Invert,Pack,VecToDev,VecToHost}; do
     grep -q -e "$word" log || fail "-help and -log_view do not show $word"
   done
   ;;
 ksp_ex45)
   compare "" -da_grid_x 25 -da_grid_y 25 -da_grid_z 25 -ksp_rtol 1e-8
+  nested mg mg_levels_ -da_refine 2 -ksp_rtol 1e-8
   multigrid 12 -da_grid_x 25 -da_grid_y 25 -da_grid_z 25 -ksp_rtol 1e-8
   ;;
 ksp_ex56)
@@ -78,6 +90,8 @@ ksp_ex34)
 ksp_ex43) compare stokes_ -mx 16 -my 16 -dm_mat_type baij ;;
 snes_ex19)
   nonlinear -da_refine 2
+  nested mg mg_levels_ -da_refine 3 -lidvelocity 10 -snes_error_if_not_converged
+  nested fieldsplit fieldsplit_ -da_refine 2 -pc_fieldsplit_dm_splits false -snes_error_if_not_converged
   multigrid 20 -da_refine 4 -lidvelocity 100 -grashof 1e3 -snes_error_if_not_converged
   ;;
 ts_ex26) nonlinear -da_refine 2 -ts_type beuler -ts_max_steps 1 ;;
