@@ -64,7 +64,8 @@ if(GPUPC_MPIFORT)
   add_custom_command(
     OUTPUT example_fortran
     COMMAND ${GPUPC_MPIFORT} -Wall -ffree-line-length-none $<$<BOOL:${GPUPC_WERROR}>:-Werror> ${source}
-            -I${GPUPC_PETSC_PREFIX}/include ${GPUPC_PETSC_LDFLAGS} -o example_fortran
+            -I${GPUPC_PETSC_PREFIX}/include ${GPUPC_PETSC_LDFLAGS} -Wl,-rpath,${GPUPC_PETSC_PREFIX}/lib
+            -o example_fortran
     DEPENDS ${source})
   add_custom_target(fortran_example ALL DEPENDS example_fortran)
   check(Example.fortran ${CMAKE_CURRENT_BINARY_DIR}/example_fortran -dll_append ${plugin} -pc_type gpuisai -ksp_view)
