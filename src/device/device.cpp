@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/floating_point.hpp"
+#include "base/raised.hpp"
 #include "device/headroom.hpp"
 #include "device/programs.hpp"
 #include "device/selection.hpp"
@@ -29,6 +30,11 @@ struct Device::Shared {
   Shared(const Shared &) = delete;
   Shared &operator=(const Shared &) = delete;
 
+  // A second transfer would take the first one's pinned memory. CPU devices have none, but tests on them must see it.
+  void require_no_read_under_way() const {
+    if (reading) throw Error(Cause::other, "A transfer was started while a read was under way");
+  }
+
   Queue queue;
   cl::Context context;
   cl::Device device;
@@ -36,6 +42,7 @@ struct Device::Shared {
   Owner owner;
   Programs programs;
   std::optional<Staging> staging;
+  bool reading = false;  // while read_first's `meanwhile` runs
   std::shared_ptr<Account> total = std::make_shared<Account>();
 };
 
@@ -121,6 +128,7 @@ void Device::clear(const Memory &memory) const {
 }
 
 void Device::write(const Memory &to, const void *from, std::size_t bytes, std::size_t offset) const {
+  shared_->require_no_read_under_way();
   queue().launch_pending();
   if (bytes == 0) return;
   if (shared_->staging) return shared_->staging->write(to.buffer(), offset, static_cast<const char *>(from), bytes);
@@ -128,6 +136,7 @@ void Device::write(const Memory &to, const void *from, std::size_t bytes, std::s
 }
 
 void Device::read(const Memory &from, void *to, std::size_t bytes, std::size_t offset) const {
+  shared_->require_no_read_under_way();
   queue().launch_pending();
   if (bytes == 0) return;
   if (shared_->staging) return shared_->staging->read(from.buffer(), offset, static_cast<char *>(to), bytes);
@@ -135,12 +144,17 @@ void Device::read(const Memory &from, void *to, std::size_t bytes, std::size_t o
 }
 
 void Device::read_first(const Memory &from, void *to, std::size_t bytes, const std::function<void()> &meanwhile) const {
+  const auto launches = [&] {
+    const Raised reading(shared_->reading);
+    meanwhile();
+  };
+  if (!meanwhile) return read(from, to, bytes);
   if (shared_->staging && bytes > 0) {
     queue().launch_pending();
-    return shared_->staging->read(from.buffer(), 0, static_cast<char *>(to), bytes, meanwhile);
+    return shared_->staging->read(from.buffer(), 0, static_cast<char *>(to), bytes, launches);
   }
   read(from, to, bytes);
-  if (meanwhile) meanwhile();
+  launches();
 }
 
 Memory Device::duplicate(const Memory &from) const {

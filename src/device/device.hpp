@@ -48,7 +48,8 @@ class Device {
   void clear(const Memory &memory) const;
   void write(const Memory &to, const void *from, std::size_t bytes, std::size_t offset = 0) const;
   void read(const Memory &from, void *to, std::size_t bytes, std::size_t offset = 0) const;
-  // A small read. Kernels that `meanwhile` launches come after it, and run while the host waits and goes on.
+  // A small read. Kernels that `meanwhile` launches come after it, and run while the host waits and goes on. It
+  // must not transfer.
   void read_first(const Memory &from, void *to, std::size_t bytes, const std::function<void()> &meanwhile) const;
 
   template <class T>

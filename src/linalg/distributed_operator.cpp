@@ -35,6 +35,7 @@ void DistributedOperator::do_apply_add(const Vector &base, double scale, const V
                                        Transpose transpose) {
   std::function<void()> local_product = [&] { diagonal_.apply_add(base, scale, x, y, transpose); };
   if (!exchange_) return local_product();
+  if (transpose == Transpose::yes) diagonal_.set_up_transpose();  // no transfer may start during the exchange
   std::optional<MatrixOperator> &from_ghosts = transpose == Transpose::no ? off_diagonal_ : mirrored_;
   std::optional<MatrixOperator> &to_ghosts = transpose == Transpose::no ? mirrored_ : off_diagonal_;
   if (from_ghosts) from_ghosts->apply_add(y, scale, exchange_->gather_ghosts(x, std::exchange(local_product, {})), y);

@@ -9,6 +9,12 @@ void MatrixOperator::set_up(const Matrix &matrix, const Packing &packing) {
   plain_.set_up({matrix}, packing);
 }
 
+void MatrixOperator::set_up_transpose() {
+  if (transposed_is_current_) return;
+  transposed_.set_up({plain_.unpack(), Transpose::yes}, {precision_});
+  transposed_is_current_ = true;
+}
+
 Cost MatrixOperator::cost() const {
   Cost total = plain_.cost();
   total.bytes += (std::size_t{0} + shape().rows + shape().columns) * scalar_bytes(field_);
@@ -21,10 +27,7 @@ void MatrixOperator::do_apply(const Vector &x, const Vector &y, Transpose transp
 
 void MatrixOperator::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
                                   Transpose transpose) {
-  if (transpose == Transpose::yes && !transposed_is_current_) {
-    transposed_.set_up({plain_.unpack(), Transpose::yes}, {precision_});
-    transposed_is_current_ = true;
-  }
+  if (transpose == Transpose::yes) set_up_transpose();
   (transpose == Transpose::yes ? transposed_ : plain_).multiply(x, y, {base, scale});
 }
 

@@ -12,6 +12,8 @@ class MatrixOperator final : public Operator {
 
   // Repeats pattern work only if the pattern is new.
   void set_up(const Matrix &matrix, const Packing &packing = {});
+  // Does now what the first transposed product after a set-up would.
+  void set_up_transpose();
 
   Shape shape() const override { return plain_.shape(); }
   Cost cost() const override;

@@ -2,24 +2,13 @@
 
 #include <algorithm>
 
+#include "base/raised.hpp"
+
 namespace gpupc {
 namespace {
 
 // One to fuse with a norm, and one to run while the host waits for it.
 constexpr std::size_t most_pending = 2;
-
-// Sets a flag for a scope.
-class Raised {
- public:
-  explicit Raised(bool &flag) : flag_(flag), before_(std::exchange(flag, true)) {}
-  ~Raised() { flag_ = before_; }
-  Raised(const Raised &) = delete;
-  Raised &operator=(const Raised &) = delete;
-
- private:
-  bool &flag_;
-  bool before_;
-};
 
 bool touches_borrowed_memory(const Update &update) {
   const auto is_borrowed = [](const ScaledArray &term) { return term.values.is_borrowed(); };

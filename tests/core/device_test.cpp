@@ -97,6 +97,13 @@ TEST(Stages, OfALongChainAreBoundedUnderAWatchdog) {
   EXPECT_EQ(next_level, rows);
 }
 
+TEST(Staging, ATransferInTheMidstOfAReadIsRefused) {
+  const Buffer<int> buffer = device().upload(std::vector{7});
+  int value = 0;
+  EXPECT_THROW(device().read_first(buffer, &value, sizeof value, [] { device().upload(std::vector{8}); }), Error);
+  EXPECT_EQ(device().download<int>(buffer), std::vector{7});
+}
+
 TEST(Staging, CarriesMoreThanItsRingHolds) {
   const cl::Device device = select_device("", 0);
   const cl::Context context(device);
