@@ -24,7 +24,7 @@ def rigid_body_modes(space: fem.FunctionSpace) -> PETSc.NullSpace:
     zero, one = np.zeros_like(x), np.ones_like(x)
     motions = [(one, zero, zero), (zero, one, zero), (zero, zero, one), (-y, x, zero), (z, zero, -x), (zero, -z, y)]
     modes = [la.create_petsc_vector(space.dofmap.index_map, space.dofmap.index_map_bs) for _ in motions]
-    for mode, motion in zip(modes, motions):
+    for mode, motion in zip(modes, motions, strict=True):
         with mode.localForm() as local:
             local.array[:] = np.column_stack(motion).ravel()
     la.orthonormalize(modes)
@@ -71,7 +71,8 @@ def solve(matrix: PETSc.Mat, load: PETSc.Vec, displacement: fem.Function, pc_typ
     displacement.x.scatter_forward()
 
     residual = (load - matrix * displacement.vector).norm() / load.norm()
-    PETSc.Sys.Print(f"{pc_type}: {ksp.getIterationNumber()} iterations, residual {residual:.0e}, {copied} vectors copied")
+    iterations = ksp.getIterationNumber()
+    PETSc.Sys.Print(f"{pc_type}: {iterations} iterations, residual {residual:.0e}, {copied} vectors copied")
     return bool(residual < 1e-7 and copied == 2)
 
 

@@ -134,6 +134,8 @@ TEST(Nested, TwoDeep) {
 
 TEST(Nested, InsideGamg) {
   expect_resident_and_like_ilu("gamg -mg_levels_pc_type @");
+  expect_resident_and_like_ilu("gamg -mg_levels_pc_type @ -mg_levels_ksp_type richardson", KSPSolveTranspose);
+  expect_resident_and_like_ilu("gamg -mg_levels_pc_type @ -pc_mg_type kaskade");
   expect_resident_and_like_ilu(
       "gamg -mg_levels_pc_type @ -mg_levels_ksp_type richardson -pc_mg_distinct_smoothup"
       " -mg_levels_up_pc_type @ -mg_levels_up_ksp_type richardson");

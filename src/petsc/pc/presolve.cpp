@@ -5,7 +5,6 @@
 #include "petsc/pc/presolve.hpp"
 
 #include "petsc/hooks.hpp"
-#include "petsc/locks.hpp"
 #include "petsc/package.hpp"
 #include "petsc/pc/planning.hpp"
 #include "petsc/pc/setup.hpp"
@@ -79,18 +78,13 @@ PetscErrorCode solve(KSP ksp);
 constexpr Hook solve_hook{"GPUPCOwnSolve_C", &solve};
 
 PetscErrorCode solve(KSP ksp) {
-  Vec b = nullptr;
-  static_cast<void>(KSPGetRhs(ksp, &b));
-  const PetscInt callers_locks = locks_on(b) - 1;
-  const PetscErrorCode code = guarded([&] {
+  return guarded_solve(ksp, [&] {
     const SolveFunction method = solve_hook.replaced(ksp);
     // After a solve that was prepared and never ran, an outer solve's hook may lie on top.
     if (solve_function(ksp) == solve) solve_hook.remove(ksp, solve_function(ksp));
     prepare_again_after_knoll(ksp);
     run_and_report(ksp, method);
   });
-  if (code != PETSC_SUCCESS) unlock_vectors(ksp, callers_locks);
-  return code;
 }
 
 void prepare_solve(PC pc, KSP ksp, Vec b, Vec x) {

@@ -59,10 +59,14 @@ void forget_failed_pc(KSP ksp) {
   if (ksp->reason == KSP_DIVERGED_PC_FAILED) ksp->reason = KSP_CONVERGED_ITERATING;
 }
 
-void unlock_vectors(KSP ksp, PetscInt locks_on_rhs) {
-  drop_locks(ksp->vec_rhs, locks_on_rhs);
+PetscErrorCode guarded_solve(KSP ksp, const std::function<void()> &body) {
+  const PetscInt callers_locks = locks_on(ksp->vec_rhs) - 1;
+  const PetscErrorCode code = guarded(body);
+  if (code == PETSC_SUCCESS) return code;
+  drop_locks(ksp->vec_rhs, callers_locks);
   drop_locks(ksp->vec_sol, 0);
   for (PetscInt k = 0; ksp->work && k < ksp->nwork; ++k) drop_locks(ksp->work[k], 0);
+  return code;
 }
 
 KrylovRun::KrylovRun(KSP ksp, ResidentScope &scope)

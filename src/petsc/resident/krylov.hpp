@@ -1,5 +1,7 @@
 // What a resident solve needs from inside a KSP.
 #pragma once
+#include <functional>
+
 #include "linalg/matrix.hpp"
 #include "petsc/resident/scope.hpp"
 
@@ -16,8 +18,8 @@ Transpose transpose_of(KSP ksp);
 SolveFunction &solve_function(KSP ksp);
 // PETSc 3.18 would take the last solve's failed PC for this one's.
 void forget_failed_pc(KSP ksp);
-// Takes off the locks that an error in the method has left. The right-hand side keeps that many.
-void unlock_vectors(KSP ksp, PetscInt locks_on_rhs);
+// Runs `body` in place of the KSP's method, as `guarded` does. It takes off the locks that an error leaves on vectors.
+PetscErrorCode guarded_solve(KSP ksp, const std::function<void()> &body);
 
 // One run of a KSP's method. It lets the scope take the vectors that the method works in, which the KSP may hide, but
 // none that a callback of the caller's uses.

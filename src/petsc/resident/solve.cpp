@@ -130,7 +130,7 @@ PetscErrorCode solve_inner(KSP ksp);
 constexpr Hook inner_solve_hook{"GPUPCOwnInnerSolve_C", &solve_inner};
 
 PetscErrorCode solve_inner(KSP ksp) {
-  return guarded([&] {
+  return guarded_solve(ksp, [&] {
     std::optional<KrylovRun> run;
     if (belongs_to_running_solve(ksp)) run.emplace(ksp, running->scope);
     check(inner_solve_hook.replaced(ksp)(ksp));
@@ -158,7 +158,7 @@ void install_hooks(const Plan &plan, ScopedHooks &hooks) {
 
 void run_with_hooks(ResidentSolve &solve, SolveFunction method) {
   for (Vec vector : solve.plan.level_vectors) {
-    drop_locks(vector, 0);  // which an error leaves
+    drop_locks(vector, 0);  // which an error on a host level leaves
     solve.scope.attach(vector, Owner::solver);
   }
   ScopedHooks hooks;

@@ -85,7 +85,7 @@ PetscLayout layout_of(KSP ksp) {
 }
 
 void solve_part(PC pc, KSP ksp, Vec rhs, Vec solution, Transpose transpose) {
-  drop_locks(rhs, 0);  // which an error leaves
+  drop_locks(rhs, 0);  // which an error in a part on the host leaves
   check(transpose == Transpose::no ? KSPSolve(ksp, rhs, solution) : KSPSolveTranspose(ksp, rhs, solution));
   check(KSPCheckSolve(ksp, pc, solution));
 }
