@@ -68,8 +68,10 @@ check(Core gpupc_core_tests)
 check(Nested1 gpupc_nested_tests)
 
 if(MPIEXEC_EXECUTABLE)
-  check(Nested3 ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:gpupc_nested_tests>)
-  set_tests_properties(Nested3 PROPERTIES PROCESSORS 3)
+  if(NOT GPUPC_SANITIZE) # where it would take minutes
+    check(Nested3 ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:gpupc_nested_tests>)
+    set_tests_properties(Nested3 PROPERTIES PROCESSORS 3)
+  endif()
   foreach(ranks 2 3 4)
     check(Parallel${ranks} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_parallel_tests>)
     set_tests_properties(Parallel${ranks} PROPERTIES PROCESSORS ${ranks})
