@@ -243,7 +243,8 @@ TEST(Nested, JacobiBesideOursIsOnTheDeviceToo) {
   const Solve solve(spread(three_fields()), "composite -pc_composite_pcs jacobi,gpuilu -ksp_pc_side right");
   const int before = crossings();
   EXPECT_GT(checked_iterations(solve), 5);
-  EXPECT_EQ(crossings() - before, 3) << "b, x and the diagonal";
+  EXPECT_LE(crossings() - before, 4) << "b, x, the diagonal, and a hidden vector's first use";
+  EXPECT_EQ(count(solve, Values(three_fields().size, 1)).crossings, 3) << "b, x and the diagonal";
 }
 
 TEST(Nested, ASolverWithoutOurTypesIsLeftAlone) {
