@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/floating_point.hpp"
-#include "base/raised.hpp"
+#include "base/held_flag.hpp"
 #include "device/headroom.hpp"
 #include "device/programs.hpp"
 #include "device/selection.hpp"

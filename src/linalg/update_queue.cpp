@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/raised.hpp"
+#include "base/held_flag.hpp"
 
 namespace gpupc {
 namespace {

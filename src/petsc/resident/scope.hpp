@@ -1,6 +1,7 @@
 #pragma once
 #include <initializer_list>
 
+#include "base/held_flag.hpp"
 #include "petsc/resident/device_vec.hpp"
 
 namespace gpupc {
@@ -61,16 +62,8 @@ class ResidentScope {
 };
 
 // Keeps a scope from taking new vectors for as long as this lives.
-class Fence {
- public:
-  explicit Fence(ResidentScope &scope) : scope_(scope), was_taking_(std::exchange(scope.takes_new_vectors, false)) {}
-  ~Fence() { scope_.takes_new_vectors = was_taking_; }
-  Fence(const Fence &) = delete;
-  Fence &operator=(const Fence &) = delete;
-
- private:
-  ResidentScope &scope_;
-  bool was_taking_;
+struct Fence : Lowered {
+  explicit Fence(ResidentScope &scope) : Lowered(scope.takes_new_vectors) {}
 };
 
 }  // namespace gpupc
