@@ -26,8 +26,7 @@ struct DistributedMatrix {
   Matrix diagonal;
   Matrix off_diagonal;  // its columns are the exchange's ghosts
   std::shared_ptr<Exchange> exchange;
-  // If only the upper triangle is stored: the transpose of what the ghosts' rows have in this rank's columns.
-  std::optional<Matrix> mirrored = {};
+  std::optional<Matrix> conjugate_off_diagonal = {};  // if only the upper triangle of a Hermitian matrix is stored
 };
 
 // The product with a distributed matrix, for one right-hand side. Applications are collective.
@@ -42,11 +41,14 @@ class DistributedOperator final : public Operator {
   Operator &diagonal() { return diagonal_; }
 
  private:
+  // The transpose of what the ghosts' rows have in this rank's columns, or null if those rows store it themselves.
+  MatrixOperator *mirrored();
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
 
   MatrixOperator diagonal_;
-  std::optional<MatrixOperator> off_diagonal_, mirrored_;
+  std::optional<MatrixOperator> off_diagonal_, conjugate_off_diagonal_;
+  Symmetry stored_ = Symmetry::general;
   std::shared_ptr<Exchange> exchange_;
   WorkVector for_ghosts_;
 };

@@ -44,10 +44,10 @@ std::vector<PetscInt> SparseCopy::import_off_diagonal(Mat matrix, DistributedMat
     return scalar_ghosts(parts, imported.off_diagonal.block.columns);
   }
   OffDiagonal upper = OffDiagonal::of_mpisbaij(matrix);
-  imported.mirrored = imported.off_diagonal = import_part(matrix, upper.host(), off_diagonal_pattern_);
+  imported.off_diagonal = import_part(matrix, upper.host(), off_diagonal_pattern_);
   if (imported.diagonal.stored == Symmetry::upper_hermitian) {
     for (PetscScalar &value : upper.values) value = PetscConj(value);
-    imported.mirrored = import_part(matrix, upper.host(), off_diagonal_pattern_);
+    imported.conjugate_off_diagonal = import_part(matrix, upper.host(), off_diagonal_pattern_);
   }
   return upper.ghosts;
 }
