@@ -1,14 +1,9 @@
 #include "precond/methods.hpp"
 
-#include <array>
-
 #include "precond/ilu/policy.hpp"
 
 namespace gpupc {
 namespace {
-
-// In the order of the enumeration.
-constexpr std::array names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc", "gpuamg", "gpucpr"};
 
 FactorizerParameters factorizer_parameters(Method method, const Choices &choices, MatrixKind matrix) {
   const bool taken_for_definite =
@@ -60,13 +55,13 @@ const IluParameters *finest_factors(const Parameters &parameters) {
 
 }  // namespace
 
-const char *name_of(Method method) { return names.at(static_cast<std::size_t>(method)); }
+const char *name_of(Method method) { return method_names.at(static_cast<std::size_t>(method)); }
 
 Method method_named(const std::string &name) {
   std::string list;
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    if (name == names[k]) return static_cast<Method>(k);
-    list += concat(k == 0 ? "" : k + 1 < names.size() ? ", " : " or ", names[k]);
+  for (std::size_t k = 0; k < method_names.size(); ++k) {
+    if (name == method_names[k]) return static_cast<Method>(k);
+    list += concat(k == 0 ? "" : k + 1 < method_names.size() ? ", " : " or ", method_names[k]);
   }
   throw Error(Cause::argument, "The type is " + list);
 }

@@ -1,5 +1,6 @@
 // The methods that users name, and their defaults. Every front end takes both from here.
 #pragma once
+#include <array>
 #include <memory>
 #include <variant>
 
@@ -9,6 +10,8 @@
 namespace gpupc {
 
 enum class Method { jacobi, isai, ilu, icc, amg, cpr };
+// In the same order.
+inline constexpr std::array method_names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc", "gpuamg", "gpucpr"};
 
 const char *name_of(Method method);
 // Throws, with the list of names, if there is none.

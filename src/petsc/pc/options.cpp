@@ -114,8 +114,8 @@ void list_global_options(OptionItems PetscOptionsObject) {
     check(PetscOptionsString(device_option, "OpenCL device: gpu, cpu, an index or part of a name", "GPUPCSetDevice", "",
                              request.data(), request.size(), nullptr));
     check(PetscOptionsBool(nested_option,
-                           "Keep solves on the device inside bjacobi, asm, fieldsplit, composite, mg and gamg", "None",
-                           nested, &nested, nullptr));
+                           "Keep solves on the device inside bjacobi, asm, fieldsplit, composite, mg, gamg and ksp",
+                           "None", nested, &nested, nullptr));
   });
   PetscOptionsObject->prefix = prefix;
   check(listed);

@@ -21,9 +21,8 @@ auto call_users_presolve(AnyPc pc, KSP ksp) -> decltype(void(pc->presolve)) {
 }
 [[maybe_unused]] void call_users_presolve(const void *, KSP) {}
 
-std::string describe(const Survey &survey, Vec x) {
+std::string describe(const Survey &survey, const std::vector<PC> &ours, Vec x) {
   std::string path = describe_path(survey);
-  const std::vector<PC> ours = ours_inside(survey.solver.pc);
   const Setup *setup = ours.empty() ? nullptr : context_of(ours.front()).setup.get();
   if (!survey.obstacle || !setup) return path;
   if (setup->failure) return "not run, because the set-up failed";
@@ -31,8 +30,8 @@ std::string describe(const Survey &survey, Vec x) {
   return shares_vectors ? "resident in PETSc's ViennaCL vectors" : path;
 }
 
-void tell_ours(PC pc, const LastSolve &solve) {
-  for (PC ours : ours_inside(pc)) context_of(ours).last_solve = solve;
+void tell(const std::vector<PC> &ours, const LastSolve &solve) {
+  for (PC pc : ours) context_of(pc).last_solve = solve;
 }
 
 // Collective.
@@ -40,12 +39,13 @@ void choose_path(KSP ksp, Vec b, Vec x) {
   abandon_resident_solve();
   PC pc = pc_of(ksp);
   const Survey survey = survey_solve(ksp, b, x);
-  const std::string path = describe(survey, x);
+  const std::vector<PC> ours = ours_inside(pc);
+  const std::string path = describe(survey, ours, x);
   check(PetscInfo(pc, "The solve is %s\n", path.c_str()));
-  tell_ours(pc, {path, !survey.obstacle});
+  tell(ours, {path, !survey.obstacle});
   if (!survey.obstacle) return prepare_resident_solve(ksp, b, x, plan_solve(survey));
-  for (PC ours : ours_inside(pc)) {
-    if (Setup *setup = context_of(ours).setup.get()) setup->kept_for_solves.erase(id_of(pc));
+  for (PC inner : ours) {
+    if (Setup *setup = context_of(inner).setup.get()) setup->kept_for_solves.erase(id_of(pc));
   }
 }
 
@@ -70,7 +70,7 @@ void run_and_report(KSP ksp, SolveFunction method) {
   if (solve.path == resident_path && forced_downloads() > downloads) {
     solve.path += ", but a callback, or an operation that the device lacks, used vectors on the host";
   }
-  tell_ours(pc_of(ksp), solve);
+  tell(ours_inside(pc_of(ksp)), solve);  // anew, as a callback may have replaced some
 }
 
 // Stands in for the KSP's solve, once.

@@ -34,7 +34,10 @@ bool options_name_ours(PC pc) {
   check(PetscOptionsGetAll(as_object(pc)->options, &all));
   const std::string text = all;
   check(PetscFree(all));
-  return text.find(" gpu") != std::string::npos || text.find(",gpu") != std::string::npos;
+  const auto is_a_value = [&](const std::string &name) {
+    return text.find(" " + name) != std::string::npos || text.find("," + name) != std::string::npos;
+  };
+  return std::any_of(method_names.begin(), method_names.end(), is_a_value);
 }
 
 bool parts_hold_ours(PC pc) {
@@ -128,8 +131,9 @@ bool holds_ours(PC pc) {
 // An outer type makes its inner solvers only when it is set up, which PETSc may put off to the first application.
 bool part_holds_ours(PC outer, const Solver &part) {
   const bool is_unknown = is_outer(part.pc) && !part.pc->setupcalled;
-  if (is_unknown && on_any_rank(comm_of(part.pc), our_pcs_exist() || options_name_ours(part.pc)))
+  if (is_unknown && on_any_rank(comm_of(part.pc), our_pcs_exist() || options_name_ours(part.pc))) {
     set_up_part(outer, part);
+  }
   return holds_ours(part.pc);
 }
 
