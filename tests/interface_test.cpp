@@ -167,6 +167,15 @@ TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
   }
 }
 
+TEST(Interface, UnassembledAndFactoredMatricesAreRefused) {
+  const Solve unassembled(grid_entries(2).matrix(), "gpuilu"), factored(grid_entries(2).matrix(), "gpuilu");
+  check(MatSetValue(unassembled.matrix, 0, 0, 1, ADD_VALUES));
+  check(MatSetFactorType(factored.matrix, MAT_FACTOR_LU));
+  for (PC pc : {unassembled.pc, factored.pc}) {
+    EXPECT_THAT(error_of([&] { check(PCSetUp(pc)); }), HasSubstr("unassembled or factored in place"));
+  }
+}
+
 TEST(Interface, OtherKindsOfMatrixNameWhatIsAccepted) {
   const Matrix rectangular, dense, shell, nest, inner = grid_entries(2).matrix();
   check(MatCreateSeqAIJ(PETSC_COMM_SELF, 4, 6, 1, nullptr, rectangular.out()));

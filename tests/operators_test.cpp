@@ -197,6 +197,19 @@ TEST(Operators, EveryChangeThroughPetscReachesTheDevice) {
   }
 }
 
+TEST(Operators, ReadingAMatrixDoesNotCountAsAChange) {
+  const Entries a = grid_entries(10, 8);
+  const Values b = Random(1).values(a.size);
+  for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
+    const Solve solve(spread(a, type), "gpuisai");
+    solve.solve(b);
+    const int factorizations = event_count("GPUPCFactor"), packs = event_count("GPUPCPack");
+    solve.solve(b);
+    EXPECT_EQ(event_count("GPUPCFactor"), factorizations) << type;
+    EXPECT_EQ(event_count("GPUPCPack"), packs) << type;
+  }
+}
+
 TEST(Operators, AMatrixThatAMonitorChangesOrDuplicatesIsRight) {
   const Entries a = grid_entries(10, 8);
   const Values b = Random(1).values(a.size);

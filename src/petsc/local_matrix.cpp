@@ -1,3 +1,4 @@
+// The private member that is written here is an object's state, which StateKept puts back.
 #include "petsc/local_matrix.hpp"
 
 #include <petsc/private/petscimpl.h>

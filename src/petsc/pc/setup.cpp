@@ -1,7 +1,5 @@
 #include "petsc/pc/setup.hpp"
 
-#include <petsc/private/matimpl.h>
-
 #include "linalg/blocking.hpp"
 #include "linalg/nonfinite.hpp"
 #include "linalg/vector_operations.hpp"
@@ -20,12 +18,16 @@ void require_accepted(const Context &context, Mat matrix) {
     throw Error(Cause::unsupported, concat(accepted, ", but the preconditioning matrix has type ", type_of(matrix),
                                            ". Convert it with MatConvert(), or pass another as Pmat"));
   }
-  if (matrix->rmap->N != matrix->cmap->N || matrix->rmap->n != matrix->cmap->n) {
-    throw Error(Cause::unsupported,
-                concat(accepted, ", but the preconditioning matrix is ", matrix->rmap->N, " x ", matrix->cmap->N, " (",
-                       matrix->rmap->n, " x ", matrix->cmap->n, " on this rank)"));
+  const auto [rows, columns] = layouts_of(matrix);
+  if (rows->N != columns->N || rows->n != columns->n) {
+    throw Error(Cause::unsupported, concat(accepted, ", but the preconditioning matrix is ", rows->N, " x ", columns->N,
+                                           " (", rows->n, " x ", columns->n, " on this rank)"));
   }
-  if (!matrix->assembled || matrix->factortype != MAT_FACTOR_NONE) {
+  PetscBool assembled = PETSC_FALSE;
+  MatFactorType factored = MAT_FACTOR_NONE;
+  check(MatAssembled(matrix, &assembled));
+  check(MatGetFactorType(matrix, &factored));
+  if (!assembled || factored != MAT_FACTOR_NONE) {
     throw Error(Cause::unsupported, accepted + ", but the preconditioning matrix is unassembled or factored in place");
   }
 }
@@ -44,7 +46,7 @@ int block_size_for(Method method, Mat matrix, const HostMatrix &host) {
   check(MatGetBlockSize(matrix, &declared));
   // These two are free to work entry by entry instead. The others would be another preconditioner.
   const bool too_large = (method == Method::isai || method == Method::amg) && declared > largest_block_size;
-  const bool use = uses_declared_blocks(method) && !too_large && matrix->rmap->n % declared == 0;
+  const bool use = uses_declared_blocks(method) && !too_large && layouts_of(matrix).rows->n % declared == 0;
   return use ? static_cast<int>(declared) : host.block.rows;
 }
 
@@ -64,7 +66,7 @@ std::string advice_for(Failure::Kind kind, Method method) {
 }
 
 std::string message_for(PC pc, const Failure &failure) {
-  return failure.message(pc->pmat->rmap->rstart) + advice_for(failure.kind, context_of(pc).method);
+  return failure.message(layouts_of(pc->pmat).rows->rstart) + advice_for(failure.kind, context_of(pc).method);
 }
 
 // For -info.
@@ -116,7 +118,7 @@ std::optional<Failure> set_up_locally(PC pc) {
   if (!context.setup) context.setup = std::make_unique<Setup>(open_device(pc));
   Setup &setup = *context.setup;
   setup.uploaded.reset();
-  const auto size = static_cast<int>(pc->pmat->rmap->n);
+  const auto size = static_cast<int>(layouts_of(pc->pmat).rows->n);
   if (!setup.vectors || setup.vectors->size() != size) {
     setup.vectors = std::make_shared<VectorPool>(setup.device.with_own_account(), petsc_field, size);
   }
@@ -126,7 +128,7 @@ std::optional<Failure> set_up_locally(PC pc) {
   LocalMatrix local(pc->pmat, parts.diagonal);
   const int block_size = block_size_for(context.method, pc->pmat, local.host());
   require_block_size(block_size);
-  const MatrixImport import(setup.device, local.host(), setup.pattern, pc->pmat->rmap->rstart);
+  const MatrixImport import(setup.device, local.host(), setup.pattern, layouts_of(pc->pmat).rows->rstart);
   if (import.matrix().pattern != setup.pattern) check(PetscInfo(pc, "The pattern is new\n"));
   setup.pattern = import.matrix().pattern;
 
