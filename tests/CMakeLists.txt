@@ -51,20 +51,31 @@ function(check name)
                        FAIL_REGULAR_EXPRESSION "[0-9]+ bytes [A-Za-z_]+\\(\\)") # -malloc_dump's lines
 endfunction()
 
+# These do what other tests do, on large inputs or many times over. They have the label `long`.
+set(long_policy "Policy/*" "Policy.FindsOneTinyPivot*")
+set(long_others "Lifecycle.AThousand*" "Lifecycle.TenRuns*" "HardShapes.OneLongRow*" "HardShapes.LargeMatrices*"
+    "Multigrid.FromSixteen*" "Cpr.NeedsFarFewer*")
+list(JOIN long_policy ":" long_policy)
+list(JOIN long_others ":" long_others)
+check(LongPolicy gpupc_tests --gtest_filter=${long_policy})
+check(LongOthers gpupc_tests --gtest_filter=${long_others})
+
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*:Callbacks.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
     "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
-  check(${name} gpupc_tests --gtest_filter=${group})
+  check(${name} gpupc_tests --gtest_filter=${group}-${long_policy}:${long_others})
 endforeach()
 list(JOIN groups ":" grouped)
 check(Others gpupc_tests --gtest_filter=-${grouped})
+set_tests_properties(LongPolicy LongOthers PublicMatrices PROPERTIES LABELS long)
 set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 # PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error.
 set_property(TEST Raised PROPERTY FAIL_REGULAR_EXPRESSION)
 check(Core gpupc_core_tests)
+set_tests_properties(Core Devices PROPERTIES LABELS kernels) # their results do not depend on which PETSc it is
 check(Nested1 gpupc_nested_tests)
 
 if(MPIEXEC_EXECUTABLE)
@@ -76,6 +87,7 @@ if(MPIEXEC_EXECUTABLE)
     check(Parallel${ranks} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_parallel_tests>)
     set_tests_properties(Parallel${ranks} PROPERTIES PROCESSORS ${ranks})
   endforeach()
+  set_tests_properties(Parallel2 Parallel4 PROPERTIES LABELS long)
 endif()
 
 if(GPUPC_VIENNACL_INCLUDE)
