@@ -220,7 +220,9 @@ TEST(Nested, WhatStillCopiesSaysWhy) {
       "fieldsplit -pc_fieldsplit_0_fields 0 -pc_fieldsplit_1_fields 1,2 -fieldsplit_0_pc_type gpuilu";
   for (const auto &[options, reason] : std::vector<std::pair<std::string, std::string>>{
            {"bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type gpuilu", "because bjacobi does not have one block a rank"},
-           {"asm -pc_asm_local_blocks 2 -sub_pc_type gpuilu -sub_ksp_type gmres -sub_ksp_rtol 1e-12",
+           // Debian's PETSc with 64-bit indices fails in its default partitioner.
+           {"asm -pc_asm_local_blocks 2 -mat_partitioning_type average -sub_pc_type gpuilu -sub_ksp_type gmres"
+            " -sub_ksp_rtol 1e-12",
             "because asm does not have one block a rank"},
            {"gamg -mg_levels_pc_type gpuilu -ksp_type fbcgsr", "because the KSP's type is fbcgsr"},
            {"bjacobi -sub_pc_type gpuilu -sub_pc_gpuilu_resident false", "because -pc_gpuilu_resident is false"},
@@ -236,6 +238,30 @@ TEST(Nested, WhatStillCopiesSaysWhy) {
     EXPECT_GE(crossings() - before, 2 * iterations);
     expect_in_view(solve, reason);
     EXPECT_THAT(solve.view(), Not(HasSubstr("resident on the device")));
+  }
+}
+
+TEST(Nested, AReusedPcKeepsTheValuesThatItWasSetUpWith) {
+  const Entries a = three_fields();
+  const Values b = Random(2).values(a.size);
+  for (const std::string &options :
+       {fieldsplit + "additive", fieldsplit + "symmetric_multiplicative", std::string("asm -sub_pc_type @")}) {
+    SCOPED_TRACE(options);
+    const auto before_and_after = [&](const Solve &solve) {
+      const Counted before = count(solve, b);
+      check(MatScale(solve.matrix, 10));
+      return std::pair{before, count(solve, b)};
+    };
+    const std::string reused = options + " -ksp_reuse_preconditioner -ksp_pc_side right";
+    const Counted expected = before_and_after(Solve(spread(a), with_type(reused, "ilu"))).second;
+    const Solve solve(spread(a), with_type(reused, "gpuilu"));
+    const auto [before, after] = before_and_after(solve);
+    EXPECT_LE(before.crossings, 5);
+    EXPECT_EQ(after.iterations, expected.iterations);
+    EXPECT_LT(relative_error(after.x, expected.x), 1e-9);
+    const bool is_multiplicative = options.find("multiplicative") != std::string::npos;
+    expect_in_view(solve, is_multiplicative ? "because a multiplicative fieldsplit is reused for a changed matrix"
+                                            : "resident on the device\n");
   }
 }
 

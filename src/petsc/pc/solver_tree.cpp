@@ -1,5 +1,5 @@
-// Private members that are read here: a PC's setupcalled, which has no getter, and multigrid's levels, whose getters
-// make a second smoother or fail for what is not there.
+// Private members that are read here: a PC's setupcalled and matstate, which have no getters, and multigrid's levels,
+// whose getters make a second smoother or fail for what is not there.
 #include "petsc/pc/solver_tree.hpp"
 
 #include <petsc/private/pcmgimpl.h>
@@ -18,6 +18,13 @@ std::vector<PC_MG_Levels *> levels_of(PC multigrid) {
   const auto &data = *static_cast<PC_MG *>(multigrid->data);
   return data.levels ? std::vector(data.levels, data.levels + data.levels[0]->levels) : std::vector<PC_MG_Levels *>();
 }
+
+// Recent releases keep the state in a struct.
+template <class MatrixState>
+auto object_state(const MatrixState &recorded) -> decltype(recorded.state) {
+  return recorded.state;
+}
+[[maybe_unused]] PetscObjectState object_state(PetscObjectState recorded) { return recorded; }
 
 Solver solver_of(KSP ksp) { return {ksp, pc_of(ksp)}; }
 
@@ -62,6 +69,8 @@ bool blocks_hold_ours(PC pc) {
 bool is_outer(PC pc) { return std::count(outer_types.begin(), outer_types.end(), type_of(pc)) > 0; }
 
 bool is_multigrid(PC pc) { return type_of(pc) == PCMG || type_of(pc) == PCGAMG; }
+
+bool lags_behind_matrix(PC pc) { return object_state(pc->matstate) != state_of(pc->pmat); }
 
 std::vector<Solver> parts_of(PC pc) {
   std::vector<Solver> parts;

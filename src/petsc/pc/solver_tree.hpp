@@ -16,6 +16,8 @@ struct Solver {
 
 bool is_outer(PC pc);
 bool is_multigrid(PC pc);
+// Whether its matrix has changed since its last set-up.
+bool lags_behind_matrix(PC pc);
 // Empty unless the PC is of an outer type and set up. Multigrid's coarsest comes first.
 std::vector<Solver> parts_of(PC pc);
 // What a multigrid cycle multiplies by, and works in.

@@ -23,9 +23,17 @@ Obstacle why_ours_is_not_resident(PC pc, const std::optional<Device> &device) {
   return std::nullopt;
 }
 
+// For its residuals, fieldsplit copies rows of the matrix when it is set up, and the device has only the present
+// values. It uses a nest's blocks as they are, and for a transposed solve the matrix itself.
+bool couples_by_old_values(PC pc, Transpose transpose) {
+  Mat coupling = transpose == Transpose::no ? coupling_matrix(pc, transpose) : nullptr;
+  return coupling && type_of(coupling) != MATNEST && lags_behind_matrix(pc);
+}
+
 Obstacle why_outer_is_not_resident(PC pc, Transpose transpose) {
   if (has_subdomains(pc)) {
     if (Obstacle obstacle = why_subdomains_are_not_resident(pc)) return obstacle;
+    if (couples_by_old_values(pc, transpose)) return "a multiplicative fieldsplit is reused for a changed matrix";
   }
   if (is_multigrid(pc) && !has_stock_residuals(pc)) return "multigrid has a residual function of its own";
   for (Mat matrix : matrices_of_outer(pc, transpose)) {
