@@ -36,6 +36,14 @@ Storage storage_of(Mat matrix) {
   return Storage::other;
 }
 
+bool is_assembled_and_unfactored(Mat matrix) {
+  PetscBool assembled = PETSC_FALSE;
+  MatFactorType factored = MAT_FACTOR_NONE;
+  check(MatAssembled(matrix, &assembled));
+  check(MatGetFactorType(matrix, &factored));
+  return assembled && factored == MAT_FACTOR_NONE;
+}
+
 LocalParts local_parts(Mat matrix) {
   LocalParts parts{matrix};
   if (has_base(matrix, MATMPIAIJ)) {

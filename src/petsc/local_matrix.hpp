@@ -8,6 +8,7 @@ enum class Storage { aij, baij, sbaij, other };
 
 // Subclasses, such as aijviennacl, count as their base type.
 Storage storage_of(Mat matrix);
+bool is_assembled_and_unfactored(Mat matrix);
 
 // This rank's share of a matrix, as sequential matrices.
 struct LocalParts {

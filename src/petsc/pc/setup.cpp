@@ -23,11 +23,7 @@ void require_accepted(const Context &context, Mat matrix) {
     throw Error(Cause::unsupported, concat(accepted, ", but the preconditioning matrix is ", rows->N, " x ", columns->N,
                                            " (", rows->n, " x ", columns->n, " on this rank)"));
   }
-  PetscBool assembled = PETSC_FALSE;
-  MatFactorType factored = MAT_FACTOR_NONE;
-  check(MatAssembled(matrix, &assembled));
-  check(MatGetFactorType(matrix, &factored));
-  if (!assembled || factored != MAT_FACTOR_NONE) {
+  if (!is_assembled_and_unfactored(matrix)) {
     throw Error(Cause::unsupported, accepted + ", but the preconditioning matrix is unassembled or factored in place");
   }
 }

@@ -1,5 +1,5 @@
-// Private members of Mat that are read here: ops, to see that the products are PETSc's own; assembled and factortype,
-// whose getters differ between releases; and a null space's function, which has no getter.
+// Private members of Mat that are read here: ops, to see that the products are PETSc's own, and a null space's
+// function, which has no getter.
 #include "petsc/resident/device_mat.hpp"
 
 #include <petsc/private/matimpl.h>
@@ -27,7 +27,7 @@ std::optional<std::string> why_not_resident(Mat matrix, const std::string &role,
   static const std::set<std::string> types{MATSEQAIJ,   MATMPIAIJ,  MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ,
                                            MATMPISBAIJ, MATSEQMAIJ, MATMPIMAIJ, MATNEST};
   if (types.count(type_of(matrix)) == 0) return concat(role, "'s type is ", type_of(matrix));
-  if (!matrix->assembled || matrix->factortype != MAT_FACTOR_NONE) return role + " is not assembled";
+  if (!is_assembled_and_unfactored(matrix)) return role + " is not assembled";
   const bool has_blocks = storage_of(matrix) == Storage::baij || storage_of(matrix) == Storage::sbaij;
   if (has_blocks && matrix->rmap->bs > largest_block_size) return role + "'s blocks are too large";
   if (!has_stock_products(matrix, transpose)) return role + " has its own MatMult";
