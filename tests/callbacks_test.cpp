@@ -157,6 +157,7 @@ void set_modify_pc(KSP ksp, OwnVectors *own) {
 TEST(Callbacks, ModifyPcKeepsItsVectors) {
   const Entries a = grid_entries(20);
   for (const std::string method : {"fgmres -ksp_gmres_restart 12", "gcr -ksp_gcr_restart 12", "pipegcr"}) {
+    if (complex_build && method == "pipegcr") continue;  // PETSc has it for real scalars only
     SCOPED_TRACE(method);
     const Solve solve(a.matrix(), "gpuilu -ksp_type " + method);
     OwnVectors own(solve, a.size);
