@@ -56,16 +56,23 @@ else()
   target_compile_options(gpupc_core PUBLIC -Wno-unknown-pragmas)
 endif()
 
+# From PETSc's matrices and communicators to the core's.
+set(import_sources couplings.cpp errors.cpp local_matrix.cpp mpi_ranks.cpp off_diagonal.cpp)
+list(TRANSFORM import_sources PREPEND ${PROJECT_SOURCE_DIR}/src/petsc/)
+add_library(gpupc_import STATIC ${import_sources})
+target_link_libraries(gpupc_import PUBLIC gpupc_core gpupc::petsc)
+
 file(GLOB_RECURSE interface_sources CONFIGURE_DEPENDS src/petsc/*.cpp src/viennacl/*.cpp)
+list(REMOVE_ITEM interface_sources ${import_sources})
 add_library(gpupc SHARED ${interface_sources})
 add_library(gpupc::gpupc ALIAS gpupc)
 target_include_directories(gpupc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(gpupc PUBLIC gpupc::petsc PRIVATE gpupc_core ${CMAKE_DL_LIBS})
+target_link_libraries(gpupc PUBLIC gpupc::petsc PRIVATE gpupc_import ${CMAKE_DL_LIBS})
 # PetscFinalize unloads plugins, but OpenMP's threads and vectors that outlive it still point into this one.
 target_link_options(gpupc PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
-set_target_properties(gpupc gpupc_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
-                                                  VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(gpupc gpupc_import gpupc_core PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 # The pattern work is far too slow unoptimized, as it would be in a parent project without a build type.
 target_compile_options(gpupc_core PRIVATE $<$<CONFIG:>:-O2>)
 

@@ -90,6 +90,10 @@ GPUPC_EXTERN PetscErrorCode PCGPUAMGGetNSmooths(PC pc, PetscInt *steps);
 GPUPC_EXTERN PetscErrorCode PCGPUAMGSetCoarseEqLim(PC pc, PetscInt rows);
 GPUPC_EXTERN PetscErrorCode PCGPUAMGGetCoarseEqLim(PC pc, PetscInt *rows);
 
+/* -pc_gpuamg_process_eq_limit: a rank takes over the coarse rows of the following ranks, up to so many. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMGSetProcEqLim(PC pc, PetscInt rows);
+GPUPC_EXTERN PetscErrorCode PCGPUAMGGetProcEqLim(PC pc, PetscInt *rows);
+
 /* -pc_gpuamg_reuse_interpolation: new values keep the aggregates and the patterns while they serve. */
 GPUPC_EXTERN PetscErrorCode PCGPUAMGSetReuseInterpolation(PC pc, PetscBool reuse);
 GPUPC_EXTERN PetscErrorCode PCGPUAMGGetReuseInterpolation(PC pc, PetscBool *reuse);

@@ -74,7 +74,7 @@ TEST_F(Galerkin, CoarseMatricesEqualMatPtAPOrMatMatMatMultForFirstAndNewValues) 
         } else {
           check(MatPtAP(fine, p, MAT_INITIAL_MATRIX, 2, expected.out()));
         }
-        EXPECT_LT(distance(to_petsc(transfer.coarse), expected), 1e-14);
+        EXPECT_LT(distance(to_petsc(transfer.coarse.square), expected), 1e-14);
         a.values = to_matrix(grid_matrix(random, side, block_size, symmetry), field, block_size).values;
       }
     }

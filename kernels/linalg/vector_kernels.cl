@@ -20,16 +20,6 @@ kernel void multiply_entries(int size, global const scalar *x, global const scal
   EACH_ENTRY(i) w[i] = times(x[i], y[i]);
 }
 
-// w_i = x at index_i
-kernel void gather(int size, global const int *index, global const scalar *x, global scalar *w) {
-  EACH_ENTRY(i) w[i] = x[index[i]];
-}
-
-// w at index_i += x_i. No index occurs twice.
-kernel void scatter_add(int size, global const int *index, global const scalar *x, global scalar *w) {
-  EACH_ENTRY(i) w[index[i]] += x[i];
-}
-
 // w = the combination, and the sums of w_i conj(v_i) and of |w_i|^2. A null v is all zeros.
 #define AHEAD 2
 kernel void combine_and_measure(int size, COMBINATION_PARAMETERS, global scalar *w, global const scalar *v,

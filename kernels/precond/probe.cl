@@ -4,10 +4,10 @@
 #include "linalg/csr.clh"
 #include "precond/random_sign.clh"
 
-// x_i = scale_i or its negative. A null scale is all ones. A work-item owns an entry.
-kernel void fill_signs(int size, global const double *scale, global scalar *x) {
+// x_i = scale_i or its negative, by the sign of entry first + i. A null scale is all ones. A work-item owns an entry.
+kernel void fill_signs(int size, long first, global const double *scale, global scalar *x) {
   const long i = get_global_id(0);
-  if (i < size) x[i] = from_real(random_sign(i) * (scale ? scale[i] : 1));
+  if (i < size) x[i] = from_real(random_sign(first + i) * (scale ? scale[i] : 1));
 }
 
 // y = diag(row_scale) A diag(column_scale) x. A null scale is all ones.

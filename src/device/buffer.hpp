@@ -20,7 +20,7 @@ class Memory {
   Memory(cl::Buffer buffer, std::size_t bytes, std::shared_ptr<Account> account)
       : held_(std::make_shared<Held>(std::move(buffer), bytes, std::move(account))) {}
 
-  // Refers to the first `bytes` of memory that another library owns.
+  // Refers to the first `bytes` of memory that another handle, or another library, owns.
   static Memory borrowed(cl_mem handle, std::size_t bytes) {
     constexpr bool retain = true;
     return {cl::Buffer(handle, retain), bytes, nullptr};

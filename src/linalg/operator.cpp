@@ -1,5 +1,6 @@
 #include "linalg/operator.hpp"
 
+#include "base/deferred_errors.hpp"
 #include "base/error.hpp"
 #include "linalg/update_queue.hpp"
 #include "linalg/vector_operations.hpp"
@@ -16,13 +17,15 @@ void Operator::require_fitting(const Vector &x, const Vector &y, Transpose trans
 
 void Operator::apply(const Vector &x, const Vector &y, Transpose transpose) {
   require_fitting(x, y, transpose);
-  do_apply(x, y, transpose);
+  if (communicates()) return do_apply(x, y, transpose);
+  attempt([&] { do_apply(x, y, transpose); });
 }
 
 void Operator::apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) {
   require_fitting(x, y, transpose);
   if (base) require_fitting(x, base, transpose);
-  do_apply_add(base, scale, x, y, transpose);
+  if (communicates()) return do_apply_add(base, scale, x, y, transpose);
+  attempt([&] { do_apply_add(base, scale, x, y, transpose); });
 }
 
 void Operator::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) {

@@ -38,6 +38,8 @@ class Operator {
   virtual void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose);
 
  private:
+  // Whether an application may exchange messages. Any other is one attempt, in the sense of base/deferred_errors.hpp.
+  virtual bool communicates() const { return false; }
   virtual void do_apply(const Vector &x, const Vector &y, Transpose transpose) = 0;
 
   WorkVector product_;

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/phase.hpp"
 #include "linalg/pattern_product.hpp"
+#include "linalg/submatrix.hpp"
 
 namespace gpupc {
 namespace {
@@ -87,6 +88,24 @@ const SharedPattern &Pattern::in_blocks(int block_size) const {
   const PhaseScope phase(Phase::analysis);
   in_blocks_ = upload(device_, block_pattern(on_host(), block_size));
   return in_blocks_;
+}
+
+const SharedPattern &Pattern::within(const Region &region) const {
+  SharedPattern &kept = regions_[region.bounds()];
+  if (kept) return kept;
+  const PhaseScope phase(Phase::analysis);
+  kept = pattern_within(*this, region);
+  return kept;
+}
+
+const SharedPattern &Pattern::first_rows(int count) const {
+  if (first_rows_ && first_rows_->rows() == count) return first_rows_;
+  const auto first = [](const Buffer<int> &array, std::size_t size) {
+    return Buffer<int>(Memory::borrowed(array.handle(), size * sizeof(int)));
+  };
+  const DevicePattern arrays{first(on_device_.start, count + 1), first(on_device_.column, row_offsets().start[count])};
+  first_rows_ = std::make_shared<const Pattern>(device_, columns(), arrays);
+  return first_rows_;
 }
 
 PatternImport::PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -13,6 +14,18 @@ struct DevicePattern {
 
   // For PATTERN_PARAMETERS in kernels/linalg/pattern.clh.
   auto arguments() const { return std::tie(start, column); }
+};
+
+struct Range {
+  int first = 0;
+  int count = 0;
+};
+
+// Some consecutive rows and columns of a pattern.
+struct Region {
+  Range rows, columns;
+
+  std::array<int, 4> bounds() const { return {rows.first, rows.count, columns.first, columns.count}; }
 };
 
 class Pattern;
@@ -32,6 +45,7 @@ class Pattern {
   int rows() const { return static_cast<int>(on_device_.start.size()) - 1; }
   int columns() const { return host_.columns; }
   int entries() const { return static_cast<int>(on_device_.column.size()); }
+  Region whole() const { return {{0, rows()}, {0, columns()}}; }
   RowOffsets row_offsets() const;
   const DevicePattern &on_device() const { return on_device_; }
   PatternView on_host() const;
@@ -43,6 +57,8 @@ class Pattern {
   const SharedPattern &symmetrized_upper() const;
   const SharedPattern &with_twins() const;  // the union with the transpose
   const SharedPattern &in_blocks(int block_size) const;
+  const SharedPattern &within(const Region &region) const;
+  const SharedPattern &first_rows(int count) const;  // on the same memory
 
  private:
   friend class PatternImport;
@@ -53,7 +69,8 @@ class Pattern {
   mutable std::weak_ptr<const PatternView> on_loan_;
   mutable std::optional<int> longest_row_;
   mutable std::optional<PatternFingerprint> fingerprint_;
-  mutable SharedPattern transposed_, symmetrized_upper_, with_twins_, in_blocks_;
+  mutable SharedPattern transposed_, symmetrized_upper_, with_twins_, in_blocks_, first_rows_;
+  mutable std::map<std::array<int, 4>, SharedPattern> regions_;
 };
 
 // How messages number the rows of an imported pattern.

@@ -16,7 +16,8 @@ bool is_nearer_to_hermitian(const Matrix &matrix) {
 
 }  // namespace
 
-Symmetry symmetry_of(const Matrix &matrix, const Buffer<double> &row_scale, const Buffer<double> &column_scale) {
+Symmetry symmetry_of(const Matrix &matrix, const Buffer<double> &row_scale, const Buffer<double> &column_scale,
+                     Ranks &ranks) {
   constexpr double rounding = 1e-13;
   if (matrix.stored != Symmetry::general) return matrix.stored;
   Reduction reduction(matrix.device());
@@ -24,8 +25,8 @@ Symmetry symmetry_of(const Matrix &matrix, const Buffer<double> &row_scale, cons
                 matrix.pattern->entries(), matrix.values.field(), matrix.pattern->rows(), matrix.arguments(), row_scale,
                 column_scale);
   const auto [from_symmetric, from_hermitian] = reduction.maxima();
-  if (from_symmetric <= rounding) return Symmetry::upper_symmetric;
-  return from_hermitian <= rounding ? Symmetry::upper_hermitian : Symmetry::general;
+  if (ranks.max(from_symmetric) <= rounding) return Symmetry::upper_symmetric;
+  return ranks.max(from_hermitian) <= rounding ? Symmetry::upper_hermitian : Symmetry::general;
 }
 
 Matrix from_upper_triangle(Matrix matrix) {

@@ -11,7 +11,8 @@ class UpdateQueue;
 // How many right-hand sides share one pass over a matrix, if there are several.
 constexpr int batch_right_hand_sides = 4;
 
-// A shared handle to a vector on the device, or to several right-hand sides that follow each other in memory.
+// A shared handle to a vector on the device, or to several right-hand sides that follow each other in memory. After a
+// deferred error, a new one has its length but no memory, and all downloads give NaN.
 class Vector {
  public:
   Vector() = default;

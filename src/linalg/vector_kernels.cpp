@@ -55,18 +55,6 @@ void multiply_entries(const Device &device, int size, const Scalars &x, const Sc
   kernel.launch(kernel.cover(size), size, x, y, w);
 }
 
-void gather(const Device &device, const Buffer<int> &index, const Scalars &x, const Scalars &w) {
-  const auto size = static_cast<int>(index.size());
-  Kernel &kernel = kernel_for(device, w, "gather");
-  kernel.launch(kernel.cover(size), size, index, x, w);
-}
-
-void scatter_add(const Device &device, const Buffer<int> &index, const Scalars &x, const Scalars &w) {
-  const auto size = static_cast<int>(index.size());
-  Kernel &kernel = kernel_for(device, w, "scatter_add");
-  kernel.launch(kernel.cover(size), size, index, x, w);
-}
-
 void combine_and_measure(Reduction &reduction, const Update &update, const Scalars &partner) {
   Kernel &kernel = kernel_for(reduction.device(), update.target, "combine_and_measure");
   const Grid grid = reduction.prepare(kernel, update.size, update.target.field());

@@ -28,8 +28,6 @@ namespace vector_kernels {
 void combine(const Device &device, const Update &update);
 void add_many(const Device &device, int size, const std::vector<ScaledArray> &terms, const Scalars &w);
 void multiply_entries(const Device &device, int size, const Scalars &x, const Scalars &y, const Scalars &w);
-void gather(const Device &device, const Buffer<int> &index, const Scalars &x, const Scalars &w);
-void scatter_add(const Device &device, const Buffer<int> &index, const Scalars &x, const Scalars &w);
 
 // These leave their results for reduction.fetch().
 

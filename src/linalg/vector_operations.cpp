@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/deferred_errors.hpp"
 #include "base/error.hpp"
 #include "linalg/update_queue.hpp"
 
@@ -19,55 +20,46 @@ const Scalars &values_like(const Vector &model, const Vector &operand) {
 
 const Scalars &values_of(const Vector &vector) { return values_like(vector, vector); }
 
-// The values of a vector that must have one entry for each index.
-const Scalars &indexed_values(const Buffer<int> &index, const Vector &vector) {
-  if (index.size() != static_cast<std::size_t>(vector.size())) {
-    throw Error(Cause::argument,
-                concat("A vector of ", vector.size(), " entries cannot have ", index.size(), " indices"));
-  }
-  return values_of(vector);
-}
-
 ScaledArray scaled_array(const Term &term, const Vector &model) {
   if (!term.vector || term.factor == 0.0) return {};
   return {term.factor, values_like(model, term.vector)};
 }
 
 std::array<Complex, 2> dot_and_norm_sums(const Vector &x, const Scalars &y, Conjugate conjugate) {
-  Reduction &reduction = x.queue().reduction();
-  vector_kernels::dot_and_norm(reduction, x.size(), values_of(x), y, conjugate);
-  reduction.fetch();
-  return reduction.sums();
+  return attempt_or(std::array<Complex, 2>{NAN, NAN}, [&] {
+    Reduction &reduction = x.queue().reduction();
+    vector_kernels::dot_and_norm(reduction, x.size(), values_of(x), y, conjugate);
+    reduction.fetch();
+    return reduction.sums();
+  });
 }
 
 }  // namespace
 
 void combine(const std::array<Term, 3> &terms, const Vector &w, Complex constant) {
-  w.queue().push({values_of(w),
-                  w.size(),
-                  constant,
-                  {scaled_array(terms[0], w), scaled_array(terms[1], w), scaled_array(terms[2], w)}});
+  attempt([&] {
+    w.queue().push({values_of(w),
+                    w.size(),
+                    constant,
+                    {scaled_array(terms[0], w), scaled_array(terms[1], w), scaled_array(terms[2], w)}});
+  });
 }
 
 void add_many(const std::vector<Term> &terms, const Vector &w) {
   std::vector<ScaledArray> arrays(terms.size());
   for (std::size_t k = 0; k < terms.size(); ++k) arrays[k] = scaled_array(terms[k], w);
-  vector_kernels::add_many(w.queue().device(), w.size(), arrays, values_of(w));
+  attempt([&] { vector_kernels::add_many(w.queue().device(), w.size(), arrays, values_of(w)); });
 }
 
 void multiply_entries(const Vector &x, const Vector &y, const Vector &w) {
-  vector_kernels::multiply_entries(w.queue().device(), w.size(), values_like(w, x), values_like(w, y), values_of(w));
+  attempt([&] {
+    vector_kernels::multiply_entries(w.queue().device(), w.size(), values_like(w, x), values_like(w, y), values_of(w));
+  });
 }
 
-void gather(const Buffer<int> &index, const Vector &x, const Vector &w) {
-  vector_kernels::gather(w.queue().device(), index, values_of(x), indexed_values(index, w));
+double squared_norm(const Vector &x) {
+  return attempt_or<double>(NAN, [&] { return x.queue().squared_norm(values_of(x), x.size()); });
 }
-
-void scatter_add(const Buffer<int> &index, const Vector &x, const Vector &w) {
-  vector_kernels::scatter_add(w.queue().device(), index, indexed_values(index, x), values_of(w));
-}
-
-double squared_norm(const Vector &x) { return x.queue().squared_norm(values_of(x), x.size()); }
 
 Complex sum(const Vector &x) { return dot_and_norm_sums(x, Scalars(), Conjugate::no)[0]; }
 
@@ -82,14 +74,16 @@ Complex dot(const Vector &x, const Vector &y, Conjugate conjugate) {
 std::vector<Complex> dot_many(const Vector &x, const std::vector<Vector> &others, Conjugate conjugate) {
   std::vector<Scalars> arrays(others.size());
   for (std::size_t k = 0; k < others.size(); ++k) arrays[k] = values_like(x, others[k]);
-  Reduction &reduction = x.queue().reduction();
-  vector_kernels::dot_many(reduction, x.size(), values_of(x), arrays, conjugate);
-  reduction.fetch();
   std::vector<Complex> products;
-  for (std::size_t round = 0; 2 * round < others.size(); ++round) {
-    for (const Complex product : reduction.sums(round)) products.push_back(product);
-  }
-  products.resize(others.size());
+  attempt([&] {
+    Reduction &reduction = x.queue().reduction();
+    vector_kernels::dot_many(reduction, x.size(), values_of(x), arrays, conjugate);
+    reduction.fetch();
+    for (std::size_t round = 0; 2 * round < others.size(); ++round) {
+      for (const Complex product : reduction.sums(round)) products.push_back(product);
+    }
+  });
+  products.resize(others.size(), NAN);
   return products;
 }
 
@@ -99,12 +93,14 @@ DotAndNorm dot_and_norm(const Vector &x, const Vector &y) {
 }
 
 Magnitudes magnitudes(const Vector &x) {
-  Reduction &reduction = x.queue().reduction();
-  vector_kernels::magnitudes(reduction, x.size(), values_of(x));
-  reduction.fetch();
-  const double total = reduction.sums(0)[0].real();
-  // A maximum passes over NaN, which the sum does not.
-  return {total, std::isnan(total) ? total : reduction.maxima(1)[0]};
+  return attempt_or(Magnitudes{HUGE_VAL, HUGE_VAL}, [&] {
+    Reduction &reduction = x.queue().reduction();
+    vector_kernels::magnitudes(reduction, x.size(), values_of(x));
+    reduction.fetch();
+    const double total = reduction.sums(0)[0].real();
+    // A maximum passes over NaN, which the sum does not.
+    return Magnitudes{total, std::isnan(total) ? total : reduction.maxima(1)[0]};
+  });
 }
 
 void reset_prediction(const Device &device) {

@@ -1,4 +1,5 @@
-// Operations on vectors of one length and one right-hand side. They throw if the lengths differ.
+// Operations on vectors of one length and one right-hand side. They throw if the lengths differ. After a deferred error
+// they do nothing, and their results are not finite.
 #pragma once
 #include "linalg/vector.hpp"
 #include "linalg/vector_kernels.hpp"
@@ -18,10 +19,6 @@ inline void copy(const Vector &x, const Vector &w) { combine({Term{1, x}}, w); }
 void add_many(const std::vector<Term> &terms, const Vector &w);
 // w_i = x_i y_i
 void multiply_entries(const Vector &x, const Vector &y, const Vector &w);
-// w_i = x at index_i. x may have any length.
-void gather(const Buffer<int> &index, const Vector &x, const Vector &w);
-// w at index_i += x_i. w may have any length, and no index may occur twice.
-void scatter_add(const Buffer<int> &index, const Vector &x, const Vector &w);
 
 double squared_norm(const Vector &x);
 Complex sum(const Vector &x);

@@ -1,23 +1,16 @@
-// Agreement among the ranks.
+// Agreement among the ranks of a communicator.
 #pragma once
-#include <functional>
-#include <optional>
-
-#include "petsc/errors.hpp"
+#include "petsc/mpi_ranks.hpp"
 
 namespace gpupc {
 
-struct Message {
-  std::string text;
-  int kind = 0;  // for the caller to define
-};
-
-// The message of the lowest rank that has one.
-std::optional<Message> first_message(MPI_Comm comm, const std::optional<Message> &own);
-
-bool on_any_rank(MPI_Comm comm, bool own);
+inline bool on_any_rank(MPI_Comm comm, bool own) { return mpi_ranks(comm)->any(own); }
 
 // Runs `body`, which must not communicate, on every rank. If it throws on one, this throws on all.
-void on_all_ranks(MPI_Comm comm, const std::function<void()> &body);
+inline void on_all_ranks(MPI_Comm comm, const std::function<void()> &body) { mpi_ranks(comm)->together(body); }
+
+// Runs an iteration, or a part of one. If the device fails on one rank, this throws on all, once the body has ended.
+// base/deferred_errors.hpp says how it gets there.
+void iterate_on_all_ranks(MPI_Comm comm, const std::function<void()> &body);
 
 }  // namespace gpupc

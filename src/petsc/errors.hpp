@@ -6,7 +6,10 @@
 namespace gpupc {
 
 // An error that PETSc has been told of.
-struct PetscFailure {
+struct PetscFailure : std::exception {
+  explicit PetscFailure(PetscErrorCode own_code) : code(own_code) {}
+  const char *what() const noexcept override { return "PETSc raised an error"; }
+
   PetscErrorCode code;
 };
 

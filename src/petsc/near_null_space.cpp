@@ -105,18 +105,25 @@ NearNullSpace::Modes NearNullSpace::rigid_body_modes(PetscInt rows, int block_si
   return modes;
 }
 
-const Vector &NearNullSpace::modes(const Device &device, Mat matrix, int block_size) {
+const Vector &NearNullSpace::modes(const Device &device, Mat matrix, int block_size, Ranks &ranks) {
   MatNullSpace space = space_of(matrix, block_size);
   PetscObjectId id = 0;
   PetscInt rows = 0;
   if (space) check(PetscObjectGetId(as_object(space), &id));
   check(MatGetLocalSize(matrix, &rows, nullptr));
   const std::tuple source{id, rows, block_size};
-  if (made_for_ == source) return modes_;
+  if (!ranks.any(made_for_ != source)) return modes_;
 
   Modes found = rigid_body_modes(rows, block_size);
   if (found.empty()) found = modes_of(space, rows);
-  const bool constants = found.empty() || rows == 0 || (block_size == 1 && found.size() == 1 && is_constant(found[0]));
+  // A rank without rows may have been given no coordinates.
+  const auto count = static_cast<std::size_t>(ranks.max(rows > 0 ? static_cast<double>(found.size()) : 0));
+  if (rows == 0) found.resize(count);
+  if (found.size() != count) {
+    throw Error(Cause::argument, concat("The near null space or the coordinates give ", found.size(),
+                                        " modes on this rank, but ", count, " on another"));
+  }
+  const bool constants = count == 0 || (block_size == 1 && count == 1 && !ranks.any(!is_constant(found[0])));
   modes_ = constants ? Vector() : upload(device, found);
   made_for_ = source;
   return modes_;

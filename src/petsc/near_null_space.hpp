@@ -1,6 +1,7 @@
 #pragma once
 #include <optional>
 
+#include "linalg/parallel/ranks.hpp"
 #include "linalg/vector.hpp"
 #include "petsc/objects.hpp"
 
@@ -14,8 +15,8 @@ class NearNullSpace {
   // As PCSetCoordinates gives them. They are copied; null drops them.
   void set_coordinates(PetscInt dimension, PetscInt points, const PetscReal *coordinates);
   // This rank's rows, with a right-hand side for each mode; empty if the modes are the constants. It is the same memory
-  // for as long as its source stays.
-  const Vector &modes(const Device &device, Mat matrix, int block_size);
+  // for as long as its source stays. Collective.
+  const Vector &modes(const Device &device, Mat matrix, int block_size, Ranks &ranks);
   void drop_device_copy();
 
  private:

@@ -7,8 +7,8 @@
 namespace gpupc {
 namespace {
 
-std::vector<PetscInt> distinct_columns(const std::vector<OffDiagonal::Entry> &entries) {
-  std::vector<PetscInt> columns(entries.size());
+std::vector<GlobalIndex> distinct_columns(const std::vector<OffDiagonal::Entry> &entries) {
+  std::vector<GlobalIndex> columns(entries.size());
   std::transform(entries.begin(), entries.end(), columns.begin(), [](const auto &entry) { return entry.column; });
   std::sort(columns.begin(), columns.end());
   columns.erase(std::unique(columns.begin(), columns.end()), columns.end());

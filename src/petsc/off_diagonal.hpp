@@ -1,6 +1,7 @@
 // Off-diagonal parts that PETSc does not hand out as a matrix.
 #pragma once
 #include "linalg/host_matrix.hpp"
+#include "linalg/parallel/ranks.hpp"
 #include "petsc/objects.hpp"
 
 namespace gpupc {
@@ -20,7 +21,7 @@ struct OffDiagonal {
 
   HostMatrix host() const { return {pattern.view(), BlockShape::square(1), petsc_field, values.data()}; }
 
-  std::vector<PetscInt> ghosts;  // the global index of each column
+  std::vector<GlobalIndex> ghosts;  // the global index of each column
   HostPattern pattern;
   std::vector<PetscScalar> values;
 };

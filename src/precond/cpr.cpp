@@ -1,14 +1,12 @@
 #include "precond/cpr.hpp"
 
 #include "base/phase.hpp"
-#include "device/reduction.hpp"
 #include "linalg/matrix_product.hpp"
+#include "precond/decoupling.hpp"
 #include "precond/jacobi.hpp"
 
 namespace gpupc {
 namespace {
-
-constexpr std::string_view kernel_file = "precond/cpr";
 
 void require_cells(const Matrix &a, const CprParameters &parameters) {
   const int block_size = a.block.rows;
@@ -26,41 +24,6 @@ void require_cells(const Matrix &a, const CprParameters &parameters) {
     throw Error(Cause::argument,
                 concat("There are ", parameters.weights.size(), " weights for ", a.shape().rows, " rows"));
   }
-}
-
-// The pressure diffuses, so neighbours follow each other. Saturations are carried downstream only.
-int find_pressure(const Matrix &a, const Scalars &inverse_diagonal) {
-  const int rows = a.pattern->rows();
-  Kernel &kernel = a.device().kernel(kernel_file, a.config(), "measure_diffusion");
-  Reduction reduction(a.device());
-  const Grid grid = reduction.prepare(kernel, rows, a.values.field(), a.block.rows);
-  kernel.launch(grid, rows, a.arguments(), inverse_diagonal, reduction.partial_results());
-  reduction.fetch();
-  int best = 0;
-  for (int k = 1; k < a.block.rows; ++k) {
-    if (reduction.sums(k)[0].real() > reduction.sums(best)[0].real()) best = k;
-  }
-  return best;
-}
-
-struct Decoupling {
-  Matrix weights, unit, columns, pressure;
-};
-
-// Without `given_weights` or an `inverse_diagonal` the weights are all 1.
-Decoupling decouple(const Matrix &a, int pressure_index, const Vector &given_weights, const Scalars &inverse_diagonal,
-                    const SharedPattern &identity) {
-  const Field field = a.values.field();
-  const int rows = a.pattern->rows(), size = a.block.rows;
-  Decoupling result{Matrix::allocate(identity, {1, size}, field), Matrix::allocate(identity, {size, 1}, field),
-                    Matrix::allocate(a.pattern, {size, 1}, field), Matrix::allocate(a.pattern, {1, 1}, field)};
-  Kernel &weigh = a.device().kernel(kernel_file, a.config(), "find_weights");
-  weigh.launch(weigh.cover(rows), rows, pressure_index, given_weights.values(), inverse_diagonal, result.weights.values,
-               result.unit.values);
-  Kernel &extract = a.device().kernel(kernel_file, a.config(), "extract_pressure");
-  extract.launch(extract.cover(a.pattern->entries()), rows, a.arguments(), pressure_index, result.weights.values,
-                 result.columns.values, result.pressure.values);
-  return result;
 }
 
 }  // namespace
@@ -86,19 +49,22 @@ void Cpr::keep_levels(int count) {
   if (count == 1) pressure_.reset();
 }
 
-std::optional<std::string> Cpr::set_up_pressure_stage(const Matrix &a) {
+std::optional<std::string> Cpr::set_up_pressure_stage(DistributedMatrix a) {
+  if (a.diagonal.stored != Symmetry::general) a.diagonal = copy_on(a.diagonal.pattern->symmetrized_upper(), a.diagonal);
   if (!pressure_) pressure_.emplace(device_);
   PressureStage &stage = *pressure_;
-  Matrix pressure;
+  DistributedMatrix pressure;
   {
     const PhaseScope phase(Phase::decouple);
     if (!stage.index) stage.index = parameters_.settings.pressure_index;
     const bool quasi_impes = !parameters_.weights && parameters_.settings.weighting == Weighting::quasi_impes;
     Jacobi jacobi(device_);
-    if ((quasi_impes || !stage.index) && jacobi.set_up(a)) return "a diagonal block is singular";
+    if ((quasi_impes || !stage.index) && on_any_rank(*ranks_of(a.halo), jacobi.set_up(a.diagonal))) {
+      return "a diagonal block is singular";
+    }
     if (!stage.index) stage.index = find_pressure(a, jacobi.inverse_diagonal());
     if (!stage.identity) {
-      const int rows = a.pattern->rows();
+      const int rows = a.diagonal.pattern->rows();
       stage.identity = Pattern::upload(device_, build_pattern(rows, rows, [](int row, auto emit) { emit(row); }));
     }
     const Decoupling parts = decouple(a, *stage.index, parameters_.weights,
@@ -114,15 +80,12 @@ std::optional<std::string> Cpr::set_up_pressure_stage(const Matrix &a) {
   return std::nullopt;
 }
 
-std::optional<Failure> Cpr::build(const Probe &probe, const Recipe &recipe) {
-  const Matrix &a = probe.matrix();
-  require_cells(a, parameters_);
-  block_size_ = a.block.rows;
+std::optional<Failure> Cpr::build(const Input &input, const Recipe &recipe) {
+  require_cells(input.parts.diagonal, parameters_);
+  block_size_ = input.parts.diagonal.block.rows;
   whole_.set_parameters(with_care(parameters_.isai, recipe.care));
-  if (const std::optional<Failure> failure = whole_.set_up(probe)) return failure;
-  if (recipe.most_levels > 1) {
-    obstacle_ = set_up_pressure_stage(a.stored == Symmetry::general ? a : copy_on(a.pattern->symmetrized_upper(), a));
-  }
+  if (const std::optional<Failure> failure = on_any_rank(input.ranks(), whole_.set_up(input.diagonal))) return failure;
+  if (recipe.most_levels > 1) obstacle_ = set_up_pressure_stage(input.parts);
   if (recipe.most_levels == 1 || obstacle_) pressure_.reset();
   return std::nullopt;
 }

@@ -41,20 +41,20 @@ class Cpr final : public Multilevel {
     std::optional<int> index;
     SharedPattern identity;
     Amg multigrid;
-    MatrixOperator weights;  // from the equations to the pressure's
-    MatrixOperator unit;     // from the pressure to the unknowns
-    MatrixOperator columns;  // the matrix times that
+    MatrixOperator weights;       // from the equations to the pressure's
+    MatrixOperator unit;          // from the pressure to the unknowns
+    DistributedOperator columns;  // the matrix times that
     WorkVector right_side, solution, residual;
   };
 
-  std::optional<Failure> build(const Probe &probe, const Recipe &recipe) override;
+  std::optional<Failure> build(const Input &input, const Recipe &recipe) override;
   int levels_built() const override { return pressure_ ? 2 : 1; }
   void keep_levels(int count) override;
   void forget_coarsening() override { pressure_.reset(); }
   void describe_levels(Report &report) const override;
 
   // Returns why there can be none.
-  std::optional<std::string> set_up_pressure_stage(const Matrix &a);
+  std::optional<std::string> set_up_pressure_stage(DistributedMatrix a);
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
 
   Device device_;

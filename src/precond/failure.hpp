@@ -7,9 +7,10 @@ namespace gpupc {
 
 // Why a set-up gave no preconditioner. It is an outcome, not an error: the next matrix may be good.
 struct Failure {
-  enum class Kind { zero_pivot, nonfinite_entry, overflow, missing_diagonal };
+  enum class Kind { zero_pivot, overflow, nonfinite_entry, missing_diagonal };  // ever graver
   Kind kind;
-  int row;  // of scalars, in the caller's numbering
+  int row;                                    // of scalars, in the caller's numbering
+  static constexpr int on_another_rank = -1;  // in the place of the row
 
   // No other factorization would do better.
   bool is_in_the_matrix() const { return kind == Kind::missing_diagonal || kind == Kind::nonfinite_entry; }

@@ -7,9 +7,8 @@
 namespace gpupc {
 namespace {
 
-PivotStatus invert_diagonal(const Matrix &a, double least_dominance, const Scalars &inverse_diagonal) {
+PivotStatus invert_diagonal(const Matrix &a, int rows, double least_dominance, const Scalars &inverse_diagonal) {
   const PhaseScope phase(Phase::factor);
-  const int rows = a.pattern->rows();
   const DeviceStatus status(a.device(), PIVOT_STATUS_SLOTS);
   Kernel &kernel = a.device().kernel("precond/jacobi", a.config(), "invert_diagonal");
   kernel.launch(kernel.cover(rows), rows, a.arguments(), least_dominance, pivot_rule(), inverse_diagonal,
@@ -23,13 +22,13 @@ void JacobiParameters::describe(Report &report) const {
   report.add_line("inverses of the diagonal blocks, in ", name_of(storage), " precision");
 }
 
-std::optional<Failure> Jacobi::set_up(const Matrix &a) {
+std::optional<Failure> Jacobi::set_up(const Matrix &a, int rows) {
   block_size_ = a.block.rows;
   stored_.reset();
   halves_.reset();
   if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
-  device_.reserve_blocks(inverse_diagonal_, a.config(), a.pattern->rows());
-  const PivotStatus pivots = invert_diagonal(a, parameters_.least_dominance, inverse_diagonal_);
+  device_.reserve_blocks(inverse_diagonal_, a.config(), rows);
+  const PivotStatus pivots = invert_diagonal(a, rows, parameters_.least_dominance, inverse_diagonal_);
   if (auto failure = pivots.failure(block_size_)) return failure;
   const auto pack = [&](const Packing &packing) { applied_.set_up(inverse_diagonal_, block_size_, {}, packing); };
   stored_ = pack_within_range(device_, parameters_.storage, pack).precision;

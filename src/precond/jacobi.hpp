@@ -18,7 +18,9 @@ class Jacobi final : public Preconditioner {
 
   // For the next set-up.
   void set_parameters(const JacobiParameters &parameters) { parameters_ = parameters; }
-  std::optional<Failure> set_up(const Matrix &a) override;
+  std::optional<Failure> set_up(const Matrix &a) override { return set_up(a, a.pattern->rows()); }
+  // For the first so many block rows.
+  std::optional<Failure> set_up(const Matrix &a, int rows);
   void describe(Report &report) const override;
   Shape shape() const override { return applied_.shape(); }
   Cost cost() const override { return applied_.cost(); }

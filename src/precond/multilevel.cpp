@@ -6,10 +6,14 @@
 //
 // New values keep the choice, the aggregates and the patterns while all levels can be built with them, and the first
 // few iterations gain about as much as they did.
+//
+// All ranks decide alike, since they decide only on figures that they have reduced.
 #include "precond/multilevel.hpp"
 
 #include <cmath>
 #include <iomanip>
+
+#include "linalg/nonfinite.hpp"
 
 namespace gpupc {
 namespace {
@@ -52,10 +56,7 @@ AutomaticIluParameters with_care(AutomaticIluParameters isai, Care care) {
 // One search for the best candidate.
 class Multilevel::Contest {
  public:
-  Contest(Multilevel &method, const Probe &probe)
-      : method_(method),
-        probe_(probe),
-        goal_(probe.matrix().values.bytes() <= small_matrix_bytes ? goal_if_small : goal_if_large) {}
+  Contest(Multilevel &method, const Input &input) : method_(method), input_(input), goal_(goal_for(input)) {}
 
   std::optional<Failure> run() {
     std::optional<Failure> failure = build({Care::fast, Units::given});
@@ -90,6 +91,11 @@ class Multilevel::Contest {
     double work;
   };
 
+  static Goal goal_for(const Input &input) {
+    const std::size_t bytes = input.parts.diagonal.values.bytes() + input.parts.off_diagonal.values.bytes();
+    return input.ranks().sum(static_cast<double>(bytes)) <= small_matrix_bytes ? goal_if_small : goal_if_large;
+  }
+
   static std::string name_of(const Recipe &recipe) {
     if (recipe.most_levels == 1) return recipe.care == Care::fast ? "the smoother alone" : "gpuisai alone";
     return concat(recipe.most_levels, " levels with ", recipe.care == Care::fast ? "fast" : "careful", " smoothers",
@@ -108,7 +114,7 @@ class Multilevel::Contest {
   }
 
   std::optional<Failure> build(const Recipe &recipe) {
-    const std::optional<Failure> failure = method_.build_and_use(probe_, recipe);
+    const std::optional<Failure> failure = method_.build_and_use(input_, recipe);
     built_ = {recipe.care, recipe.units, method_.levels_in_use_};
     return failure;
   }
@@ -122,7 +128,7 @@ class Multilevel::Contest {
     const double worthwhile = best_ ? best_->work / work_per_iteration(recipe) : HUGE_VAL;
     const double limit = has_no_rival ? early_iterations : std::min<double>(most_iterations, worthwhile);
     Trial trial;
-    trial.last = probe_.solve(method_, [&](const ProbeError &now) {
+    trial.last = input_.whole.solve(method_, [&](const ProbeError &now) {
       if (now.iterations <= early_iterations) trial.early = now;
       return now.mean <= goal_.residual || now.iterations >= limit;
     });
@@ -139,37 +145,44 @@ class Multilevel::Contest {
     method_.chosen_ = recipe;
     method_.when_chosen_ = best_->trial.early;
     method_.reasons_.add_line("chosen: ", name_of(recipe));
-    if (recipe.care != built_.care || recipe.units != built_.units) return method_.build_and_use(probe_, recipe);
+    if (recipe.care != built_.care || recipe.units != built_.units) return method_.build_and_use(input_, recipe);
     method_.keep_levels(recipe.most_levels);
     method_.levels_in_use_ = recipe.most_levels;
     return std::nullopt;
   }
 
   Multilevel &method_;
-  const Probe &probe_;
+  const Input &input_;
   Goal goal_;
   Recipe built_;  // with the levels that came of it
   std::optional<Result> best_;
 };
 
-std::optional<Failure> Multilevel::build_and_use(const Probe &probe, const Recipe &recipe) {
+std::optional<Failure> Multilevel::on_any_rank(Ranks &ranks, const std::optional<Failure> &own) {
+  const auto gravest = static_cast<int>(ranks.max(own ? static_cast<int>(own->kind) : -1));
+  if (gravest < 0) return std::nullopt;
+  const auto kind = static_cast<Failure::Kind>(gravest);
+  return Failure{kind, own && own->kind == kind ? own->row : Failure::on_another_rank};
+}
+
+std::optional<Failure> Multilevel::build_and_use(const Input &input, const Recipe &recipe) {
   levels_in_use_ = 0;
-  const std::optional<Failure> failure = build(probe, recipe);
+  const std::optional<Failure> failure = build(input, recipe);
   if (!failure) levels_in_use_ = levels_built();
   return failure;
 }
 
-bool Multilevel::choice_still_holds(const Probe &probe) {
-  if (probe.matrix().pattern != std::exchange(chosen_for_, nullptr)) return false;
+bool Multilevel::choice_still_holds(const Input &input) {
+  if (input.ranks().any(input.whole.matrix().pattern != std::exchange(chosen_for_, nullptr))) return false;
   const auto reject = [&](const std::string &evidence) {
     reasons_ = {};
     reasons_.add_line("built anew, as the old levels ", evidence);
     return false;
   };
-  if (build_and_use(probe, chosen_) || levels_built() != chosen_.most_levels) {
+  if (build_and_use(input, chosen_) || levels_built() != chosen_.most_levels) {
     return reject("did not suit the new values");
   }
-  const ProbeError now = probe.solve(*this, [&](const ProbeError &error) {
+  const ProbeError now = input.whole.solve(*this, [&](const ProbeError &error) {
     return error.iterations >= when_chosen_.iterations || error.mean <= negligible_residual;
   });
   // A system that has become much easier may no longer need the care.
@@ -179,19 +192,29 @@ bool Multilevel::choice_still_holds(const Probe &probe) {
       concat("left ", describe_run(now), " on new values, and not ", std::setprecision(2), when_chosen_.mean));
 }
 
-std::optional<Failure> Multilevel::set_up(const Matrix &a) {
-  Probe probe(a);
-  probe.find_symmetry();
-  if (std::exchange(block_, a.block) != a.block) forget_choice();
-  if (a.pattern != chosen_for_) reasons_ = {};
-  if (choice_still_holds(probe)) {
+std::optional<Failure> Multilevel::set_up(const DistributedMatrix &a) {
+  std::optional<Probe> of_diagonal;
+  if (a.halo) {
+    std::optional<Failure> own;
+    if (const std::optional<int> row = find_nonfinite_row(a.off_diagonal)) own = {Failure::Kind::nonfinite_entry, *row};
+    if (const std::optional<Failure> failure = on_any_rank(*ranks_of(a.halo), own)) return failure;
+    of_diagonal.emplace(a.diagonal).find_symmetry();
+  }
+  Probe of_whole(overlapper_.overlap(a));
+  of_whole.find_symmetry();
+  const Input input{a, of_whole, of_diagonal ? *of_diagonal : of_whole};
+  const SharedPattern &pattern = of_whole.matrix().pattern;
+
+  if (std::exchange(block_, a.diagonal.block) != a.diagonal.block) forget_choice();
+  if (pattern != chosen_for_) reasons_ = {};
+  if (choice_still_holds(input)) {
     ++set_ups_since_choice_;
   } else {
     set_ups_since_choice_ = 0;
     forget_coarsening();
-    if (const std::optional<Failure> failure = Contest(*this, probe).run()) return failure;
+    if (const std::optional<Failure> failure = Contest(*this, input).run()) return failure;
   }
-  chosen_for_ = a.pattern;
+  chosen_for_ = pattern;
   return std::nullopt;
 }
 

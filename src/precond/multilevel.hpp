@@ -20,7 +20,9 @@ AutomaticIluParameters with_care(AutomaticIluParameters isai, Care care);
 // A preconditioner that puts coarse levels under gpuisai, and decides how many of them help. multilevel.cpp says how.
 class Multilevel : public Preconditioner {
  public:
-  std::optional<Failure> set_up(const Matrix &a) final;
+  std::optional<Failure> set_up(const Matrix &a) final { return set_up(DistributedMatrix{a}); }
+  // Collective, within Ranks::together, and so are the applications from then on. A failure is one on all ranks.
+  std::optional<Failure> set_up(const DistributedMatrix &a);
   void describe(Report &report) const final;
 
  protected:
@@ -29,6 +31,18 @@ class Multilevel : public Preconditioner {
     Units units = Units::given;
     int most_levels = INT_MAX;
   };
+
+  // The matrix of a set-up. On a single rank the two probes are one.
+  struct Input {
+    const DistributedMatrix &parts;
+    const Probe &whole;
+    const Probe &diagonal;  // of this rank's block, for its smoother
+
+    Ranks &ranks() const { return whole.overlapped().ranks(); }
+  };
+
+  // The gravest kind of failure that any rank has.
+  static std::optional<Failure> on_any_rank(Ranks &ranks, const std::optional<Failure> &own);
 
   // Makes the next set-up choose anew.
   void forget_choice() { chosen_for_.reset(); }
@@ -44,8 +58,8 @@ class Multilevel : public Preconditioner {
   class Contest;
 
   // Sets up as many levels as the recipe and the matrix allow, with the aggregates that it has. It fails only if the
-  // finest level does.
-  virtual std::optional<Failure> build(const Probe &probe, const Recipe &recipe) = 0;
+  // finest level does. Collective.
+  virtual std::optional<Failure> build(const Input &input, const Recipe &recipe) = 0;
   virtual int levels_built() const = 0;
   virtual void keep_levels(int count) = 0;
   // Drops all that build() keeps of earlier values.
@@ -55,10 +69,12 @@ class Multilevel : public Preconditioner {
   virtual bool can_balance() const { return false; }
   virtual void describe_levels(Report &report) const = 0;
 
+  bool communicates() const final { return true; }
   void do_apply_half(Half half, const Vector &x, const Vector &y) final;
-  std::optional<Failure> build_and_use(const Probe &probe, const Recipe &recipe);
-  bool choice_still_holds(const Probe &probe);
+  std::optional<Failure> build_and_use(const Input &input, const Recipe &recipe);
+  bool choice_still_holds(const Input &input);
 
+  Overlapper overlapper_;
   int levels_in_use_ = 0;
   Report reasons_;
 

@@ -1,6 +1,7 @@
 #pragma once
 #include <optional>
 
+#include "base/deferred_errors.hpp"
 #include "linalg/operator.hpp"
 #include "precond/failure.hpp"
 #include "precond/report.hpp"
@@ -23,7 +24,7 @@ class Preconditioner : public Operator {
 
   void apply_half(Half half, const Vector &x, const Vector &y) {
     require_fitting(x, y, Transpose::no);
-    do_apply_half(half, x, y);
+    attempt([&] { do_apply_half(half, x, y); });
   }
 
  private:

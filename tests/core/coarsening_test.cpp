@@ -88,7 +88,7 @@ TEST(SmallTentative, IsOrthonormalAndReproducesTheModes) {
     const Values modes = random.values(field, rows * block_size * count);
     const Tentative tentative =
         tentative_prolongator(a.matrix, Pattern::upload(device(), pattern_of(membership, rows, 4)),
-                              device().upload(std::vector<std::uint16_t>(rows, 7)), to_vector(modes, field, count));
+                              device().upload(std::vector<int>(rows, 7)), to_vector(modes, field, count));
     const Entries t = entries_of(tentative.matrix);
     EXPECT_LT(relative_error(t.times(values_of(tentative.coarse_modes)), modes), 1e-14);
     Entries projector{{4 * count, 4 * count}, {}};
@@ -120,14 +120,14 @@ TEST(SmallTransfer, IsSmoothedByTheFilteredMatrixAndItsTranspose) {
     const auto coarsening =
         std::get<Coarsening>(Coarsening::find(a, Symmetry::general, {}, {threshold, steps}, device()));
     const Transfer transfer = coarsening.transfer_for(a, {jacobi.inverse_diagonal(), radius});
-    Entries right = entries_of(coarsening.tentative().matrix), left = right;
+    Entries right = entries_of(coarsening.tentative()), left = right;
     for (int step = 0; step < steps; ++step) {
       right = jacobi_step(entries, edges, damping) * right;
       left = jacobi_step(entries.transposed(), edges, damping) * left;
     }
     EXPECT_LT(relative_error(entries_of(transfer.prolongator), right), 1e-14);
     EXPECT_LT(relative_error(entries_of(transfer.restriction), left.transposed()), 1e-14);
-    EXPECT_LT(relative_error(entries_of(transfer.coarse), left.transposed() * entries * right), 1e-13);
+    EXPECT_LT(relative_error(entries_of(transfer.coarse.square), left.transposed() * entries * right), 1e-13);
   }
 }
 

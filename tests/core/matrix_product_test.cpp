@@ -6,6 +6,7 @@
 
 #include "device/scan.hpp"
 #include "linalg/pattern_product.hpp"
+#include "linalg/submatrix.hpp"
 #include "reference.hpp"
 
 namespace gpupc::reference {
@@ -90,6 +91,25 @@ TEST(MatrixProduct, TakesAFullRowAndColumn) {
   EXPECT_LT(relative_error(entries_of(multiply(a.matrix, b.matrix)).times(x), a.entries.times(b.entries.times(x))),
             1e-13);
   EXPECT_EQ(places_of(a.matrix.pattern->transposed()->on_host()), arrow);
+}
+
+TEST(SmallSubmatrix, IsARegionThatMayBeAddedToAnotherMatrix) {
+  for (const Field field : {Field::real, Field::complex}) {
+    Random random(7);
+    const Sample a = random_matrix(random, random.places(40, 30, 12), {40, 30}, {2, 3}, field);
+    const Sample b = random_matrix(random, random.places(25, 20, 6), {25, 20}, {2, 3}, field);
+    const Region region{{7, 21}, {11, 14}};
+    Entries within{{42, 42}, {}}, sum = b.entries;
+    for (const auto &[place, value] : a.entries.at) {
+      const int i = place.first - 14, j = place.second - 33;
+      if (i < 0 || i >= 42 || j < 0 || j >= 42) continue;
+      within.at[{i, j}] = value;
+      sum.at[{i, j}] += value;
+    }
+    EXPECT_EQ(entries_of(submatrix(a.matrix, region)).at, within.at);
+    const SharedPattern pattern = pattern_of_sum(*a.matrix.pattern, region, *b.matrix.pattern);
+    EXPECT_EQ(entries_of(sum_on(pattern, a.matrix, region, b.matrix)).at, sum.at);
+  }
 }
 
 }  // namespace

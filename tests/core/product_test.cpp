@@ -1,6 +1,7 @@
 // Sparse products, against a loop over the entries.
 #include "linalg/blocking.hpp"
-#include "linalg/distributed_operator.hpp"
+#include "linalg/matrix_product.hpp"
+#include "linalg/parallel/distributed_operator.hpp"
 #include "linalg/ordering.hpp"
 #include "linalg/vector_operations.hpp"
 #include "opencl_spy.hpp"
@@ -155,55 +156,32 @@ TEST(Product, RefusesVectorsThatDoNotFit) {
   EXPECT_THAT([&] { product.apply(seven, nine, Transpose::yes); }, ThrowsMessage<Error>(HasSubstr("7 x 9 cannot map")));
 }
 
-// Another rank whose entries are fixed.
-class FixedGhosts final : public Exchange {
- public:
-  explicit FixedGhosts(Vector ghosts) : ghosts_(std::move(ghosts)) {}
-  Vector gather_ghosts(const Vector &, const std::function<void()> &meanwhile) override {
-    meanwhile();
-    return ghosts_;
-  }
-  void add_to_owners(const Vector &ghosts, const Vector &, const std::function<void()> &meanwhile) override {
-    meanwhile();
-    received = values_of(ghosts);
-  }
-
-  Values received;
-
- private:
-  Vector ghosts_;
-};
-
-TEST(SmallProduct, OfADistributedMatrixAddsTheGhosts) {
+// On a single rank, the ghosts can only be some of its own nodes. One of them occurs twice.
+TEST(SmallProduct, OfADistributedMatrixIncludesItsGhostColumnsOrRows) {
+  const std::vector<GlobalIndex> ghosts{5, 68, 0, 5};
+  const auto halo = std::make_shared<Halo>(device(), Distribution::of_counts(Ranks::alone(), 70), ghosts);
   Random random(4);
   const Sample own = uneven_matrix({70, 70}, {3, 3}, Field::real);
   const Sample coupling = random_matrix(random, {{0, 1}, {0, 3}, {41, 0}, {69, 3}}, {70, 4}, {3, 3}, Field::real);
-  const Values x = random.values(Field::real, 210), ghosts = random.values(Field::real, 12);
-  DistributedOperator product;
-  product.set_up({own.matrix, coupling.matrix, std::make_shared<FixedGhosts>(to_vector(ghosts, Field::real))});
-  const Vector y = full_of_nan(210, Field::real);
-  product.apply(to_vector(x, Field::real), y);
-  EXPECT_LT(relative_error(values_of(y), plus(own.entries.times(x), 1, coupling.entries.times(ghosts))), rounding);
-}
-
-TEST(SmallProduct, OfATransposedDistributedMatrixSendsTheGhostsShare) {
-  Random random(4);
-  const Sample own = uneven_matrix({70, 70}, {3, 3}, Field::real);
-  const Sample coupling = random_matrix(random, {{0, 1}, {0, 3}, {41, 0}, {69, 3}}, {70, 4}, {3, 3}, Field::real);
-  const Values x = random.values(Field::real, 210);
-  const auto other_rank = std::make_shared<FixedGhosts>(Vector());
-  DistributedOperator product;
-  product.set_up({own.matrix, coupling.matrix, other_rank});
-  const Vector y = full_of_nan(210, Field::real);
-  product.apply(to_vector(x, Field::real), y, Transpose::yes);
-  EXPECT_LT(relative_error(values_of(y), own.entries.transposed().times(x)), rounding);
-  EXPECT_LT(relative_error(other_rank->received, coupling.entries.transposed().times(x)), rounding);
-}
-
-TEST(SmallProduct, AScatterAddsToTheNamedEntriesAlone) {
-  const Vector sum = to_vector({1, 2, 3, 4}, Field::real);
-  scatter_add(device().upload(std::vector{3, 0}), to_vector({10, 20}, Field::real), sum);
-  EXPECT_EQ(values_of(sum), (Values{21, 2, 3, 14}));
+  Entries whole = own.entries;
+  for (const auto &[place, value] : coupling.entries.at) {
+    whole.at[{place.first, 3 * ghosts[place.second / 3] + place.second % 3}] += value;
+  }
+  DistributedOperator with_ghost_columns, with_ghost_rows;
+  with_ghost_columns.set_up({own.matrix, coupling.matrix, halo, Ghosts::columns});
+  with_ghost_rows.set_up({transposed(own.matrix), transposed(coupling.matrix), halo, Ghosts::rows});
+  for (const int count : {1, batch_right_hand_sides}) {
+    const Values x = random.values(Field::real, 210 * count);
+    const auto error = [&](Operator &product, Transpose transpose, const Entries &expected) {
+      const Vector y = to_vector(Values(x.size(), NAN), Field::real, count);
+      product.apply(to_vector(x, Field::real, count), y, transpose);
+      return relative_error(values_of(y), expected.times(x));
+    };
+    EXPECT_LT(error(with_ghost_columns, Transpose::no, whole), rounding);
+    EXPECT_LT(error(with_ghost_columns, Transpose::yes, whole.transposed()), rounding);
+    EXPECT_LT(error(with_ghost_rows, Transpose::no, whole.transposed()), rounding);
+    EXPECT_LT(error(with_ghost_rows, Transpose::yes, whole), rounding);
+  }
 }
 
 // A chain with 2 I on its diagonal and -I / 2 beside it, whose pattern the host has never seen whole.

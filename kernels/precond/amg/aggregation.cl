@@ -1,4 +1,5 @@
-// Aggregates around roots that are more than two strong edges apart. A work-item owns a row.
+// Aggregates around roots that are more than two strong edges apart. A work-item owns a row. Columns beyond the rows
+// are ghosts, which take no part.
 #include "linalg/pattern.clh"
 #include "precond/amg/edge_kind.clh"
 
@@ -17,7 +18,7 @@ INLINE uint priority(uint row) {
 }
 
 // Rows with a strong edge compete. A hub is a root from the start.
-kernel void start_keys(int rows, global const int *start, global const uchar *kind, global const ushort *coupled,
+kernel void start_keys(int rows, global const int *start, global const uchar *kind, global const int *coupled,
                        int longest_row, global uint *key) {
   const long i = get_global_id(0);
   if (i >= rows) return;
@@ -30,10 +31,11 @@ kernel void start_keys(int rows, global const int *start, global const uchar *ki
   key[i] = competes ? priority(i) : NO_ROOT;
 }
 
-INLINE uint highest_around(long i, PATTERN_PARAMETERS(graph), global const uchar *kind, global const uint *key) {
+INLINE uint highest_around(int rows, long i, PATTERN_PARAMETERS(graph), global const uchar *kind,
+                           global const uint *key) {
   uint highest = key[i];
   for (int at = graph_start[i]; at < graph_start[i + 1] && highest != ROOT; ++at) {
-    if (kind[at] == EDGE_STRONG) highest = max(highest, key[graph_column[at]]);
+    if (kind[at] == EDGE_STRONG && graph_column[at] < rows) highest = max(highest, key[graph_column[at]]);
   }
   return highest;
 }
@@ -43,7 +45,7 @@ kernel void spread_keys(int rows, PATTERN_PARAMETERS(graph), global const uchar 
                         int first, global uint *nearby) {
   const long i = get_global_id(0);
   if (i >= rows || (!first && (nearby[i] == ROOT || nearby[i] == NO_ROOT))) return;
-  nearby[i] = highest_around(i, graph_start, graph_column, kind, key);
+  nearby[i] = highest_around(rows, i, graph_start, graph_column, kind, key);
 }
 
 // The highest priority within two edges becomes a root, and rows that near a root give up. *unfinished_round is raised
@@ -55,7 +57,7 @@ kernel void decide_roots(int rows, PATTERN_PARAMETERS(graph), global const uchar
   barrier(CLK_LOCAL_MEM_FENCE);
   const long i = get_global_id(0);
   if (i < rows && key[i] != ROOT && key[i] != NO_ROOT) {
-    const uint highest = highest_around(i, graph_start, graph_column, kind, nearby);
+    const uint highest = highest_around(rows, i, graph_start, graph_column, kind, nearby);
     if (highest == key[i]) {
       key[i] = ROOT;
     } else if (highest == ROOT) {
@@ -87,7 +89,8 @@ kernel void join_neighbours(int rows, PATTERN_PARAMETERS(graph), global const uc
   if (i >= rows) return;
   int aggregate = before[i];
   double heaviest = 0;
-  const int begin = graph_start[i], end = aggregate == NO_AGGREGATE ? graph_start[i + 1] : begin;
+  const int begin = graph_start[i];
+  const int end = aggregate == NO_AGGREGATE ? lower_bound(graph_column, begin, graph_start[i + 1], rows) : begin;
   for (int at = begin; at < end; ++at) {
     const int offered = before[graph_column[at]];
     if (offered == NO_AGGREGATE || offered == aggregate || weight[at] == 0) continue;

@@ -1,4 +1,5 @@
-// Which couplings of a matrix with a symmetric pattern are strong. A work-item owns a block row.
+// Which couplings of a matrix with a symmetric pattern are strong. A work-item owns a block row. The matrix is an
+// OverlappedMatrix, of which only the own rows are computed; what is read of a column j must include the ghosts.
 #include "device/reduction.clh"
 #include "linalg/csr.clh"
 #include "precond/amg/edge_kind.clh"
@@ -21,9 +22,17 @@ kernel void find_scales(int rows, CSR_PARAMETERS(a), global double *scale) {
   }
 }
 
+// For scalars: sign_i = conj(a_ii) / |a_ii|.
+kernel void find_signs(int rows, CSR_PARAMETERS(a), global scalar *sign) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  const scalar diagonal = a_values[find_entry(a_start, a_column, i, i)];
+  sign[i] = conjugate(diagonal) / magnitude(diagonal);
+}
+
 // Bit r of coupled_i says that scalar row r is more than its diagonal, as a Dirichlet row is not. The unknowns of a
 // block may differ in units, so there the columns are scaled too.
-kernel void find_coupled(int rows, CSR_PARAMETERS(a), global const double *scale, global ushort *coupled) {
+kernel void find_coupled(int rows, CSR_PARAMETERS(a), global const double *scale, global int *coupled) {
   const long i = get_global_id(0);
   if (i >= rows) return;
   double sum[BS];
@@ -47,10 +56,9 @@ kernel void find_coupled(int rows, CSR_PARAMETERS(a), global const double *scale
 
 // How much row i depends on j. For scalars it is the part of a_ij that opposes the diagonal's sign, and for blocks the
 // scaled Frobenius norm.
-INLINE double dependence(Csr a, global const double *scale, long i, long j, long at) {
+INLINE double dependence(Csr a, global const double *scale, global const scalar *sign, long i, long j, long at) {
 #if BS == 1
-  const scalar diagonal = a.values[find_entry(a.start, a.column, i, i)];
-  return fmax(-real_part(times(a.values[at], conjugate(diagonal) / magnitude(diagonal))), 0.0);
+  return fmax(-real_part(times(a.values[at], sign[i])), 0.0);
 #else
   double sum = 0;
   for (int e = 0; e < BLOCK; ++e) {
@@ -62,8 +70,8 @@ INLINE double dependence(Csr a, global const double *scale, long i, long j, long
 
 // weight_ij = the mean of the two rows' dependence on each other, or 0 if either is uncoupled. heaviest_i is the row's
 // largest.
-kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale, global const ushort *coupled,
-                        global double *weight, global double *heaviest) {
+kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale, global const scalar *sign,
+                        global const int *coupled, global double *weight, global double *heaviest) {
   const long i = get_global_id(0);
   if (i >= rows) return;
   const Csr a = CSR(a);
@@ -73,7 +81,7 @@ kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale,
     double own = 0;
     if (j != i && coupled[i] && coupled[j]) {
       const int twin = find_entry(a_start, a_column, j, i);
-      own = (dependence(a, scale, i, j, at) + dependence(a, scale, j, i, twin)) / 2;
+      own = (dependence(a, scale, sign, i, j, at) + dependence(a, scale, sign, j, i, twin)) / 2;
     }
     weight[at] = own;
     largest = fmax(largest, own);
@@ -86,7 +94,7 @@ kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale,
 //
 // The prolongator's smoothing keeps the diagonal, the strong edges, the weak ones unless it is `filtered`, and those to
 // uncoupled rows, which add no fill. A hub's row is not smoothed, or all its neighbours' aggregates would be coupled.
-kernel void classify_edges(int rows, PATTERN_PARAMETERS(a), global const ushort *coupled, int longest_row,
+kernel void classify_edges(int rows, PATTERN_PARAMETERS(a), global const int *coupled, int longest_row,
                            global const double *weight, global const double *heaviest, double threshold, int filtered,
                            global uchar *kind) {
   const long i = get_global_id(0);

@@ -9,8 +9,8 @@
 
 // T_i = row i of the modes, or the identity if they are null, with zeros in the uncoupled rows. A work-item owns a
 // block row.
-kernel void fill_tentative(int rows, global const int *t_start, global const ushort *coupled,
-                           global const scalar *modes, global scalar *t_values) {
+kernel void fill_tentative(int rows, global const int *t_start, global const int *coupled, global const scalar *modes,
+                           global scalar *t_values) {
   const long i = get_global_id(0);
   if (i >= rows || t_start[i] == t_start[i + 1]) return;
   for (int e = 0; e < BLOCK; ++e) {
@@ -82,12 +82,11 @@ kernel void orthonormalize(int aggregates, PATTERN_PARAMETERS(members), global c
   }
 }
 
-// Mends the coarse matrix's diagonal where a coarse unknown has no equation. If its column of T is a null vector of the
-// fine matrix, it gets the entry that the fine diagonal alone would give. If that column is zero, it gets the largest
-// of its block's other diagonal entries. A work-item owns an aggregate.
-kernel void mend_diagonal(int aggregates, PATTERN_PARAMETERS(members), global const int *t_start,
-                          global scalar *t_values, PATTERN_PARAMETERS(fine), global const scalar *fine_values,
-                          PATTERN_PARAMETERS(coarse), global scalar *coarse_values) {
+// For each column c of T, two measures: the diagonal entry that the fine diagonal alone would give the coarse matrix,
+// and the squared length. A work-item owns an aggregate, which has all the first and then all the second.
+kernel void measure_columns(int aggregates, PATTERN_PARAMETERS(members), global const int *t_start,
+                            global scalar *t_values, PATTERN_PARAMETERS(fine), global const scalar *fine_values,
+                            global scalar *measures) {
   const long j = get_global_id(0);
   if (j >= aggregates) return;
   const Aggregate own = {members_column + members_start[j], members_start[j + 1] - members_start[j], t_start, t_values};
@@ -105,6 +104,21 @@ kernel void mend_diagonal(int aggregates, PATTERN_PARAMETERS(members), global co
       from_diagonal[e / BLOCK_ROWS] += squared(block[e]) * fine[e % BLOCK_ROWS * (BLOCK_ROWS + 1)];
     }
   }
+  for (int c = 0; c < BLOCK_COLUMNS; ++c) {
+    measures[2 * j * BLOCK_COLUMNS + c] = from_diagonal[c];
+    measures[(2 * j + 1) * BLOCK_COLUMNS + c] = from_real(squared_length[c]);
+  }
+}
+
+// Mends the coarse matrix's diagonal where a coarse unknown has no equation. If its column of T is a null vector of the
+// fine matrix, it gets the entry that the fine diagonal alone would give. If that column is zero, it gets the largest
+// of its block's other diagonal entries. A work-item owns a coarse block row.
+kernel void mend_diagonal(int rows, global const scalar *measures, PATTERN_PARAMETERS(coarse),
+                          global scalar *coarse_values) {
+  const long j = get_global_id(0);
+  if (j >= rows) return;
+  global const scalar *from_diagonal = measures + 2 * j * BLOCK_COLUMNS,
+                      *squared_length = from_diagonal + BLOCK_COLUMNS;
   const long at = find_entry(coarse_start, coarse_column, j, j);
   global scalar *coarse = coarse_values + at * BLOCK_COLUMNS * BLOCK_COLUMNS;
   scalar largest = ZERO;
@@ -114,6 +128,6 @@ kernel void mend_diagonal(int aggregates, PATTERN_PARAMETERS(members), global co
     if (magnitude(*entry) > magnitude(largest)) largest = *entry;
   }
   for (int c = 0; c < BLOCK_COLUMNS; ++c) {
-    if (squared_length[c] == 0) coarse[c * (BLOCK_COLUMNS + 1)] = magnitude(largest) > 0 ? largest : ONE;
+    if (real_part(squared_length[c]) == 0) coarse[c * (BLOCK_COLUMNS + 1)] = magnitude(largest) > 0 ? largest : ONE;
   }
 }

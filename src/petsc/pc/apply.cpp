@@ -3,6 +3,7 @@
 
 #include <petsc/private/vecimpl.h>
 
+#include "petsc/collectives.hpp"
 #include "petsc/locks.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/resident/scope.hpp"
@@ -68,7 +69,8 @@ void apply_to_vector(PC pc, ApplyMode mode, Vec x, Vec y) {
 
 template <ApplyMode mode>
 PetscErrorCode apply(PC pc, Vec x, Vec y) {
-  const PetscErrorCode code = guarded([&] { apply_to_vector(pc, mode, x, y); });
+  const PetscErrorCode code =
+      guarded([&] { iterate_on_all_ranks(comm_of(pc), [&] { apply_to_vector(pc, mode, x, y); }); });
   if (code != PETSC_SUCCESS) drop_locks(x, locks_on(x) - 1);
   return code;
 }
@@ -111,7 +113,7 @@ void apply_to_columns(PC pc, ApplyMode mode, Mat x, Mat y) {
 
 template <ApplyMode mode>
 PetscErrorCode apply_to_matrix(PC pc, Mat x, Mat y) {
-  return guarded([&] { apply_to_columns(pc, mode, x, y); });
+  return guarded([&] { iterate_on_all_ranks(comm_of(pc), [&] { apply_to_columns(pc, mode, x, y); }); });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "petsc/couplings.hpp"
 #include "petsc/near_null_space.hpp"
 #include "petsc/resident/plan.hpp"
 #include "precond/methods.hpp"
@@ -19,10 +20,13 @@ struct Options {
 
 // What set-ups have made. PCReset drops it.
 struct Setup {
-  explicit Setup(const Device &shared) : device(shared.with_own_account()) {}
+  Setup(const Device &shared, std::shared_ptr<Ranks> own_ranks)
+      : device(shared.with_own_account()), ranks(std::move(own_ranks)) {}
 
   Device device;
-  SharedPattern pattern;  // of the last matrix
+  std::shared_ptr<Ranks> ranks;
+  SharedPattern pattern;  // of the last matrix's diagonal block
+  Couplings couplings;    // for a preconditioner that spans the ranks
   std::unique_ptr<Preconditioner> preconditioner;
   std::optional<std::string> failure;  // the same on all ranks
   // Kept from a set-up to the PC's first use, since only that shows whether the solve is resident.

@@ -39,6 +39,17 @@ constexpr Setting<PetscInt> coarse_rows{
       return change(options.choices.multigrid.most_coarse_rows, static_cast<int>(value));
     }};
 
+constexpr Setting<PetscInt> gathered_rows{
+    "-pc_gpuamg_process_eq_limit",
+    "PCGPUAMGSetProcEqLim",
+    "A rank takes over the coarse rows of others, up to so many",
+    multilevel,
+    {"0 to 10000000", [](PetscInt rows) { return rows >= 0 && rows <= 10'000'000; }},
+    [](PC pc) -> PetscInt { return multigrid_of(pc).coarsening.most_gathered_rows; },
+    [](Options &options, PetscInt value) {
+      return change(options.choices.multigrid.coarsening.most_gathered_rows, static_cast<int>(value));
+    }};
+
 constexpr Setting<PetscBool> reuse{"-pc_gpuamg_reuse_interpolation",
                                    "PCGPUAMGSetReuseInterpolation",
                                    "New values keep the aggregates and the patterns while they serve",
@@ -140,8 +151,8 @@ PetscErrorCode set_coordinates(PC pc, PetscInt dimension, PetscInt points, Petsc
 void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
   for (const auto read :
        {read_option<pressure_index>, read_option<weighting>, read_option<threshold>, read_option<prolongator_steps>,
-        read_option<coarse_rows>, read_option<reuse>, read_option<levels>, read_option<smoother>,
-        read_option<coarse_smoother>, read_option<smoothing_steps>}) {
+        read_option<coarse_rows>, read_option<gathered_rows>, read_option<reuse>, read_option<levels>,
+        read_option<smoother>, read_option<coarse_smoother>, read_option<smoothing_steps>}) {
     read(pc, PetscOptionsObject);
   }
 }
@@ -167,6 +178,9 @@ PetscErrorCode PCGPUAMGGetNSmooths(PC pc, PetscInt *value) { return get<prolonga
 
 PetscErrorCode PCGPUAMGSetCoarseEqLim(PC pc, PetscInt value) { return set<coarse_rows>(pc, value); }
 PetscErrorCode PCGPUAMGGetCoarseEqLim(PC pc, PetscInt *value) { return get<coarse_rows>(pc, value); }
+
+PetscErrorCode PCGPUAMGSetProcEqLim(PC pc, PetscInt value) { return set<gathered_rows>(pc, value); }
+PetscErrorCode PCGPUAMGGetProcEqLim(PC pc, PetscInt *value) { return get<gathered_rows>(pc, value); }
 
 PetscErrorCode PCGPUAMGSetReuseInterpolation(PC pc, PetscBool value) { return set<reuse>(pc, value); }
 PetscErrorCode PCGPUAMGGetReuseInterpolation(PC pc, PetscBool *value) { return get<reuse>(pc, value); }

@@ -3,8 +3,8 @@
 #include "linalg/blocking.hpp"
 #include "linalg/nonfinite.hpp"
 #include "linalg/vector_operations.hpp"
-#include "petsc/collectives.hpp"
 #include "petsc/local_matrix.hpp"
+#include "petsc/mpi_ranks.hpp"
 #include "petsc/ordering.hpp"
 #include "petsc/pc/options.hpp"
 #include "petsc/viennacl_vectors.hpp"
@@ -101,17 +101,40 @@ Choices choices_for_matrix(PC pc, Mat diagonal_part, int block_size) {
     };
   }
   if (context.method == Method::amg) {
-    choices.near_null_space = context.near_null_space.modes(device, pc->pmat, block_size);
+    choices.near_null_space = context.near_null_space.modes(device, pc->pmat, block_size, *context.setup->ranks);
   }
   if (context.weights) choices.weights = upload_weights(device, context.weights);
   return choices;
 }
 
-// Sets up this rank's diagonal block.
-std::optional<Failure> set_up_locally(PC pc) {
+// For the types of which PETSc does not show all that lies in a rank's rows. Collective.
+void convert_to_aij(Mat matrix, Ranks &ranks, Owned<Mat, MatDestroy> &converted) {
+  ranks.check_in();
+  check(MatConvert(matrix, MATMPIAIJ, MAT_INITIAL_MATRIX, converted.out()));
+  // The program may have asked for this, and the conversion undoes it.
+  if (storage_of(matrix) == Storage::sbaij) check(MatGetRowUpperTriangular(matrix));
+}
+
+// Block Jacobi over the ranks. NaN beside the block is a failure all the same.
+std::optional<Failure> set_up_on_own_block(Setup &setup, Mat matrix, const Matrix &diagonal) {
+  if (const std::optional<Failure> failure = setup.preconditioner->set_up(diagonal)) return failure;
+  Mat off_diagonal = local_parts(matrix).off_diagonal;
+  const std::optional<int> row =
+      off_diagonal ? find_nonfinite_row(LocalMatrix(matrix, off_diagonal).host()) : std::nullopt;
+  if (row) return Failure{Failure::Kind::nonfinite_entry, *row};
+  return std::nullopt;
+}
+
+std::optional<Failure> set_up_across_ranks(Setup &setup, Mat matrix, const Matrix &diagonal) {
+  return dynamic_cast<Multilevel &>(*setup.preconditioner)
+      .set_up(setup.couplings.add_to(diagonal, matrix, setup.ranks));
+}
+
+// Collective, within Ranks::together. Returns this rank's failure, if it has one.
+std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks> &ranks) {
   Context &context = context_of(pc);
   require_accepted(context, pc->pmat);
-  if (!context.setup) context.setup = std::make_unique<Setup>(open_device(pc));
+  if (!context.setup) context.setup = std::make_unique<Setup>(open_device(pc), ranks);
   Setup &setup = *context.setup;
   setup.uploaded.reset();
   const auto size = static_cast<int>(layouts_of(pc->pmat).rows->n);
@@ -119,30 +142,34 @@ std::optional<Failure> set_up_locally(PC pc) {
     setup.vectors = std::make_shared<VectorPool>(setup.device.with_own_account(), petsc_field, size);
   }
 
+  const bool spans_ranks = multilevel(context.method) && ranks->count() > 1;
+  Owned<Mat, MatDestroy> converted;
+  if (spans_ranks && !local_parts(pc->pmat).off_diagonal) convert_to_aij(pc->pmat, *ranks, converted);
+  Mat matrix = converted ? converted : pc->pmat;
+
   // The pattern itself is tested, not pc->flag: another Mat may have the same one, and a changed one may not say so.
-  const LocalParts parts = local_parts(pc->pmat);
-  LocalMatrix local(pc->pmat, parts.diagonal);
-  const int block_size = block_size_for(context.method, pc->pmat, local.host());
+  Mat diagonal_part = local_parts(matrix).diagonal;
+  LocalMatrix local(matrix, diagonal_part);
+  int block_size = block_size_for(context.method, pc->pmat, local.host());
+  if (spans_ranks) block_size = static_cast<int>(ranks->min(block_size));
   require_block_size(block_size);
-  const MatrixImport import(setup.device, local.host(), setup.pattern, layouts_of(pc->pmat).rows->rstart);
+  const MatrixImport import(setup.device, local.host(), setup.pattern, layouts_of(matrix).rows->rstart);
   if (import.matrix().pattern != setup.pattern) check(PetscInfo(pc, "The pattern is new\n"));
   setup.pattern = import.matrix().pattern;
 
-  const Choices choices = choices_for_matrix(pc, parts.diagonal, block_size);
+  const Choices choices = choices_for_matrix(pc, diagonal_part, block_size);
   configure(setup.preconditioner, setup.device, parameters_for(context.method, choices, matrix_kind(pc)));
-  const std::optional<Failure> failure = setup.preconditioner->set_up(with_block_size(import.matrix(), block_size));
+  const Matrix diagonal = with_block_size(import.matrix(), block_size);
+  const std::optional<Failure> failure =
+      spans_ranks ? set_up_across_ranks(setup, matrix, diagonal) : set_up_on_own_block(setup, matrix, diagonal);
   tell_decisions(pc);
+  if (failure && failure->row == Failure::on_another_rank) return std::nullopt;
   // This one is an error in PETSc's own types too.
   if (failure && failure->kind == Failure::Kind::missing_diagonal) {
     throw Error(Cause::missing_diagonal, message_for(pc, *failure));
   }
-  if (failure) return failure;
-  if (parts.off_diagonal) {
-    const std::optional<int> row = find_nonfinite_row(LocalMatrix(pc->pmat, parts.off_diagonal).host());
-    if (row) return Failure{Failure::Kind::nonfinite_entry, *row};
-  }
-  if (resident_solve_may_follow(pc)) setup.uploaded = {MatrixStamp::of(pc->pmat), import.matrix()};
-  return std::nullopt;
+  if (!converted && resident_solve_may_follow(pc)) setup.uploaded = {MatrixStamp::of(pc->pmat), import.matrix()};
+  return failure;
 }
 
 void report_failure(PC pc, const Message &failure) {
@@ -161,12 +188,13 @@ void report_failure(PC pc, const Message &failure) {
 void set_up_on_all_ranks(PC pc) {
   pc->failedreason = PC_NOERROR;
   std::optional<Message> own_failure;
-  on_all_ranks(comm_of(pc), [&] {
-    const std::optional<Failure> failure = set_up_locally(pc);
+  const std::shared_ptr<Ranks> ranks = context_of(pc).setup ? context_of(pc).setup->ranks : mpi_ranks(comm_of(pc));
+  ranks->together([&] {
+    const std::optional<Failure> failure = set_up_preconditioner(pc, ranks);
     if (failure) own_failure = {message_for(pc, *failure), static_cast<int>(failure->kind)};
   });
   context_of(pc).setup->failure.reset();
-  if (const std::optional<Message> failure = first_message(comm_of(pc), own_failure)) report_failure(pc, *failure);
+  if (const std::optional<Message> failure = ranks->first_message(own_failure)) report_failure(pc, *failure);
 }
 
 }  // namespace

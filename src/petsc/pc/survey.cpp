@@ -11,7 +11,8 @@ namespace {
 using Obstacle = std::optional<std::string>;
 
 Obstacle first_on_any_rank(PC pc, const Obstacle &own) {
-  const std::optional<Message> first = first_message(comm_of(pc), own ? std::optional(Message{*own}) : std::nullopt);
+  const std::optional<Message> first =
+      mpi_ranks(comm_of(pc))->first_message(own ? std::optional(Message{*own}) : std::nullopt);
   return first ? Obstacle(first->text) : std::nullopt;
 }
 

@@ -83,12 +83,15 @@ void view(PC pc, PetscViewer viewer) {
   check_mpi(MPI_Comm_size(comm_of(pc), &ranks));
   check(PetscViewerGetFormat(viewer, &format));
   const Report own = describe_rank(pc);
+  const std::string spread = multilevel(context_of(pc).method)
+                                 ? concat("levels that span ", ranks, " ranks, with block Jacobi smoothers")
+                                 : concat("block Jacobi over ", ranks, " ranks");
   if (ranks == 1 || format != PETSC_VIEWER_ASCII_INFO_DETAIL) {
-    if (ranks > 1) print(concat("block Jacobi over ", ranks, " ranks; rank 0 follows (::ascii_info_detail shows all)"));
+    if (ranks > 1) print(spread + "; rank 0 follows (::ascii_info_detail shows all)");
     for (const std::string &line : own.lines) print(line);
     return;
   }
-  print(concat("block Jacobi over ", ranks, " ranks"));
+  print(spread);
   check(PetscViewerASCIIPushSynchronized(viewer));
   for (const std::string &line : own.lines) {
     check(PetscViewerASCIISynchronizedPrintf(viewer, "  [%d] %s\n", rank, line.c_str()));

@@ -66,14 +66,14 @@ void NestCopy::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
   for (Strip &input : inputs) input.selection->restrict_to(x, entries_of(input));
   combine({}, y);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    Vector sum;  // empty for zero
+    std::optional<Vector> sum;
     for (std::size_t j = 0; j < inputs.size(); ++j) {
       const auto &block = blocks_[plain ? i * columns_.size() + j : j * columns_.size() + i];
       if (!block) continue;
-      block->product().apply_add(sum, 1, entries_of(inputs[j]), entries_of(outputs[i]), transpose);
+      block->product().apply_add(sum.value_or(Vector()), 1, entries_of(inputs[j]), entries_of(outputs[i]), transpose);
       sum = entries_of(outputs[i]);
     }
-    if (sum) outputs[i].selection->prolong(y, sum, y);
+    if (sum) outputs[i].selection->prolong(y, *sum, y);
   }
 }
 

@@ -27,6 +27,7 @@ class NestCopy final : public DeviceMat, private Operator {
   Vector entries_of(Strip &strip) const;
   Shape shape() const override { return shape_; }
   Cost cost() const override;
+  bool communicates() const override { return true; }
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
 
   Device device_;

@@ -1,39 +1,40 @@
 #include "petsc/resident/selection.hpp"
 
-#include "petsc/collectives.hpp"
-#include "petsc/halo.hpp"
+#include "petsc/mpi_ranks.hpp"
 #include "petsc/off_diagonal.hpp"
 
 namespace gpupc {
+namespace {
+
+DistributedMatrix selecting_matrix(const Device &device, const Distribution &whole, IS indices) {
+  PetscInt count = 0;
+  check(ISGetLocalSize(indices, &count));
+  const auto rows = static_cast<int>(count);
+  const ReadIndices global(indices);
+
+  const HostPattern own = build_pattern(rows, whole.own(), [&](int row, const auto &emit) {
+    if (whole.owns(global.data()[row])) emit(static_cast<int>(global.data()[row] - whole.first()));
+  });
+  const std::vector<PetscScalar> ones(own.column.size(), 1);
+  DistributedMatrix matrix{
+      MatrixImport(device, {own.view(), BlockShape::square(1), petsc_field, ones.data()}, {}).matrix()};
+
+  std::vector<OffDiagonal::Entry> entries;
+  for (int row = 0; row < rows; ++row) {
+    if (!whole.owns(global.data()[row])) entries.push_back({row, global.data()[row], 1});
+  }
+  if (!whole.ranks->any(!entries.empty())) return matrix;
+  const OffDiagonal others(rows, entries);
+  matrix.off_diagonal = MatrixImport(device, others.host(), {}).matrix();
+  matrix.halo = std::make_shared<Halo>(device, whole, others.ghosts);
+  return matrix;
+}
+
+}  // namespace
 
 Selection::Selection(const Device &device, PetscLayout whole, IS indices) : key_(key_of(whole, indices)) {
-  DistributedMatrix matrix;
-  std::vector<PetscInt> ghosts;
-  on_all_ranks(whole->comm, [&] {
-    PetscInt count = 0;
-    check(ISGetLocalSize(indices, &count));
-    const auto rows = static_cast<int>(count);
-    const ReadIndices global(indices);
-    const auto is_own = [&](int row) {
-      return whole->rstart <= global.data()[row] && global.data()[row] < whole->rend;
-    };
-
-    const HostPattern own = build_pattern(rows, static_cast<int>(whole->n), [&](int row, const auto &emit) {
-      if (is_own(row)) emit(static_cast<int>(global.data()[row] - whole->rstart));
-    });
-    const std::vector<PetscScalar> ones(own.column.size(), 1);
-    matrix.diagonal = MatrixImport(device, {own.view(), BlockShape::square(1), petsc_field, ones.data()}, {}).matrix();
-
-    std::vector<OffDiagonal::Entry> entries;
-    for (int row = 0; row < rows; ++row) {
-      if (!is_own(row)) entries.push_back({row, global.data()[row], 1});
-    }
-    const OffDiagonal others(rows, entries);
-    matrix.off_diagonal = MatrixImport(device, others.host(), {}).matrix();
-    ghosts = others.ghosts;
-  });
-  if (on_any_rank(whole->comm, !ghosts.empty())) matrix.exchange = std::make_shared<Halo>(device, whole, ghosts);
-  on_all_ranks(whole->comm, [&] { matrix_.set_up(matrix); });
+  const std::shared_ptr<Ranks> ranks = mpi_ranks(whole->comm);
+  ranks->together([&] { matrix_.set_up(selecting_matrix(device, distribution_of(ranks, whole), indices)); });
 }
 
 Selection::Key Selection::key_of(PetscLayout whole, IS indices) {

@@ -1,5 +1,5 @@
 #pragma once
-#include "linalg/distributed_operator.hpp"
+#include "linalg/parallel/distributed_operator.hpp"
 #include "petsc/objects.hpp"
 
 namespace gpupc {

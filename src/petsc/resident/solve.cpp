@@ -5,6 +5,7 @@
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
+#include "petsc/collectives.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/locks.hpp"
 #include "petsc/resident/stock_code.hpp"
@@ -182,12 +183,14 @@ bool is_prepared(KSP ksp) { return prepared && prepared->ksp == ksp; }
 void run_resident_solve(KSP ksp, SolveFunction method) {
   if (!is_prepared(ksp)) return check(method(ksp));
   const std::unique_ptr<ResidentSolve> solve(std::exchange(prepared, nullptr));
-  ResidentSolve *enclosing = std::exchange(running, solve.get());
-  const PetscErrorCode outcome = guarded([&] { run_with_hooks(*solve, method); });
-  running = enclosing;
-  abandon_resident_solve();
-  solve->scope.release();
-  check(outcome);
+  iterate_on_all_ranks(comm_of(ksp), [&] {
+    ResidentSolve *enclosing = std::exchange(running, solve.get());
+    const PetscErrorCode outcome = guarded([&] { run_with_hooks(*solve, method); });
+    running = enclosing;
+    abandon_resident_solve();
+    solve->scope.release();
+    check(outcome);
+  });
 }
 
 void abandon_resident_solve() {

@@ -2,7 +2,6 @@
 
 #include "petsc/collectives.hpp"
 #include "petsc/local_matrix.hpp"
-#include "petsc/off_diagonal.hpp"
 
 namespace gpupc {
 namespace {
@@ -16,63 +15,24 @@ Mat holder_of_values(Mat matrix) {
   return holder;
 }
 
-// The global column of each scalar column of the off-diagonal part.
-std::vector<PetscInt> scalar_ghosts(const LocalParts &parts, int block_size) {
-  PetscInt count = 0;
-  check(MatGetLocalSize(parts.off_diagonal, nullptr, &count));
-  std::vector<PetscInt> ghosts(count);
-  for (PetscInt k = 0; k < count; ++k) ghosts[k] = parts.ghosts[k / block_size] * block_size + k % block_size;
-  return ghosts;
-}
-
 }  // namespace
 
 bool SparseCopy::is_current(Mat matrix) const {
   return id_of(matrix) == id_ && stamp_.same_state(holder_of_values(matrix));
 }
 
-Matrix SparseCopy::import_part(Mat matrix, const HostMatrix &host, SharedPattern &pattern) const {
-  const MatrixImport import(device_, host, pattern, layouts_of(matrix).rows->rstart);
-  pattern = import.matrix().pattern;
-  return import.matrix();
-}
-
-std::vector<PetscInt> SparseCopy::import_off_diagonal(Mat matrix, DistributedMatrix &imported) {
-  if (type_of(matrix) != MATMPISBAIJ) {
-    const LocalParts parts = local_parts(matrix);
-    imported.off_diagonal = import_part(matrix, LocalMatrix(matrix, parts.off_diagonal).host(), off_diagonal_pattern_);
-    return scalar_ghosts(parts, imported.off_diagonal.block.columns);
-  }
-  OffDiagonal upper = OffDiagonal::of_mpisbaij(matrix);
-  imported.off_diagonal = import_part(matrix, upper.host(), off_diagonal_pattern_);
-  if (imported.diagonal.stored == Symmetry::upper_hermitian) {
-    for (PetscScalar &value : upper.values) value = PetscConj(value);
-    imported.conjugate_off_diagonal = import_part(matrix, upper.host(), off_diagonal_pattern_);
-  }
-  return upper.ghosts;
+Matrix SparseCopy::import_diagonal(Mat matrix) const {
+  LocalMatrix local(matrix, local_parts(matrix).diagonal);
+  return MatrixImport(device_, local.host(), diagonal_pattern_, layouts_of(matrix).rows->rstart).matrix();
 }
 
 void SparseCopy::send(Mat matrix, const UploadedMatrix *uploaded) {
-  MPI_Comm comm = comm_of(matrix);
-  const LocalParts parts = local_parts(matrix);
-  const bool is_distributed = parts.diagonal != matrix;
-  DistributedMatrix imported;
-  std::vector<PetscInt> ghosts;
-  on_all_ranks(comm, [&] {
-    if (uploaded) diagonal_pattern_ = uploaded->diagonal.pattern;
-    imported.diagonal = uploaded ? uploaded->diagonal
-                                 : import_part(matrix, LocalMatrix(matrix, parts.diagonal).host(), diagonal_pattern_);
-    if (is_distributed) ghosts = import_off_diagonal(matrix, imported);
+  if (std::exchange(comm_, comm_of(matrix)) != comm_of(matrix)) ranks_ = mpi_ranks(comm_);
+  ranks_->together([&] {
+    const Matrix diagonal = uploaded ? uploaded->diagonal : import_diagonal(matrix);
+    diagonal_pattern_ = diagonal.pattern;
+    product_.set_up(ranks_->count() > 1 ? couplings_.add_to(diagonal, matrix, ranks_) : DistributedMatrix{diagonal});
   });
-  if (is_distributed) {
-    PetscLayout columns = layouts_of(matrix).columns;
-    if (on_any_rank(comm, !halo_ || !halo_->serves(columns, ghosts))) {
-      halo_.reset();
-      halo_ = std::make_shared<Halo>(device_, columns, std::move(ghosts));
-    }
-    imported.exchange = halo_;
-  }
-  on_all_ranks(comm, [&] { product_.set_up(imported); });
 }
 
 void SparseCopy::update(Mat matrix, DeviceMats &solve) {

@@ -1,6 +1,6 @@
 #pragma once
-#include "linalg/host_matrix.hpp"
-#include "petsc/halo.hpp"
+#include "linalg/parallel/distributed_operator.hpp"
+#include "petsc/couplings.hpp"
 #include "petsc/resident/device_mat.hpp"
 
 namespace gpupc {
@@ -16,15 +16,15 @@ class SparseCopy final : public DeviceMat {
 
  private:
   void send(Mat matrix, const UploadedMatrix *uploaded);
-  // Returns the ghosts.
-  std::vector<PetscInt> import_off_diagonal(Mat matrix, DistributedMatrix &imported);
-  Matrix import_part(Mat matrix, const HostMatrix &host, SharedPattern &pattern) const;
+  Matrix import_diagonal(Mat matrix) const;
 
   Device device_;
   PetscObjectId id_ = -1;
   MatrixStamp stamp_;
-  SharedPattern diagonal_pattern_, off_diagonal_pattern_;
-  std::shared_ptr<Halo> halo_;
+  SharedPattern diagonal_pattern_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  std::shared_ptr<Ranks> ranks_;  // of that communicator
+  Couplings couplings_;
   DistributedOperator product_;
 };
 

@@ -36,6 +36,17 @@ IluParameters with_exact_solves(const AutomaticIluParameters &isai) {
 
 }  // namespace
 
+void Amg::Level::note_size(const DistributedMatrix &a) {
+  Ranks &ranks = *ranks_of(a.halo);
+  rows = a.diagonal.shape().rows;
+  block_size = a.diagonal.block.rows;
+  const double blocks = a.diagonal.pattern->entries() + (a.halo ? a.off_diagonal.pattern->entries() : 0.0);
+  total_rows = static_cast<GlobalIndex>(ranks.sum(rows));
+  total_entries = static_cast<GlobalIndex>(ranks.sum(blocks)) * block_size * block_size;
+  ranks_with_rows = static_cast<int>(ranks.sum(rows > 0));
+  if (a.halo) of_product = a.halo->traffic(a.diagonal.config().row_bytes());
+}
+
 void Amg::set_parameters(const AmgParameters &parameters) {
   if (!(parameters == parameters_) || !parameters.settings.reuse_aggregates) forget_choice();
   parameters_ = parameters;
@@ -64,8 +75,8 @@ std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, Care care
   return smoother.set_up_gpuisai(probe, with_care(isai, care));
 }
 
-std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const Matrix &a, SmootherKind kind,
-                                                   Care care) const {
+std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const OverlappedMatrix &a,
+                                                   const Matrix &diagonal, SmootherKind kind, Care care) const {
   if (kind == SmootherKind::jacobi) return smoother.set_up_jacobi(a, jacobi_parameters(stored_precision()));
   AutomaticIluParameters isai;
   isai.factorizer.ordering = {Ordering::Kind::multicolour};
@@ -73,28 +84,29 @@ std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const Mat
   isai.factorizer.shift = isai.factorizer.cholesky ? Shift::positive_definite : Shift::none;
   isai.storage = stored_precision();
   isai.open = {/*ordering=*/true, /*shift=*/true, parameters_.isai.open.precision, /*power=*/true, /*steps=*/true};
-  if (kind == SmootherKind::ilu) return smoother.set_up_ilu(a, with_exact_solves(isai));
-  if (care == Care::careful) return smoother.set_up_gpuisai(Probe(a), isai);
+  if (kind == SmootherKind::ilu) return smoother.set_up_ilu(diagonal, with_exact_solves(isai));
+  if (care == Care::careful) return smoother.set_up_gpuisai(Probe(diagonal), isai);
   isai.factorizer.relative_shift = coarse_shift;
-  return smoother.set_up_ilu(a, isai);
+  return smoother.set_up_ilu(diagonal, isai);
 }
 
-Amg::Obstacle Amg::prepare_smoothing(Level &level, const Matrix &a, const Buffer<double> &units) const {
+Amg::Obstacle Amg::prepare_smoothing(Level &level, const DistributedMatrix &parts,
+                                     const PowerMethod &power_method) const {
   if (!level.matrix) level.matrix.emplace();
   pack_within_range(level.device, stored_precision(),
-                    [&](const Packing &packing) { level.matrix->set_up(a, packing); });
-  const PowerMethod power_method{level.device, a.values.field(), units};
+                    [&](const Packing &packing) { level.matrix->set_up(parts, packing); });
   return level.smoother.find_damping(*level.matrix, power_method) ? Obstacle() : "the smoother overflows";
 }
 
 // Replaces `a`, which is the finer level's matrix, by this level's. Only the finest has an equilibration.
-Amg::Obstacle Amg::transfer_to_level(int index, Matrix &a, const Equilibration &equilibration) {
+Amg::Obstacle Amg::transfer_to_level(int index, OverlappedMatrix &a, const Equilibration &equilibration) {
   Level &fine = levels_[index - 1];
   Jacobi jacobi(fine.device);
   jacobi.set_parameters(jacobi_parameters(Precision::fp64));
-  if (jacobi.set_up(a)) return "a diagonal block is singular";
-  const PowerMethod power_method{fine.device, a.values.field(), equilibration.columns};
-  const bool nonsymmetric_scalars = a.block.rows == 1 && symmetry_ == Symmetry::general;
+  const auto jacobi_fails = [&] { return on_any_rank(a.ranks(), jacobi.set_up(a.square, a.own_nodes())).has_value(); };
+  if (jacobi_fails()) return "a diagonal block is singular";
+  const PowerMethod power_method{a, equilibration.columns};
+  const bool nonsymmetric_scalars = a.square.block.rows == 1 && symmetry_ == Symmetry::general;
   const double radius = nonsymmetric_scalars ? nonsymmetric_radius : power_method.spectral_radius(jacobi, *fine.matrix);
   if (!std::isfinite(radius) || radius == 0) return "the diagonal cannot smooth the prolongator";
 
@@ -102,16 +114,19 @@ Amg::Obstacle Amg::transfer_to_level(int index, Matrix &a, const Equilibration &
   if (index == 1 && units_ == Units::balanced) {
     balance = equilibration;
     if (symmetry_ != Symmetry::general) balance->rows = balance->columns = diagonal_scale(a);
-    a = scaled(balance->rows, a, balance->columns);
-    if (jacobi.set_up(a)) return "the matrix cannot be balanced";
+    a.square = scaled(balance->rows, a.square, balance->columns);
+    if (jacobi_fails()) return "the matrix cannot be balanced";
   }
 
   if (index == levels_built()) levels_.emplace_back(device_.with_sub_account());
   Level &level = levels_[index];
   if (level.coarsening && !level.coarsening->suits(a)) return "the aggregates do not suit the values";
   if (!level.coarsening) {
-    const Vector &modes = index == 1 ? parameters_.near_null_space : fine.coarsening->tentative().coarse_modes;
-    auto found = Coarsening::find(a, symmetry_, modes, parameters_.settings.coarsening, level.device);
+    const Vector &modes = index == 1 ? parameters_.near_null_space : fine.coarsening->coarse_modes();
+    CoarseningParameters parameters = parameters_.settings.coarsening;
+    // So a level that is inverted lies on one rank.
+    parameters.most_gathered_rows = std::max(parameters.most_gathered_rows, parameters_.settings.most_coarse_rows);
+    auto found = Coarsening::find(a, symmetry_, modes, parameters, level.device);
     if (const auto *obstacle = std::get_if<std::string>(&found)) return *obstacle;
     level.coarsening = std::get<Coarsening>(std::move(found));
   }
@@ -121,22 +136,26 @@ Amg::Obstacle Amg::transfer_to_level(int index, Matrix &a, const Equilibration &
     transfer.restriction = scaled({}, transfer.restriction, balance->rows);
   }
   const PackResult packed = pack_within_range(level.device, stored_precision(), [&](const Packing &packing) {
-    level.prolongator.set_up(transfer.prolongator, packing);
-    level.restriction.set_up(transfer.restriction, packing);
+    level.prolongator.set_up(split(transfer.prolongator, transfer.halo, Ghosts::columns), packing);
+    level.restriction.set_up(split(transfer.restriction, transfer.halo, Ghosts::rows), packing);
   });
   a = transfer.coarse;
-  if (packed.nonfinite_block_row || find_nonfinite_row(a)) return "the next matrix overflows";
+  if (transfer.halo) level.of_transfer = transfer.halo->traffic(a.square.config().row_bytes());
+  if (a.ranks().any(packed.nonfinite_block_row || find_nonfinite_row(a.square))) return "the next matrix overflows";
   return std::nullopt;
 }
 
-Amg::Obstacle Amg::set_up_coarse_level(Level &level, const Matrix &a, Care care) const {
-  if (a.shape().rows <= parameters_.settings.most_coarse_rows) {
+Amg::Obstacle Amg::set_up_coarse_level(Level &level, const OverlappedMatrix &a, Care care) const {
+  const DistributedMatrix parts = a.parts();
+  level.note_size(parts);
+  if (level.total_rows <= parameters_.settings.most_coarse_rows) {
     if (!level.inverse) level.inverse.emplace();
-    return level.inverse->set_up(a) ? Obstacle() : "the next matrix has no finite inverse";
+    return a.ranks().any(!level.inverse->set_up(parts.diagonal)) ? "the next matrix has no finite inverse" : Obstacle();
   }
   const auto smooth_with = [&](SmootherKind kind) -> Obstacle {
-    if (set_up_coarse_smoother(level.smoother, a, kind, care)) return "the next level's smoother fails";
-    return prepare_smoothing(level, a);
+    const std::optional<Failure> failure = set_up_coarse_smoother(level.smoother, a, parts.diagonal, kind, care);
+    if (on_any_rank(a.ranks(), failure)) return "the next level's smoother fails";
+    return prepare_smoothing(level, parts, {a});
   };
   const SmootherKind asked = parameters_.settings.coarse_smoother;
   if (asked != SmootherKind::automatic || care == Care::careful) {
@@ -145,7 +164,7 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const Matrix &a, Care care)
   }
 
   // Factoring blocks over the many colours of a coarse level takes longer than the iterations that it saves.
-  if (a.block.rows > 1) level.why_jacobi = "blocks are slow to factor";
+  if (level.block_size > 1) level.why_jacobi = "blocks are slow to factor";
   if (parameters_.rough) level.why_jacobi = "a later stage corrects the cycle";
   if (!level.why_jacobi) {
     const bool stable = !smooth_with(SmootherKind::isai) && level.smoother.damping() >= least_useful_damping;
@@ -155,21 +174,23 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const Matrix &a, Care care)
   return smooth_with(SmootherKind::jacobi);
 }
 
-void Amg::build_coarse_levels(const Probe &probe, const Recipe &recipe) {
-  Matrix a = probe.matrix();
+void Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
+  const Equilibration &equilibration = input.whole.equilibration();
   const int most_levels = std::min(recipe.most_levels, parameters_.settings.most_levels);
   int count = 1;
   Obstacle obstacle;
-  try {
-    if (most_levels > 1) {
-      a = in_full(a);
-      obstacle = prepare_smoothing(levels_.front(), a, probe.equilibration().columns);
-    }
+  const auto add_levels = [&] {
+    OverlappedMatrix a = input.whole.overlapped();
+    a.square = in_full(a.square);
+    obstacle = prepare_smoothing(levels_.front(), input.parts, {a, equilibration.columns});
     while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
-      obstacle = transfer_to_level(count, a, count == 1 ? probe.equilibration() : Equilibration());
+      obstacle = transfer_to_level(count, a, count == 1 ? equilibration : Equilibration());
       if (!obstacle) obstacle = set_up_coarse_level(levels_[count], a, recipe.care);
-      if (!obstacle) levels_[count++].note_size(a);
+      if (!obstacle) ++count;
     }
+  };
+  try {
+    if (most_levels > 1) input.ranks().together(add_levels);
   } catch (const Error &error) {
     if (error.cause() != Cause::too_large) throw;
     obstacle = "the device has no room for another";
@@ -179,15 +200,17 @@ void Amg::build_coarse_levels(const Probe &probe, const Recipe &recipe) {
   if (obstacle || count < recipe.most_levels) obstacle_ = obstacle;
 }
 
-std::optional<Failure> Amg::build(const Probe &probe, const Recipe &recipe) {
-  const Matrix &a = probe.matrix();
-  if (probe.symmetry() != symmetry_ || recipe.units != units_) forget_coarsening();
-  symmetry_ = probe.symmetry();
+std::optional<Failure> Amg::build(const Input &input, const Recipe &recipe) {
+  if (input.whole.symmetry() != symmetry_ || recipe.units != units_) forget_coarsening();
+  symmetry_ = input.whole.symmetry();
   units_ = recipe.units;
   if (levels_.empty()) levels_.emplace_back(device_);
-  levels_.front().note_size(a);
-  if (const std::optional<Failure> failure = set_up_finest_smoother(probe, recipe.care)) return failure;
-  build_coarse_levels(probe, recipe);
+  Level &finest = levels_.front();
+  finest.note_size(input.parts);
+  if (auto failure = on_any_rank(input.ranks(), set_up_finest_smoother(input.diagonal, recipe.care))) return failure;
+  const bool needs_double = finest.smoother.preconditioner().stored_precision() == Precision::fp64;
+  precision_ = input.ranks().any(needs_double) ? Precision::fp64 : Precision::fp32;
+  build_coarse_levels(input, recipe);
   return std::nullopt;
 }
 

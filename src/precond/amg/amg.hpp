@@ -1,7 +1,7 @@
 #pragma once
 #include <deque>
 
-#include "linalg/matrix_operator.hpp"
+#include "linalg/parallel/distributed_operator.hpp"
 #include "precond/amg/coarsening.hpp"
 #include "precond/amg/dense_inverse.hpp"
 #include "precond/amg/smoother.hpp"
@@ -19,54 +19,55 @@ class Amg final : public Multilevel {
 
   Shape shape() const override { return levels_.empty() ? Shape() : Shape{levels_.front().rows, levels_.front().rows}; }
   Cost cost() const override;
-  Precision stored_precision() const override { return levels_.front().smoother.preconditioner().stored_precision(); }
+  Precision stored_precision() const override { return precision_; }
 
  private:
   struct Level {
     explicit Level(Device own_device) : device(std::move(own_device)) {}
 
-    void note_size(const Matrix &a) {
-      rows = a.shape().rows;
-      block_size = a.block.rows;
-      entries = static_cast<std::int64_t>(a.block.scalars()) * a.pattern->entries();
-    }
+    // Collective.
+    void note_size(const DistributedMatrix &a);
 
     Device device;  // with the level's own account, except on the finest
-    int rows = 0;
+    int rows = 0;   // on this rank
     int block_size = 1;
-    std::int64_t entries = 0;  // of scalars
+    // Over all ranks.
+    GlobalIndex total_rows = 0, total_entries = 0;  // of scalars
+    int ranks_with_rows = 1;
+    std::optional<Traffic> of_product, of_transfer;  // none on a single rank
 
     // A level has a dense inverse, or else a smoother. The finest has a smoother, and its matrix only for a cycle.
     std::optional<DenseInverse> inverse;
     Smoother smoother;
     std::optional<std::string> why_jacobi;  // if that was chosen for the user
-    std::optional<MatrixOperator> matrix;
+    std::optional<DistributedOperator> matrix;
 
     // Between the finer level and this one.
     std::optional<Coarsening> coarsening;
-    MatrixOperator prolongator, restriction;
+    DistributedOperator prolongator, restriction;
 
     WorkVector residual, right_side, solution;
   };
-  // Why a level could not be made.
+  // Why a level could not be made. All ranks have the same.
   using Obstacle = std::optional<std::string>;
 
-  std::optional<Failure> build(const Probe &probe, const Recipe &recipe) override;
+  std::optional<Failure> build(const Input &input, const Recipe &recipe) override;
   int levels_built() const override { return static_cast<int>(levels_.size()); }
   void keep_levels(int count) override;
   void forget_coarsening() override { keep_levels(1); }
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
   bool can_balance() const override { return !parameters_.near_null_space; }
   void describe_levels(Report &report) const override;
+  void describe_traffic(Report &report) const;
 
   JacobiParameters jacobi_parameters(Precision storage) const;
   std::optional<Failure> set_up_finest_smoother(const Probe &probe, Care care);
-  std::optional<Failure> set_up_coarse_smoother(Smoother &smoother, const Matrix &a, SmootherKind kind,
-                                                Care care) const;
-  Obstacle prepare_smoothing(Level &level, const Matrix &a, const Buffer<double> &units = {}) const;
-  Obstacle transfer_to_level(int index, Matrix &a, const Equilibration &equilibration);
-  Obstacle set_up_coarse_level(Level &level, const Matrix &a, Care care) const;
-  void build_coarse_levels(const Probe &probe, const Recipe &recipe);
+  std::optional<Failure> set_up_coarse_smoother(Smoother &smoother, const OverlappedMatrix &a, const Matrix &diagonal,
+                                                SmootherKind kind, Care care) const;
+  Obstacle prepare_smoothing(Level &level, const DistributedMatrix &parts, const PowerMethod &power_method) const;
+  Obstacle transfer_to_level(int index, OverlappedMatrix &a, const Equilibration &equilibration);
+  Obstacle set_up_coarse_level(Level &level, const OverlappedMatrix &a, Care care) const;
+  void build_coarse_levels(const Input &input, const Recipe &recipe);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
   void cycle(int index, const Vector &b, const Vector &x, Transpose transpose);
@@ -75,6 +76,7 @@ class Amg final : public Multilevel {
   AmgParameters parameters_;
   Symmetry symmetry_ = Symmetry::general;
   Units units_ = Units::given;
+  Precision precision_ = Precision::fp64;  // of all levels: the highest that the finest smoother has on any rank
   std::deque<Level> levels_;
   Obstacle obstacle_;
 };

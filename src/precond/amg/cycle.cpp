@@ -34,8 +34,8 @@ void Amg::cycle(int index, const Vector &b, const Vector &x, Transpose transpose
   smooth(parameters_.settings.smoothing_steps - 1);
   if (index + 1 < levels_in_use()) {
     Level &coarse = levels_[index + 1];
-    MatrixOperator &down = transpose == Transpose::no ? coarse.restriction : coarse.prolongator;
-    MatrixOperator &up = transpose == Transpose::no ? coarse.prolongator : coarse.restriction;
+    Operator &down = transpose == Transpose::no ? coarse.restriction : coarse.prolongator;
+    Operator &up = transpose == Transpose::no ? coarse.prolongator : coarse.restriction;
     const Vector coarse_b = coarse.right_side.get(coarse.device, b.field(), coarse.rows, b.right_hand_sides());
     const Vector coarse_x = coarse.solution.like(coarse.device, coarse_b);
     level.matrix->apply_add(b, -1, x, residual, transpose);
@@ -62,14 +62,29 @@ Cost Amg::cost() const {
   return total;
 }
 
+void Amg::describe_traffic(Report &report) const {
+  const auto add_row = [&](const auto &index, const auto &...cells) {
+    report.add_line(std::setw(5), index, concat(std::setw(11), cells)...);
+  };
+  report.add_line(
+      "the most that a rank exchanges in one product with a level's matrix, and in one transfer from above:");
+  add_row("level", "ranks", "messages", "bytes", "messages", "bytes");
+  for (int index = 0; index < levels_built(); ++index) {
+    const Level &level = levels_[index];
+    const Traffic product = *level.of_product, transfer = level.of_transfer.value_or(Traffic());
+    add_row(index, level.ranks_with_rows, product.messages, product.bytes, transfer.messages, transfer.bytes);
+    report.add_figure(concat("level_", index, "_ranks"), level.ranks_with_rows);
+  }
+}
+
 void Amg::describe_levels(Report &report) const {
   const Level &finest = levels_.front();
   std::size_t finest_bytes = device_.bytes_held();
   double rows = 0, entries = 0;
   for (const Level &level : levels_) {
     if (&level != &finest) finest_bytes -= level.device.bytes_held();
-    rows += level.rows;
-    entries += static_cast<double>(level.entries);
+    rows += static_cast<double>(level.total_rows);
+    entries += static_cast<double>(level.total_entries);
   }
 
   const auto add_row = [&](const auto &index, const auto &size, const auto &block, const auto &count,
@@ -89,13 +104,15 @@ void Amg::describe_levels(Report &report) const {
       smoother += "; a less smoothed prolongator keeps it sparse";
     }
     const std::size_t bytes = index == 0 ? finest_bytes : level.device.bytes_held();
-    add_row(index, level.rows, level.block_size, level.entries, 1e-6 * static_cast<double>(bytes), smoother);
-    report.add_figure(concat("level_", index, "_rows"), level.rows);
+    add_row(index, level.total_rows, level.block_size, level.total_entries, 1e-6 * static_cast<double>(bytes),
+            smoother);
+    report.add_figure(concat("level_", index, "_rows"), level.total_rows);
   }
   if (obstacle_) report.add_line("no coarser level, as ", *obstacle_);
+  if (finest.of_product) describe_traffic(report);
 
-  const double grid_complexity = finest.rows > 0 ? rows / finest.rows : 1;
-  const double operator_complexity = finest.entries > 0 ? entries / static_cast<double>(finest.entries) : 1;
+  const double grid_complexity = finest.total_rows > 0 ? rows / static_cast<double>(finest.total_rows) : 1;
+  const double operator_complexity = finest.total_entries > 0 ? entries / static_cast<double>(finest.total_entries) : 1;
   report.add_line(std::setprecision(3), "grid complexity ", grid_complexity, ", operator complexity ",
                   operator_complexity);
   const Vector &modes = parameters_.near_null_space;

@@ -32,7 +32,7 @@ bool DenseInverse::set_up(const Matrix &a) {
     choose_pivot.launch({1, choose_pivot.group_size()}, n, k, work, terms, pivot_of_row, row, column);
     eliminate.launch(eliminate.cover(2 * entries), n, k, pivot_of_row, row, column, work, terms);
   }
-  if (inverse_.size() != entries) inverse_ = Vector(device, field, entries);
+  if (!inverse_ || inverse_.size() != entries) inverse_ = Vector(device, field, entries);
   collect.launch(collect.cover(entries), n, pivot_of_row, work, inverse_.values());
   return std::isfinite(magnitudes(inverse_).sum);
 }

@@ -6,8 +6,9 @@ namespace gpupc {
 namespace {
 
 auto key_of(const MultigridSettings &own) {
-  return std::tie(own.coarsening.threshold, own.coarsening.prolongator_steps, own.most_coarse_rows, own.most_levels,
-                  own.reuse_aggregates, own.smoother, own.coarse_smoother, own.smoothing_steps);
+  return std::tie(own.coarsening.threshold, own.coarsening.prolongator_steps, own.coarsening.most_gathered_rows,
+                  own.most_coarse_rows, own.most_levels, own.reuse_aggregates, own.smoother, own.coarse_smoother,
+                  own.smoothing_steps);
 }
 
 }  // namespace

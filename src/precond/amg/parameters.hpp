@@ -8,6 +8,7 @@ namespace gpupc {
 struct CoarseningParameters {
   double threshold = 0.25;
   int prolongator_steps = 1;
+  int most_gathered_rows = 10000;  // of scalars, on a rank that takes over the coarse rows of others
 };
 
 enum class SmootherKind { automatic, isai, ilu, jacobi };

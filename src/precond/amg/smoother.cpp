@@ -36,8 +36,8 @@ std::optional<Failure> Smoother::set_up_ilu(const Matrix &a, const IluParameters
   return finish(configure_as<Ilu>(m_, a.device(), parameters).set_up(a), name_of(parameters));
 }
 
-std::optional<Failure> Smoother::set_up_jacobi(const Matrix &a, const JacobiParameters &parameters) {
-  return finish(configure_as<Jacobi>(m_, a.device(), parameters).set_up(a), "jacobi");
+std::optional<Failure> Smoother::set_up_jacobi(const OverlappedMatrix &a, const JacobiParameters &parameters) {
+  return finish(configure_as<Jacobi>(m_, a.square.device(), parameters).set_up(a.square, a.own_nodes()), "jacobi");
 }
 
 bool Smoother::find_damping(Operator &a, const PowerMethod &power_method) {

@@ -5,14 +5,14 @@
 
 namespace gpupc {
 
-// Steps x += damping M (b - A x), where M is a one-level preconditioner.
+// Steps x += damping M (b - A x), where M is a one-level preconditioner of this rank's diagonal block.
 class Smoother {
  public:
   // Each of these sets M up. It has no damping then.
   std::optional<Failure> set_up_gpuisai(const Probe &probe, const AutomaticIluParameters &parameters);
   std::optional<Failure> set_up_ilu(const Matrix &a, const IluParameters &parameters);
-  std::optional<Failure> set_up_jacobi(const Matrix &a, const JacobiParameters &parameters);
-  // Makes the steps converge, with a margin for the estimate. Returns false if M A is not finite.
+  std::optional<Failure> set_up_jacobi(const OverlappedMatrix &a, const JacobiParameters &parameters);
+  // Makes the steps converge, with a margin for the estimate. Returns false if M A is not finite. Collective.
   bool find_damping(Operator &a, const PowerMethod &power_method);
 
   // x += damping M residual. An empty `old_x` is zero.

@@ -11,59 +11,75 @@ constexpr std::string_view kernel_file = "precond/amg/strength";
 constexpr double hub_factor = 10, least_hub_length = 100;
 
 template <class... Arguments>
-void launch_on_rows(const Matrix &a, std::string_view name, const Arguments &...arguments) {
-  Kernel &kernel = a.device().kernel(kernel_file, a.config(), name);
-  kernel.launch(kernel.cover(a.pattern->rows()), a.pattern->rows(), arguments...);
+void launch_on_rows(const OverlappedMatrix &a, std::string_view name, const Arguments &...arguments) {
+  Kernel &kernel = a.square.device().kernel(kernel_file, a.square.config(), name);
+  kernel.launch(kernel.cover(a.own_nodes()), a.own_nodes(), arguments...);
+}
+
+// Empty for blocks.
+Scalars diagonal_signs(const OverlappedMatrix &a) {
+  if (a.square.block.rows > 1) return {};
+  Scalars sign = a.square.device().allocate_scalars(a.square.values.field(), a.square.pattern->rows());
+  launch_on_rows(a, "find_signs", a.square.arguments(), sign);
+  a.fill_ghosts(sign, scalar_bytes(sign.field()));
+  return sign;
 }
 
 // All but the kinds of the edges.
-StrengthGraph weigh_edges(const Matrix &a) {
-  const Device &device = a.device();
-  const int rows = a.pattern->rows(), entries = a.pattern->entries();
+StrengthGraph weigh_edges(const OverlappedMatrix &a) {
+  const Device &device = a.square.device();
   StrengthGraph graph;
-  graph.pattern = a.pattern;
+  graph.pattern = a.own_rows().pattern;
+  const int rows = graph.pattern->rows(), nodes = graph.pattern->columns(), entries = graph.pattern->entries();
   graph.longest_row = static_cast<int>(std::max(least_hub_length, hub_factor * entries / std::max(rows, 1)));
-  graph.coupled = device.allocate<std::uint16_t>(rows);
+  graph.coupled = device.allocate<int>(nodes);
   graph.weight = device.allocate<double>(entries);
-  graph.heaviest = device.allocate<double>(rows);
+  graph.heaviest = device.allocate<double>(nodes);
   const Buffer<double> scale = diagonal_scale(a);
-  launch_on_rows(a, "find_coupled", a.arguments(), scale, graph.coupled);
-  launch_on_rows(a, "weigh_edges", a.arguments(), scale, graph.coupled, graph.weight, graph.heaviest);
+  launch_on_rows(a, "find_coupled", a.square.arguments(), scale, graph.coupled);
+  a.fill_ghosts(graph.coupled, sizeof(int));
+  launch_on_rows(a, "weigh_edges", a.square.arguments(), scale, diagonal_signs(a), graph.coupled, graph.weight,
+                 graph.heaviest);
+  a.fill_ghosts(graph.heaviest, sizeof(double));
   return graph;
 }
 
-EntryMask classify_edges(const Matrix &a, const StrengthGraph &graph, double threshold, WeakEdges weak_edges) {
-  EntryMask edges = a.device().allocate<std::uint8_t>(a.pattern->entries());
-  launch_on_rows(a, "classify_edges", a.pattern->on_device().arguments(), graph.coupled, graph.longest_row,
+EntryMask classify_edges(const OverlappedMatrix &a, const StrengthGraph &graph, double threshold,
+                         WeakEdges weak_edges) {
+  EntryMask edges = a.square.device().allocate<std::uint8_t>(graph.pattern->entries());
+  launch_on_rows(a, "classify_edges", a.square.pattern->on_device().arguments(), graph.coupled, graph.longest_row,
                  graph.weight, graph.heaviest, threshold, weak_edges == WeakEdges::lumped, edges);
   return edges;
 }
 
 }  // namespace
 
-Buffer<double> diagonal_scale(const Matrix &a) {
-  Buffer<double> scale = a.device().allocate<double>(a.shape().rows);
-  launch_on_rows(a, "find_scales", a.arguments(), scale);
+Buffer<double> diagonal_scale(const OverlappedMatrix &a) {
+  Buffer<double> scale = a.square.device().allocate<double>(a.square.shape().rows);
+  launch_on_rows(a, "find_scales", a.square.arguments(), scale);
+  a.fill_ghosts(scale, a.square.block.rows * sizeof(double));
   return scale;
 }
 
-StrengthGraph strength_graph(const Matrix &a, double threshold, WeakEdges weak_edges) {
+StrengthGraph strength_graph(const OverlappedMatrix &a, double threshold, WeakEdges weak_edges) {
   StrengthGraph graph = weigh_edges(a);
   graph.edges = classify_edges(a, graph, threshold, weak_edges);
   return graph;
 }
 
-double changed_fraction(const Matrix &a, double threshold, const EntryMask &before) {
+double changed_fraction(const OverlappedMatrix &a, double threshold, const EntryMask &before) {
   constexpr double margin = 2;
   const StrengthGraph graph = weigh_edges(a);
   const EntryMask lenient = classify_edges(a, graph, threshold / margin, WeakEdges::lumped);
   const EntryMask strict = classify_edges(a, graph, threshold * margin, WeakEdges::lumped);
-  const int entries = a.pattern->entries();
-  Reduction reduction(a.device());
-  reduction.run(a.device().kernel(kernel_file, a.config(), "compare_edges"), entries, a.values.field(), entries, before,
-                lenient, strict);
-  const auto [changed, strong] = reduction.sums();
-  return changed.real() / std::max(strong.real(), 1.0);
+  const Device &device = a.square.device();
+  const int entries = graph.pattern->entries();
+  Reduction reduction(device);
+  reduction.run(device.kernel(kernel_file, a.square.config(), "compare_edges"), entries, a.square.values.field(),
+                entries, before, lenient, strict);
+  const auto [own_changed, own_strong] = reduction.sums();
+  const double changed = a.ranks().sum(own_changed.real()), strong = a.ranks().sum(own_strong.real());
+  return changed / std::max(strong, 1.0);
 }
 
 }  // namespace gpupc

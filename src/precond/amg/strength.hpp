@@ -1,5 +1,6 @@
+// All of this is collective.
 #pragma once
-#include "linalg/matrix.hpp"
+#include "linalg/parallel/overlap.hpp"
 #include "linalg/pattern_product.hpp"
 
 namespace gpupc {
@@ -9,22 +10,22 @@ enum class WeakEdges { kept, lumped };
 
 // The graph that aggregates are made from. kernels/precond/amg/strength.cl has the definitions.
 struct StrengthGraph {
-  SharedPattern pattern;
+  SharedPattern pattern;  // of the own rows
   // A longer row is a hub, such as a well. It is always the root of an aggregate.
   int longest_row = 0;
-  Buffer<std::uint16_t> coupled;  // for each block row, a bit for each scalar row
+  Buffer<int> coupled;  // for each block row, a bit for each scalar row
   Buffer<double> weight;
   Buffer<double> heaviest;  // of each row
   EntryMask edges;          // the kinds of kernels/precond/amg/edge_kind.clh
 };
 
-// 1 / sqrt(|a_ii|) for each scalar row.
-Buffer<double> diagonal_scale(const Matrix &a);
+// 1 / sqrt(|a_ii|) for each scalar row, the ghosts included.
+Buffer<double> diagonal_scale(const OverlappedMatrix &a);
 
 // The matrix must store all its entries, on a symmetric pattern, and its diagonal blocks must be regular.
-StrengthGraph strength_graph(const Matrix &a, double threshold, WeakEdges weak_edges);
+StrengthGraph strength_graph(const OverlappedMatrix &a, double threshold, WeakEdges weak_edges);
 
 // The fraction of the strong edges that the matrix has clearly lost or gained, beside those of an earlier graph.
-double changed_fraction(const Matrix &a, double threshold, const EntryMask &before);
+double changed_fraction(const OverlappedMatrix &a, double threshold, const EntryMask &before);
 
 }  // namespace gpupc

@@ -15,7 +15,7 @@ void launch_on_aggregates(const Matrix &tentative, std::string_view name, const 
 
 }  // namespace
 
-Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates, const Buffer<std::uint16_t> &coupled,
+Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates, const Buffer<int> &coupled,
                                 const Vector &modes) {
   const int mode_count = modes ? modes.right_hand_sides() : a.block.rows, rows = aggregates->rows();
   const Matrix t = Matrix::allocate(aggregates, {a.block.rows, mode_count}, a.values.field());
@@ -28,9 +28,17 @@ Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates
   return {t, coarse_modes};
 }
 
-void mend_diagonal(const Matrix &tentative, const Matrix &fine, const Matrix &coarse) {
-  launch_on_aggregates(tentative, "mend_diagonal", fine.pattern->on_device().arguments(), fine.values,
-                       coarse.pattern->on_device().arguments(), coarse.values);
+Vector measure_columns(const Matrix &tentative, const Matrix &fine) {
+  Vector measures(fine.device(), fine.values.field(), 2 * tentative.shape().columns);
+  launch_on_aggregates(tentative, "measure_columns", fine.pattern->on_device().arguments(), fine.values,
+                       measures.values());
+  return measures;
+}
+
+void mend_diagonal(const Matrix &tentative, const Vector &measures, const OverlappedMatrix &coarse) {
+  Kernel &kernel = tentative.device().kernel(kernel_file, tentative.config(), "mend_diagonal");
+  kernel.launch(kernel.cover(coarse.own_nodes()), coarse.own_nodes(), measures.values(),
+                coarse.square.pattern->on_device().arguments(), coarse.square.values);
 }
 
 }  // namespace gpupc

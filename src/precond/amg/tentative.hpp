@@ -1,6 +1,5 @@
 #pragma once
-#include "linalg/matrix.hpp"
-#include "linalg/vector.hpp"
+#include "linalg/parallel/overlap.hpp"
 
 namespace gpupc {
 
@@ -12,11 +11,13 @@ struct Tentative {
 
 // `modes` has a right-hand side for each vector of the near null space. If it is empty, they are the constants in each
 // unknown of a block; then T has identity blocks, and the coarse modes are empty too. `coupled` is a StrengthGraph's.
-Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates, const Buffer<std::uint16_t> &coupled,
+Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates, const Buffer<int> &coupled,
                                 const Vector &modes);
 
+// What mend_diagonal needs: two scalars for each column of T, by aggregate.
+Vector measure_columns(const Matrix &tentative, const Matrix &fine);
 // Gives an equation to each coarse unknown that has none: small aggregates cannot tell all modes apart, and one
-// aggregate may hold a whole floating body.
-void mend_diagonal(const Matrix &tentative, const Matrix &fine, const Matrix &coarse);
+// aggregate may hold a whole floating body. The measures are those of the own rows.
+void mend_diagonal(const Matrix &tentative, const Vector &measures, const OverlappedMatrix &coarse);
 
 }  // namespace gpupc

@@ -1,0 +1,296 @@
+// gpuamg and gpucpr on several ranks. No test may stop early on one rank, so none uses ASSERT.
+#include <petsc/private/petscimpl.h>
+
+#include <numeric>
+
+#include "problems.hpp"
+#include "support.hpp"
+
+namespace {
+
+const std::string cg = " -ksp_type cg -ksp_norm_type unpreconditioned";
+const std::string bcgs = " -ksp_type bcgs -ksp_pc_side right";
+const std::string gmres = " -ksp_type gmres -ksp_pc_side right";
+// Such that the coarse levels of small matrices lie on several ranks too.
+const std::string deep_amg = "gpuamg -pc_gpuamg_coarse_eq_limit 12 -pc_gpuamg_process_eq_limit 0";
+const std::string deep_cpr = "gpucpr -pressure_pc_gpuamg_coarse_eq_limit 12 -pressure_pc_gpuamg_process_eq_limit 0";
+
+Entries problem(const char *name, int size) { return entries_of(bench::make_problem(name, size)); }
+
+Matrix spread(const Entries &a, MatType type = nullptr, PetscInt local_rows = PETSC_DECIDE) {
+  return a.matrix(type, PETSC_COMM_WORLD, local_rows);
+}
+
+bool on_any_rank(bool own) {
+  int any = own;
+  MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_LOR, PETSC_COMM_WORLD);
+  return any != 0;
+}
+
+// With the rigid-body modes, if the system has coordinates.
+PetscInt iterations_on(const Matrix &matrix, bench::System system, const std::string &configuration) {
+  const Solve solve(matrix, configuration);
+  PetscInt first = 0, end = 0;
+  check(MatGetOwnershipRange(matrix, &first, &end));
+  if (!system.coordinates.empty()) {
+    check(PCSetCoordinates(solve.pc, 3, (end - first) / 3, end > first ? &system.coordinates[first] : nullptr));
+  }
+  const PetscInt count = checked_iterations(solve);
+  EXPECT_GE(solve.figure("multigrid_levels"), 2);
+  return count;
+}
+
+void expect_about_the_count_of_one_rank(const bench::System &system, const std::vector<std::string> &configurations) {
+  const Entries a = entries_of(system);
+  for (const std::string &configuration : configurations) {
+    const PetscInt alone = iterations_on(a.matrix(), system, configuration);
+    for (MatType type : {MATAIJ, MATBAIJ}) {
+      SCOPED_TRACE(testing::Message() << system.name << ", " << type << ", " << configuration);
+      EXPECT_LE(iterations_on(spread(a, type), system, configuration), 1.25 * alone + 1);
+    }
+  }
+}
+
+TEST(ParallelMultigrid, ScalarProblemsTakeAboutTheIterationsOfOneRank) {
+  expect_about_the_count_of_one_rank(bench::make_problem("poisson", 20), {"gpuamg" + cg, deep_amg + cg});
+  expect_about_the_count_of_one_rank(bench::make_problem("convection", 20), {"gpuamg" + gmres, deep_amg + gmres});
+}
+
+TEST(ParallelMultigrid, SoDoesElasticityWithItsRigidBodyModes) {
+  expect_about_the_count_of_one_rank(bench::make_problem("elasticity", 12), {"gpuamg" + cg, deep_amg + cg});
+}
+
+TEST(ParallelMultigrid, SoDoesAReservoirWithGpucpr) {
+  expect_about_the_count_of_one_rank(bench::make_problem("reservoir", 14), {"gpucpr" + gmres, deep_cpr + gmres});
+}
+
+TEST(ParallelMultigrid, RanksMayBeEmpty) {
+  const bench::System system = bench::make_problem("elasticity", 8);
+  const Entries a = entries_of(system);
+  const int rank = PetscGlobalRank, last = PetscGlobalSize - 1;
+  const PetscInt alone = iterations_on(a.matrix(), system, deep_amg + cg), share = a.size / 3 / last * 3;
+  const PetscInt all_on_the_last = rank == last ? a.size : 0;
+  const PetscInt none_on_the_first = rank == 0 ? 0 : rank < last ? share : a.size - share * (last - 1);
+  for (const PetscInt rows : {all_on_the_last, none_on_the_first}) {
+    EXPECT_LE(iterations_on(spread(a, MATBAIJ, rows), system, deep_amg + cg), 1.25 * alone + 1);
+  }
+}
+
+TEST(ParallelMultigrid, WithAllRowsOnOneRankItIsTheSerialPreconditioner) {
+  const Entries a = problem("reservoir", 6);
+  const Values x = Random(1).values(a.size);
+  for (const std::string &configuration : {deep_amg, deep_cpr}) {
+    const Values expected = Solve(a.matrix(), configuration).apply(x);
+    EXPECT_LT(relative_error(Solve(spread(a, MATBAIJ, PetscGlobalRank == 1 ? a.size : 0), configuration).apply(x), expected),
+              1e-12);
+  }
+}
+
+TEST(ParallelMultigrid, AllThreeStoragesGiveOnePreconditioner) {
+  const Entries a = problem("elasticity", 6);
+  const Values x = Random(1).values(a.size), expected = Solve(spread(a, MATBAIJ), deep_amg).apply(x);
+  for (MatType type : {MATAIJ, MATSBAIJ}) {
+    EXPECT_LT(relative_error(Solve(spread(a, type), deep_amg).apply(x), expected), 1e-6) << type;
+  }
+}
+
+TEST(ParallelMultigrid, SmallLevelsMoveToFewerRanks) {
+  const Matrix matrix = spread(grid_entries(48));
+  const Solve spread_out(matrix, deep_amg + cg);
+  const auto last = static_cast<int>(spread_out.figure("multigrid_levels")) - 1;
+  EXPECT_EQ(spread_out.figure("level_0_rows"), 48 * 48);
+  EXPECT_EQ(spread_out.figure("level_1_ranks"), PetscGlobalSize);
+  EXPECT_EQ(spread_out.figure(("level_" + std::to_string(last) + "_ranks").c_str()), 1);
+  EXPECT_THAT(spread_out.view(), HasSubstr(PetscGlobalRank == 0 ? "levels that span" : ""));
+
+  const auto most_of_the_level = static_cast<PetscInt>(0.8 * spread_out.figure("level_1_rows"));
+  check(PCGPUAMGSetProcEqLim(spread_out.pc, most_of_the_level));
+  EXPECT_EQ(got(PCGPUAMGGetProcEqLim, spread_out.pc), most_of_the_level);
+  EXPECT_EQ(spread_out.figure("level_1_ranks"), 2);
+  EXPECT_LE(checked_iterations(spread_out), 14);
+  EXPECT_EQ(Solve(matrix, "gpuamg").figure("level_1_ranks"), 1);
+}
+
+PetscScalar dot(const Values &x, const Values &y) { return std::inner_product(x.begin(), x.end(), y.begin(), PetscScalar()); }
+
+Values conjugated(Values x) {
+  for (PetscScalar &entry : x) entry = PetscConj(entry);
+  return x;
+}
+
+TEST(ParallelMultigrid, IsHermitianWhenTheMatrixIs) {
+  for (const Entries &a : {with_phases(grid_entries(20)), problem("elasticity", 6)}) {
+    const Solve solve(spread(a), deep_amg);
+    const Values x = Random(1).values(a.size), y = Random(2).values(a.size);
+    const PetscScalar ratio = dot(conjugated(y), solve.apply(x)) / dot(conjugated(solve.apply(y)), x);
+    EXPECT_LT(std::abs(ratio - 1.0), 1e-5);
+  }
+}
+
+TEST(ParallelMultigrid, HasTheTransposeThatItClaims) {
+  // The second has a pattern without symmetry.
+  for (const Entries &a : {with_phases(problem("reservoir", 6)), random_entries(1, 200, 3)}) {
+    for (const std::string &configuration : {deep_amg + " -pc_gpuamg_smoother isai", deep_cpr}) {
+      const Solve solve(spread(a), configuration + bcgs);
+      const Values x = Random(1).values(a.size), y = Random(2).values(a.size);
+      EXPECT_LT(std::abs(dot(y, solve.apply(x)) / dot(solve.apply(y, PCApplyTranspose), x) - 1.0), 1e-9) << configuration;
+      checked_iterations(solve);
+    }
+  }
+}
+
+TEST(ParallelMultigrid, SeveralColumnsGetWhatEachWouldAlone) {
+  const Entries a = problem("reservoir", 6);
+  for (const std::string &configuration : {deep_amg, deep_cpr}) {
+    const Solve solve(spread(a), configuration);
+    const Matrix columns, results;
+    PetscInt rows = 0;
+    check(MatGetLocalSize(solve.matrix, &rows, nullptr));
+    check(MatCreateDense(PETSC_COMM_WORLD, rows, PETSC_DECIDE, a.size, 3, nullptr, columns.out()));
+    check(MatSetRandom(columns, nullptr));
+    check(MatDuplicate(columns, MAT_DO_NOT_COPY_VALUES, results.out()));
+    check(PCMatApply(solve.pc, columns, results));
+    const Vector x = to_vector(solve.matrix, Values(a.size)), y = to_vector(solve.matrix, Values(a.size));
+    for (PetscInt k = 0; k < 3; ++k) {
+      check(MatGetColumnVector(columns, x, k));
+      check(MatGetColumnVector(results, y, k));
+      EXPECT_LT(relative_error(values_of(y), solve.apply(values_of(x))), 1e-12) << configuration;
+    }
+  }
+}
+
+TEST(ParallelMultigrid, NewValuesReuseAllPatternsAndPlansButANewPatternOnOneRankDoesNot) {
+  Entries a = problem("reservoir", 8);
+  const Values x = Random(1).values(a.size);
+  for (const std::string &configuration : {deep_amg, deep_cpr}) {
+    const Solve solve(spread(a, MATAIJ), configuration + bcgs);
+    checked_iterations(solve);
+    const auto planning = [] {
+      return std::array{event_count("GPUPCAnalysis"), event_count("GPUPCAggregate"), event_count("SFSetGraph")};
+    };
+    const std::array before = planning();
+    const Values old_result = solve.apply(x);
+    check(MatScale(solve.matrix, 0.5));
+    Values result = solve.apply(x);
+    checked_iterations(solve);
+    EXPECT_EQ(planning(), before) << configuration;
+    for (PetscScalar &entry : result) entry /= 2;
+    EXPECT_LT(relative_error(result, old_result), 1e-12) << configuration;
+
+    Entries wider = a;
+    wider.at[{a.size - 1, 0}] = 1e-6 * a.at[{a.size - 1, a.size - 3}];
+    wider.insert_into(solve.matrix);
+    EXPECT_EQ(solve.apply(x), Solve(spread(wider, MATAIJ), configuration).apply(x)) << configuration;
+  }
+}
+
+TEST(ParallelMultigrid, OnlyHalosCrossInACycleAndNoRankHoldsTheWholeMatrix) {
+  constexpr int side = 128;
+  const Entries a = grid_entries(side);
+  const auto largest_allocation_for = [&](const Solve &solve) {
+    spy::log = {};
+    solve.solve(Values(a.size, 1));
+    return spy::log.largest_allocation;
+  };
+  const std::string configuration = deep_amg + cg + " -ksp_rtol 1e-30 -ksp_max_it 10";
+  const std::size_t alone = largest_allocation_for(Solve(a.matrix(), configuration));
+  const Solve solve(spread(a), configuration);
+  EXPECT_LT(largest_allocation_for(solve), 1.2 * alone / PetscGlobalSize);
+  spy::log = {};
+  solve.solve(Values(a.size, 1));
+  EXPECT_EQ(spy::log.transfers_of_at_least(2 * side * sizeof(PetscScalar) + 1), 2) << "b and x";
+}
+
+// Makes one call after another fail on one rank, for as long as `action` reaches it.
+void expect_each_fault_on_all_ranks(spy::Call kind, long stride, const std::function<void()> &action) {
+  long faults = 0;
+  for (;; ++faults) {
+    spy::fail(kind, PetscGlobalRank == faults % PetscGlobalSize ? 1 + faults * stride : 0);
+    const std::string error = error_of(action);
+    const bool fired = on_any_rank(spy::fault_fired());
+    spy::fail(kind, 0);
+    if (!fired) break;
+    EXPECT_THAT(error, HasSubstr("OpenCL error")) << "call " << 1 + faults * stride << " of kind " << kind;
+  }
+  EXPECT_GE(faults, 2) << kind;
+}
+
+TEST(ParallelFaults, ADeviceErrorOnOneRankInTheSetUpIsRaisedOnAll) {
+  const Matrix matrix = spread(problem("reservoir", 5));
+  for (const std::string &configuration : {deep_amg, deep_cpr}) {
+    for (const auto &[kind, stride] : {std::pair{spy::launch, 97}, {spy::read, 53}, {spy::write, 37}}) {
+      expect_each_fault_on_all_ranks(kind, stride, [&] { check(PCSetUp(Solve(matrix, configuration).pc)); });
+    }
+  }
+}
+
+TEST(ParallelFaults, ALevelWithoutRoomOnOneRankIsLeftOutOnAll) {
+  const Matrix matrix = spread(grid_entries(12));
+  const double all_levels = Solve(matrix, deep_amg).figure("multigrid_levels");
+  int shortened = 0;
+  bool fired = true;
+  for (long n = 1; fired; n += 13) {
+    const Solve solve(matrix, deep_amg + " -pc_gpuamg_smoother isai" + cg);
+    spy::fail(spy::allocation, PetscGlobalRank == 1 ? n : 0);
+    const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
+    fired = on_any_rank(spy::fault_fired());
+    spy::fail(spy::allocation, 0);
+    EXPECT_EQ(on_any_rank(!error.empty()), error.find("out of memory") != std::string::npos) << n;
+    checked_iterations(solve);
+    shortened += solve.figure("multigrid_levels") < all_levels;
+  }
+  EXPECT_GT(shortened, 3);
+}
+
+TEST(ParallelFaults, ADeviceErrorOnOneRankInTheIterationIsRaisedOnAll) {
+  const Entries a = problem("reservoir", 5);
+  const Values b = Random(1).values(a.size);
+  for (const std::string &configuration : {deep_amg + gmres, deep_cpr + bcgs, deep_amg + " -pc_gpuamg_resident false",
+                                           "gpuisai" + bcgs, "asm -sub_pc_type gpuilu" + gmres}) {
+    SCOPED_TRACE(configuration);
+    const Solve solve(spread(a, MATAIJ), configuration + " -ksp_max_it 3");
+    solve.solve(b);
+    for (const auto &[kind, stride] : {std::pair{spy::launch, 7}, {spy::read, 3}, {spy::write, 2}}) {
+      expect_each_fault_on_all_ranks(kind, stride, [&] { solve.solve(b); });
+    }
+    checked_iterations(solve);
+  }
+}
+
+TEST(ParallelFaults, SoIsAFailedAllocationInTheFirstSolveOrTranspose) {
+  const Entries a = problem("reservoir", 4);
+  const Matrix matrix = spread(a);
+  const Values b = Random(1).values(a.size);
+  bool fired = true;
+  for (long n = 1; fired; n += 5) {
+    const Solve solve(matrix, deep_amg + gmres + " -ksp_max_it 5");
+    check(PCSetUp(solve.pc));
+    spy::fail(spy::allocation, PetscGlobalRank == 1 ? n : 0);
+    const std::string error = error_of([&] {
+      solve.solve(b);
+      solve.apply(b, PCApplyTranspose);
+    });
+    fired = on_any_rank(spy::fault_fired());
+    spy::fail(spy::allocation, 0);
+    EXPECT_EQ(error.find("out of memory") != std::string::npos, fired) << n;
+    checked_iterations(solve);
+  }
+}
+
+// PoCL offers one device for each driver that this variable names.
+TEST(TwoDevices, TheRanksOfANodeTakeThemInTurn) {
+  if (!std::getenv("POCL_DEVICES")) GTEST_SKIP() << "POCL_DEVICES is not set";
+  const Solve solve(spread(grid_entries(12)), deep_amg + cg + " -gpupc_device cpu");
+  EXPECT_LE(checked_iterations(solve), 12);
+  const std::string view = view_of(solve.pc, PETSC_VIEWER_ASCII_INFO_DETAIL);
+  if (PetscGlobalRank > 0) return;
+  const auto device_of = [&](int rank) {
+    const std::string label = "[" + std::to_string(rank) + "] device: ";
+    const std::size_t name = view.find(label) + label.size();
+    return view.substr(name, view.find('\n', name) - name);
+  };
+  EXPECT_NE(device_of(0), device_of(1));
+  for (int rank = 2; rank < PetscGlobalSize; ++rank) EXPECT_EQ(device_of(rank), device_of(rank - 2));
+}
+
+}  // namespace
