@@ -124,7 +124,8 @@ class ParallelGalerkin : public testing::Test {
   }
 
   // P = T - 2/3 inverse(D) A T, with all couplings.
-  static void check_smoothing(const bench::Matrix &p, Mat tentative, Mat a, const Matrix &inverse, const Numbering &fine) {
+  static void check_smoothing(const bench::Matrix &p, Mat tentative, Mat a, const Matrix &inverse,
+                              const Numbering &fine) {
     const bench::Matrix expected = product(to_petsc(inverse, fine, fine), a, tentative);
     check(MatAYPX(expected, -2.0 / 3, tentative, DIFFERENT_NONZERO_PATTERN));
     EXPECT_LT(distance(p, expected), 1e-13);
@@ -155,8 +156,8 @@ TEST_F(ParallelGalerkin, OfScalarsWithAnyNumberOfSmoothingSteps) {
   // The last has a pattern without symmetry.
   ::Entries upwind = ::entries_of(bench::make_problem("convection", 10));
   for (int i = 100; i < upwind.size; i += 2) upwind.at.erase({i - 100, i});
-  for (const auto &[entries, symmetry] : {std::pair{::grid_entries(30), Symmetry::upper_symmetric},
-                                          {::with_phases(upwind), Symmetry::general}}) {
+  for (const auto &[entries, symmetry] :
+       {std::pair{::grid_entries(30), Symmetry::upper_symmetric}, {::with_phases(upwind), Symmetry::general}}) {
     const bench::Matrix matrix = entries.matrix(MATAIJ, PETSC_COMM_WORLD);
     for (const int steps : {0, 1, 2}) check_levels(import(matrix, 1), matrix, symmetry, {}, {0.25, steps, 40});
   }

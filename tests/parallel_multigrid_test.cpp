@@ -81,8 +81,9 @@ TEST(ParallelMultigrid, WithAllRowsOnOneRankItIsTheSerialPreconditioner) {
   const Values x = Random(1).values(a.size);
   for (const std::string &configuration : {deep_amg, deep_cpr}) {
     const Values expected = Solve(a.matrix(), configuration).apply(x);
-    EXPECT_LT(relative_error(Solve(spread(a, MATBAIJ, PetscGlobalRank == 1 ? a.size : 0), configuration).apply(x), expected),
-              1e-12);
+    EXPECT_LT(
+        relative_error(Solve(spread(a, MATBAIJ, PetscGlobalRank == 1 ? a.size : 0), configuration).apply(x), expected),
+        1e-12);
   }
 }
 
@@ -111,7 +112,9 @@ TEST(ParallelMultigrid, SmallLevelsMoveToFewerRanks) {
   EXPECT_EQ(Solve(matrix, "gpuamg").figure("level_1_ranks"), 1);
 }
 
-PetscScalar dot(const Values &x, const Values &y) { return std::inner_product(x.begin(), x.end(), y.begin(), PetscScalar()); }
+PetscScalar dot(const Values &x, const Values &y) {
+  return std::inner_product(x.begin(), x.end(), y.begin(), PetscScalar());
+}
 
 Values conjugated(Values x) {
   for (PetscScalar &entry : x) entry = PetscConj(entry);
@@ -133,7 +136,8 @@ TEST(ParallelMultigrid, HasTheTransposeThatItClaims) {
     for (const std::string &configuration : {deep_amg + " -pc_gpuamg_smoother isai", deep_cpr}) {
       const Solve solve(spread(a), configuration + bcgs);
       const Values x = Random(1).values(a.size), y = Random(2).values(a.size);
-      EXPECT_LT(std::abs(dot(y, solve.apply(x)) / dot(solve.apply(y, PCApplyTranspose), x) - 1.0), 1e-9) << configuration;
+      EXPECT_LT(std::abs(dot(y, solve.apply(x)) / dot(solve.apply(y, PCApplyTranspose), x) - 1.0), 1e-9)
+          << configuration;
       checked_iterations(solve);
     }
   }

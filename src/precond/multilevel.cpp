@@ -2,7 +2,8 @@
 //
 // A candidate is tried by solving the probe's system with it. The first has all levels and fast smoothers, and is taken
 // if it is quick. So is the second, which has balanced units. Then the careful smoothers are tried, on all levels and
-// then on ever fewer, down to gpuisai alone, and the candidate that needs the least work is taken.
+// then on ever fewer, down to gpuisai alone, and the candidate that needs the least work is taken. On several ranks,
+// the natural order is tried last, unless a candidate was quick.
 //
 // New values keep the choice, the aggregates and the patterns while all levels can be built with them, and the first
 // few iterations gain about as much as they did.
@@ -23,8 +24,9 @@ namespace {
 struct Goal {
   int iterations;
   double residual;
+  double natural_order_handicap;  // the factor of iterations that it must save
 };
-constexpr Goal goal_if_small{16, 1e-8}, goal_if_large{25, 1e-5};
+constexpr Goal goal_if_small{16, 1e-8, 1.3}, goal_if_large{25, 1e-5, 2.4};
 constexpr std::size_t small_matrix_bytes = 8 << 20;
 constexpr int most_iterations = 100;
 
@@ -48,8 +50,9 @@ std::string describe_run(const ProbeError &error) {
 
 AutomaticIluParameters with_care(AutomaticIluParameters isai, Care care) {
   if (care == Care::careful) return isai;
+  if (care == Care::natural_order && isai.open.ordering) isai.factorizer.ordering = {Ordering::Kind::natural};
   isai.open.ordering = false;
-  isai.judged_by_caller = true;
+  isai.judged_by_caller = care == Care::fast;
   return isai;
 }
 
@@ -77,10 +80,10 @@ class Multilevel::Contest {
 
     failure = build({Care::careful, best_ ? best_->recipe.units : Units::given});
     if (failure) return best_ ? take_best() : failure;
-    for (Recipe fewer = built_; fewer.most_levels > 1; --fewer.most_levels) {
-      if (try_candidate(fewer)) break;
-    }
-    try_candidate({Care::careful, built_.units, 1});
+    bool quick = false;
+    for (Recipe fewer = built_; fewer.most_levels > 1 && !quick; --fewer.most_levels) quick = try_candidate(fewer);
+    quick |= try_candidate({Care::careful, built_.units, 1});
+    if (!quick && input_.ranks().count() > 1 && !build({Care::natural_order, built_.units})) try_candidate(built_);
     return take_best();
   }
 
@@ -97,14 +100,17 @@ class Multilevel::Contest {
   }
 
   static std::string name_of(const Recipe &recipe) {
-    if (recipe.most_levels == 1) return recipe.care == Care::fast ? "the smoother alone" : "gpuisai alone";
+    const char *order = recipe.care == Care::natural_order ? " in the natural order" : "";
+    if (recipe.most_levels == 1)
+      return concat(recipe.care == Care::fast ? "the smoother alone" : "gpuisai alone", order);
     return concat(recipe.most_levels, " levels with ", recipe.care == Care::fast ? "fast" : "careful", " smoothers",
-                  recipe.units == Units::balanced ? " in balanced units" : "");
+                  order, recipe.units == Units::balanced ? " in balanced units" : "");
   }
 
-  static double work_per_iteration(const Recipe &recipe) {
-    if (recipe.most_levels == 1) return 1;
-    return (recipe.care == Care::careful ? handicap : 1) * (recipe.units == Units::balanced ? handicap : 1);
+  double work_per_iteration(const Recipe &recipe) const {
+    const double of_order = recipe.care == Care::natural_order ? goal_.natural_order_handicap : 1;
+    if (recipe.most_levels == 1) return of_order;
+    return of_order * (recipe.care == Care::careful ? handicap : 1) * (recipe.units == Units::balanced ? handicap : 1);
   }
 
   // If the trial ended short of the goal, at the rate that it had.
@@ -186,7 +192,7 @@ bool Multilevel::choice_still_holds(const Input &input) {
     return error.iterations >= when_chosen_.iterations || error.mean <= negligible_residual;
   });
   // A system that has become much easier may no longer need the care.
-  const bool easier = chosen_.care == Care::careful && !is_about_as_small(when_chosen_.mean, now.mean);
+  const bool easier = chosen_.care != Care::fast && !is_about_as_small(when_chosen_.mean, now.mean);
   if (is_about_as_small(now.mean, when_chosen_.mean) && !easier) return true;
   return reject(
       concat("left ", describe_run(now), " on new values, and not ", std::setprecision(2), when_chosen_.mean));
@@ -226,7 +232,7 @@ void Multilevel::describe(Report &report) const {
   }
   describe_levels(report);
   report.add_figure("set_ups_since_choice", set_ups_since_choice_);
-  report.add_figure("careful_smoothers", chosen_.care == Care::careful);
+  report.add_figure("careful_smoothers", chosen_.care != Care::fast);
 }
 
 void Multilevel::do_apply_half(Half, const Vector &, const Vector &) {

@@ -8,7 +8,8 @@
 namespace gpupc {
 
 // How smoothers are chosen. Fast ones are in the multicolour order. A careful one is gpuisai, with its own comparisons.
-enum class Care { fast, careful };
+// Those see only a rank's own block, so on several ranks the finest level's may also be given the natural order.
+enum class Care { fast, careful, natural_order };
 
 // The units of the equations and unknowns in which the coarse levels are made. Those that the user gave are nearly
 // always the right ones, even where coefficients jump. Balanced ones undo a scaling of the rows and columns.

@@ -1,8 +1,8 @@
 // Sparse products, against a loop over the entries.
 #include "linalg/blocking.hpp"
 #include "linalg/matrix_product.hpp"
-#include "linalg/parallel/distributed_operator.hpp"
 #include "linalg/ordering.hpp"
+#include "linalg/parallel/distributed_operator.hpp"
 #include "linalg/vector_operations.hpp"
 #include "opencl_spy.hpp"
 #include "precond/methods.hpp"

@@ -85,7 +85,7 @@ std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const Ove
   isai.storage = stored_precision();
   isai.open = {/*ordering=*/true, /*shift=*/true, parameters_.isai.open.precision, /*power=*/true, /*steps=*/true};
   if (kind == SmootherKind::ilu) return smoother.set_up_ilu(diagonal, with_exact_solves(isai));
-  if (care == Care::careful) return smoother.set_up_gpuisai(Probe(diagonal), isai);
+  if (care != Care::fast) return smoother.set_up_gpuisai(Probe(diagonal), isai);
   isai.factorizer.relative_shift = coarse_shift;
   return smoother.set_up_ilu(diagonal, isai);
 }
@@ -158,7 +158,7 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const OverlappedMatrix &a, 
     return prepare_smoothing(level, parts, {a});
   };
   const SmootherKind asked = parameters_.settings.coarse_smoother;
-  if (asked != SmootherKind::automatic || care == Care::careful) {
+  if (asked != SmootherKind::automatic || care != Care::fast) {
     level.why_jacobi.reset();
     return smooth_with(asked);
   }
