@@ -14,6 +14,9 @@ const std::string gmres = " -ksp_type gmres -ksp_pc_side right";
 // Such that the coarse levels of small matrices lie on several ranks too.
 const std::string deep_amg = "gpuamg -pc_gpuamg_coarse_eq_limit 12 -pc_gpuamg_process_eq_limit 0";
 const std::string deep_cpr = "gpucpr -pressure_pc_gpuamg_coarse_eq_limit 12 -pressure_pc_gpuamg_process_eq_limit 0";
+// Without the search for inverses, which takes long on reservoirs.
+const std::array both_methods{deep_amg + " -pc_gpuamg_smoother isai -pc_gpuamg_power 1",
+                              deep_cpr + " -pc_gpucpr_power 1"};
 
 Entries problem(const char *name, int size) { return entries_of(bench::make_problem(name, size)); }
 
@@ -51,16 +54,16 @@ void expect_about_the_count_of_one_rank(const bench::System &system, const std::
   }
 }
 
-TEST(ParallelMultigrid, ScalarProblemsTakeAboutTheIterationsOfOneRank) {
+TEST(ParallelCounts, ScalarProblemsTakeAboutTheIterationsOfOneRank) {
   expect_about_the_count_of_one_rank(bench::make_problem("poisson", 20), {"gpuamg" + cg, deep_amg + cg});
   expect_about_the_count_of_one_rank(bench::make_problem("convection", 20), {"gpuamg" + gmres, deep_amg + gmres});
 }
 
-TEST(ParallelMultigrid, SoDoesElasticityWithItsRigidBodyModes) {
+TEST(ParallelCounts, SoDoesElasticityWithItsRigidBodyModes) {
   expect_about_the_count_of_one_rank(bench::make_problem("elasticity", 12), {"gpuamg" + cg, deep_amg + cg});
 }
 
-TEST(ParallelMultigrid, SoDoesAReservoirWithGpucpr) {
+TEST(ParallelCounts, SoDoesAReservoirWithGpucpr) {
   expect_about_the_count_of_one_rank(bench::make_problem("reservoir", 14), {"gpucpr" + gmres, deep_cpr + gmres});
 }
 
@@ -79,7 +82,7 @@ TEST(ParallelMultigrid, RanksMayBeEmpty) {
 TEST(ParallelMultigrid, WithAllRowsOnOneRankItIsTheSerialPreconditioner) {
   const Entries a = problem("reservoir", 6);
   const Values x = Random(1).values(a.size);
-  for (const std::string &configuration : {deep_amg, deep_cpr}) {
+  for (const std::string &configuration : both_methods) {
     const Values expected = Solve(a.matrix(), configuration).apply(x);
     EXPECT_LT(
         relative_error(Solve(spread(a, MATBAIJ, PetscGlobalRank == 1 ? a.size : 0), configuration).apply(x), expected),
@@ -133,7 +136,7 @@ TEST(ParallelMultigrid, IsHermitianWhenTheMatrixIs) {
 TEST(ParallelMultigrid, HasTheTransposeThatItClaims) {
   // The second has a pattern without symmetry.
   for (const Entries &a : {with_phases(problem("reservoir", 6)), random_entries(1, 200, 3)}) {
-    for (const std::string &configuration : {deep_amg + " -pc_gpuamg_smoother isai", deep_cpr}) {
+    for (const std::string &configuration : both_methods) {
       const Solve solve(spread(a), configuration + bcgs);
       const Values x = Random(1).values(a.size), y = Random(2).values(a.size);
       EXPECT_LT(std::abs(dot(y, solve.apply(x)) / dot(solve.apply(y, PCApplyTranspose), x) - 1.0), 1e-9)
@@ -145,7 +148,7 @@ TEST(ParallelMultigrid, HasTheTransposeThatItClaims) {
 
 TEST(ParallelMultigrid, SeveralColumnsGetWhatEachWouldAlone) {
   const Entries a = problem("reservoir", 6);
-  for (const std::string &configuration : {deep_amg, deep_cpr}) {
+  for (const std::string &configuration : both_methods) {
     const Solve solve(spread(a), configuration);
     const Matrix columns, results;
     PetscInt rows = 0;
@@ -164,9 +167,9 @@ TEST(ParallelMultigrid, SeveralColumnsGetWhatEachWouldAlone) {
 }
 
 TEST(ParallelMultigrid, NewValuesReuseAllPatternsAndPlansButANewPatternOnOneRankDoesNot) {
-  Entries a = problem("reservoir", 8);
+  const Entries a = problem("reservoir", 6);
   const Values x = Random(1).values(a.size);
-  for (const std::string &configuration : {deep_amg, deep_cpr}) {
+  for (const std::string &configuration : both_methods) {
     const Solve solve(spread(a, MATAIJ), configuration + bcgs);
     checked_iterations(solve);
     const auto planning = [] {
@@ -182,7 +185,7 @@ TEST(ParallelMultigrid, NewValuesReuseAllPatternsAndPlansButANewPatternOnOneRank
     EXPECT_LT(relative_error(result, old_result), 1e-12) << configuration;
 
     Entries wider = a;
-    wider.at[{a.size - 1, 0}] = 1e-6 * a.at[{a.size - 1, a.size - 3}];
+    wider.at[{a.size - 1, 0}] = 1e-6 * a.at.at({a.size - 1, a.size - 3});
     wider.insert_into(solve.matrix);
     EXPECT_EQ(solve.apply(x), Solve(spread(wider, MATAIJ), configuration).apply(x)) << configuration;
   }
@@ -205,80 +208,74 @@ TEST(ParallelMultigrid, OnlyHalosCrossInACycleAndNoRankHoldsTheWholeMatrix) {
   EXPECT_EQ(spy::log.transfers_of_at_least(2 * side * sizeof(PetscScalar) + 1), 2) << "b and x";
 }
 
-// Makes one call after another fail on one rank, for as long as `action` reaches it.
-void expect_each_fault_on_all_ranks(spy::Call kind, long stride, const std::function<void()> &action) {
-  long faults = 0;
-  for (;; ++faults) {
-    spy::fail(kind, PetscGlobalRank == faults % PetscGlobalSize ? 1 + faults * stride : 0);
+// Makes a call fail on one rank, and then ever later ones, until `action` does not reach it. `prepare` comes before
+// each.
+void expect_faults_on_all_ranks(
+    spy::Call kind, const std::function<void()> &action, const std::function<void()> &prepare = [] {}) {
+  int faults = 0;
+  for (long n = 1;; n += 1 + n / 4, ++faults) {
+    prepare();
+    spy::fail(kind, PetscGlobalRank == faults % PetscGlobalSize ? n : 0);
     const std::string error = error_of(action);
     const bool fired = on_any_rank(spy::fault_fired());
     spy::fail(kind, 0);
     if (!fired) break;
-    EXPECT_THAT(error, HasSubstr("OpenCL error")) << "call " << 1 + faults * stride << " of kind " << kind;
+    EXPECT_THAT(error, HasSubstr("OpenCL error")) << "call " << n << " of kind " << kind;
   }
   EXPECT_GE(faults, 2) << kind;
 }
 
+// Both methods are quick on it, so that they try one candidate.
+Entries easy_blocks() { return random_entries(1, 60, 3); }
+
 TEST(ParallelFaults, ADeviceErrorOnOneRankInTheSetUpIsRaisedOnAll) {
-  const Matrix matrix = spread(problem("reservoir", 5));
-  for (const std::string &configuration : {deep_amg, deep_cpr}) {
-    for (const auto &[kind, stride] : {std::pair{spy::launch, 97}, {spy::read, 53}, {spy::write, 37}}) {
-      expect_each_fault_on_all_ranks(kind, stride, [&] { check(PCSetUp(Solve(matrix, configuration).pc)); });
+  const Matrix matrix = spread(easy_blocks());
+  for (const std::string &configuration : both_methods) {
+    for (const spy::Call kind : {spy::allocation, spy::launch, spy::read, spy::write}) {
+      expect_faults_on_all_ranks(kind, [&] { check(PCSetUp(Solve(matrix, configuration).pc)); });
     }
   }
 }
 
-TEST(ParallelFaults, ALevelWithoutRoomOnOneRankIsLeftOutOnAll) {
-  const Matrix matrix = spread(grid_entries(12));
-  const double all_levels = Solve(matrix, deep_amg).figure("multigrid_levels");
-  int shortened = 0;
-  bool fired = true;
-  for (long n = 1; fired; n += 13) {
-    const Solve solve(matrix, deep_amg + " -pc_gpuamg_smoother isai" + cg);
-    spy::fail(spy::allocation, PetscGlobalRank == 1 ? n : 0);
-    const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
-    fired = on_any_rank(spy::fault_fired());
-    spy::fail(spy::allocation, 0);
-    EXPECT_EQ(on_any_rank(!error.empty()), error.find("out of memory") != std::string::npos) << n;
-    checked_iterations(solve);
-    shortened += solve.figure("multigrid_levels") < all_levels;
-  }
-  EXPECT_GT(shortened, 3);
-}
-
-TEST(ParallelFaults, ADeviceErrorOnOneRankInTheIterationIsRaisedOnAll) {
-  const Entries a = problem("reservoir", 5);
+TEST(ParallelFaults, SoIsOneInTheIteration) {
+  const Entries a = easy_blocks();
   const Values b = Random(1).values(a.size);
   for (const std::string &configuration : {deep_amg + gmres, deep_cpr + bcgs, deep_amg + " -pc_gpuamg_resident false",
                                            "gpuisai" + bcgs, "asm -sub_pc_type gpuilu" + gmres}) {
     SCOPED_TRACE(configuration);
     const Solve solve(spread(a, MATAIJ), configuration + " -ksp_max_it 3");
     solve.solve(b);
-    for (const auto &[kind, stride] : {std::pair{spy::launch, 7}, {spy::read, 3}, {spy::write, 2}}) {
-      expect_each_fault_on_all_ranks(kind, stride, [&] { solve.solve(b); });
+    for (const spy::Call kind : {spy::launch, spy::read, spy::write}) {
+      expect_faults_on_all_ranks(kind, [&] { solve.solve(b); });
     }
     checked_iterations(solve);
   }
 }
 
-TEST(ParallelFaults, SoIsAFailedAllocationInTheFirstSolveOrTranspose) {
-  const Entries a = problem("reservoir", 4);
+TEST(ParallelFaults, SoIsAFailedAllocationInTheFirstSolveOrTransposeAndTheSolverWorksAgain) {
+  const Entries a = easy_blocks();
   const Matrix matrix = spread(a);
   const Values b = Random(1).values(a.size);
-  bool fired = true;
-  for (long n = 1; fired; n += 5) {
-    const Solve solve(matrix, deep_amg + gmres + " -ksp_max_it 5");
-    check(PCSetUp(solve.pc));
-    spy::fail(spy::allocation, PetscGlobalRank == 1 ? n : 0);
-    const std::string error = error_of([&] {
-      solve.solve(b);
-      solve.apply(b, PCApplyTranspose);
-    });
-    fired = on_any_rank(spy::fault_fired());
-    spy::fail(spy::allocation, 0);
-    EXPECT_EQ(error.find("out of memory") != std::string::npos, fired) << n;
-    checked_iterations(solve);
-  }
+  std::optional<Solve> solve;
+  const auto renew = [&] {
+    if (solve) checked_iterations(*solve);
+    check(PCSetUp(solve.emplace(matrix, deep_amg + gmres + " -ksp_max_it 5").pc));
+  };
+  expect_faults_on_all_ranks(
+      spy::allocation, [&] { solve->solve(b); }, renew);
+  expect_faults_on_all_ranks(
+      spy::allocation, [&] { solve->apply(b, PCApplyTranspose); }, renew);
+}
+
+// Only the rank that would hold the dense inverse lacks the room.
+TEST(ParallelFaults, ALevelWithoutRoomOnOneRankIsLeftOutOnAll) {
+  spy::Disguise small;
+  small.memory = 12 << 20;
+  const Disguised disguised(small);
+  const Solve solve(spread(grid_entries(100)), "gpuamg -pc_gpuamg_coarse_eq_limit 4000 -pc_gpuamg_power 1" + cg);
+  checked_iterations(solve);
+  EXPECT_EQ(solve.figure("multigrid_levels"), 1);
+  EXPECT_THAT(solve.view(), HasSubstr(PetscGlobalRank == 0 ? "the device has no room for another" : ""));
 }
 
 // PoCL offers one device for each driver that this variable names.
