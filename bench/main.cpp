@@ -16,12 +16,12 @@ namespace {
 
 constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matrix and one device.
 
-  -problem NAME,...   poisson, convection, elasticity (the default), reservoir, unstructured, shuffled
+  -problem NAME,...   poisson, convection, elasticity (the default), reservoir, stokes, unstructured, shuffled
   -size N,...         nodes along a side of those cubes (default 32)
   -file PATH,...      PETSc binary or Matrix Market files instead
   -block_size N       store the matrix as BAIJ with this block size
   -methods "M;M..."   each a name, and perhaps its PC options: "gpuilu;gpuilu -pc_gpuilu_solve_sweeps 3"
-                      Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpujacobi, jacobi (gpuisai on the block
+                      Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpuilut, gpujacobi, jacobi (gpuisai on the block
                       diagonal), viennacl (Chow-Patel), cusparse, cusparse-bsr, and PETSc's own PC types, such as
                       ilu. The default is most of these.
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs

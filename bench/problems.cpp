@@ -147,10 +147,32 @@ System shuffled(Cube cube) {
   return assemble("shuffled", cube.nodes(), entries);
 }
 
+// A staggered grid with walls on its low sides and open high ones. A cell has its pressure, whose row has no diagonal,
+// and then the velocities on its high faces.
+System stokes(Cube cube) {
+  const std::array stride{1, cube.side, cube.side * cube.side};
+  std::vector<Entry> entries;
+  for (int cell = 0; cell < cube.nodes(); ++cell) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const int velocity = 4 * cell + 1 + axis;
+      const auto couple_to_pressure = [&](int of_cell, double sign) {
+        entries.insert(entries.end(), {{velocity, 4 * of_cell, sign}, {4 * of_cell, velocity, sign}});
+      };
+      couple_to_pressure(cell, -1);
+      if (cube.point(cell)[axis] + 1 < cube.side) couple_to_pressure(cell + stride[axis], 1);
+      cube.around(cube.point(cell), [&](int other, Point offset) {
+        const int steps = std::abs(offset[0]) + std::abs(offset[1]) + std::abs(offset[2]);
+        if (steps <= 1) entries.push_back({velocity, 4 * other + 1 + axis, steps == 0 ? 6.0 : -1.0});
+      });
+    }
+  }
+  return assemble("stokes", 4 * cube.nodes(), entries);
+}
+
 }  // namespace
 
 System make_problem(const std::string &name, int size) {
-  const double per_node = name == "elasticity" || name == "unstructured" ? 27 : 7;
+  const double per_node = name == "elasticity" || name == "unstructured" ? 27 : name == "stokes" ? 33 : 7;
   const int largest = static_cast<int>(std::cbrt(std::numeric_limits<int>::max() / per_node));
   if (size < 2 || size > largest) {
     throw std::runtime_error("-size takes 2 to " + std::to_string(largest) + " nodes a side for " + name);
@@ -159,10 +181,11 @@ System make_problem(const std::string &name, int size) {
   if (name == "convection") return diffusion(name, {size}, 100);
   if (name == "elasticity") return elasticity({size});
   if (name == "reservoir") return reservoir(size);
+  if (name == "stokes") return stokes({size});
   if (name == "unstructured") return unstructured({size});
   if (name == "shuffled") return shuffled({size});
-  throw std::runtime_error("-problem takes poisson, convection, elasticity, reservoir, unstructured or shuffled, not " +
-                           name);
+  throw std::runtime_error(
+      "-problem takes poisson, convection, elasticity, reservoir, stokes, unstructured or shuffled, not " + name);
 }
 
 }  // namespace bench

@@ -13,6 +13,7 @@
 
 #define PCGPUILU "gpuilu"       /* PCILU on the device */
 #define PCGPUICC "gpuicc"       /* PCICC on the device */
+#define PCGPUILUT "gpuilut"     /* threshold ILU, with a matching where the diagonal is weak */
 #define PCGPUISAI "gpuisai"     /* approximate inverses of the factors: the fastest with one level */
 #define PCGPUJACOBI "gpujacobi" /* PCPBJACOBI on the device */
 #define PCGPUAMG "gpuamg"       /* smoothed-aggregation multigrid, with gpuisai as its smoother */
@@ -24,6 +25,7 @@ GPUPC_EXTERN PetscErrorCode GPUPCRegisterAll(void);
 /* Constructors for PCRegister(). */
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUILU(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUICC(PC pc);
+GPUPC_EXTERN PetscErrorCode PCCreate_GPUILUT(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUISAI(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUJACOBI(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUAMG(PC pc);
@@ -35,12 +37,23 @@ GPUPC_EXTERN PetscErrorCode GPUPCGetDevice(char request[], size_t size);
 
 /* The settings below are logically collective. As elsewhere in PETSc, a setter does nothing to a PC whose type
    lacks the setting, and a getter raises an error. T is the type's name. Of PETSc's PCFactor...() calls, those for
-   levels, orderings, shifts, the zero pivot and diagonal fill work too. PCView() lists others that were made and would
-   have changed PCILU's result. For gpuamg and gpucpr, the settings of gpuisai apply to the finest level. */
+   levels, orderings, shifts, the zero pivot, diagonal fill and a nonzero diagonal work too. PCView() lists others that
+   were made and would have changed PCILU's result. For gpuamg and gpucpr, the settings of gpuisai apply to the finest
+   level. */
 
 /* -pc_T_dilu: only the diagonal is factored. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetDILU(PC pc, PetscBool dilu);
 GPUPC_EXTERN PetscErrorCode PCGPUGetDILU(PC pc, PetscBool *dilu);
+
+/* -pc_T_matching, for the types with one level: first permute and scale the matrix to a large diagonal. Until this is
+   set, gpuisai and gpuilut do so where the matrix needs it, and the getter gives false. */
+GPUPC_EXTERN PetscErrorCode PCGPUSetMatching(PC pc, PetscBool matching);
+GPUPC_EXTERN PetscErrorCode PCGPUGetMatching(PC pc, PetscBool *matching);
+
+/* -pc_gpuilut_fill, -pc_gpuisai_fill: threshold factors with at most so many times the matrix's entries; 0 gives levels
+   of fill. */
+GPUPC_EXTERN PetscErrorCode PCGPUSetFill(PC pc, PetscReal fill);
+GPUPC_EXTERN PetscErrorCode PCGPUGetFill(PC pc, PetscReal *fill);
 
 /* -pc_T_sweeps: Chow-Patel sweeps; 0 gives exact factors. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetSweeps(PC pc, PetscInt sweeps);
@@ -59,11 +72,11 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetPrecision(PC pc, PCGPUPrecision *precision);
 GPUPC_EXTERN PetscErrorCode PCGPUSetResident(PC pc, PetscBool resident);
 GPUPC_EXTERN PetscErrorCode PCGPUGetResident(PC pc, PetscBool *resident);
 
-/* -pc_gpuilu_solve_sweeps, -pc_gpuicc_solve_sweeps: Jacobi steps for each triangular solve; 0 is exact. */
+/* -pc_T_solve_sweeps, for gpuilu, gpuicc and gpuilut: Jacobi steps for each triangular solve; 0 is exact. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetSolveSweeps(PC pc, PetscInt solve_sweeps);
 GPUPC_EXTERN PetscErrorCode PCGPUGetSolveSweeps(PC pc, PetscInt *solve_sweeps);
 
-/* -pc_gpuilu_tile, -pc_gpuicc_tile: those steps invert diagonal tiles of 16, 32, 64 or 128 unknowns; 0 is none. */
+/* -pc_T_tile, likewise: those steps invert diagonal tiles of 16, 32, 64 or 128 unknowns; 0 is none. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetTile(PC pc, PetscInt tile);
 GPUPC_EXTERN PetscErrorCode PCGPUGetTile(PC pc, PetscInt *tile);
 
@@ -141,7 +154,8 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *
    rank's diagonal block, which the caller destroys; pass NULL for any that is not wanted. The matrices are in full
    precision and in the caller's numbering, so they are triangular only in the order of elimination. */
 
-/* A ~ lower diagonal upper, with identities on the diagonals of lower and upper. */
+/* A ~ lower diagonal upper, with identities on the diagonals of lower and upper. After a matching, lower also undoes
+   its scaling of the rows, and upper its scaling and permutation of the columns. */
 GPUPC_EXTERN PetscErrorCode PCGPUCreateFactors(PC pc, Mat *lower, Mat *diagonal, Mat *upper);
 
 /* The approximate inverses of those three, for gpuisai or for solve sweeps with tiles. */

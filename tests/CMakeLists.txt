@@ -12,7 +12,8 @@ target_compile_options(test_support PUBLIC -Og) # compiling the tests takes long
 add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
                public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp
-               policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp)
+               policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp
+               matching_test.cpp threshold_test.cpp cures_test.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
@@ -34,7 +35,8 @@ target_link_libraries(core_reference PUBLIC gpupc_core GTest::gmock)
 target_link_libraries(gpupc_tests PRIVATE core_reference)
 target_link_libraries(gpupc_parallel_tests PRIVATE core_reference gpupc_import)
 add_executable(gpupc_core_tests core/main.cpp core/device_test.cpp core/pattern_test.cpp core/product_test.cpp
-               core/slicing_test.cpp core/vector_test.cpp core/matrix_product_test.cpp core/coarsening_test.cpp)
+               core/slicing_test.cpp core/vector_test.cpp core/matrix_product_test.cpp core/coarsening_test.cpp
+               core/matching_test.cpp)
 target_include_directories(gpupc_core_tests PRIVATE .)
 target_link_libraries(gpupc_core_tests PRIVATE opencl_spy core_reference)
 
@@ -64,7 +66,7 @@ check(LongOthers gpupc_tests --gtest_filter=${long_others})
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*:Callbacks.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
-    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*")
+    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*" "Matching.*:Threshold.*:Cures.*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
   check(${name} gpupc_tests --gtest_filter=${group}-${long_policy}:${long_others})

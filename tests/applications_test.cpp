@@ -104,8 +104,9 @@ TEST(AutomaticOrder, GivesWayToTheNaturalOneAtAZeroPivot) {
   const Solve solve(a.matrix(), "gpuisai");
   EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-9);
   EXPECT_THAT(solve.view(), HasSubstr("natural order, as the multicolor one met a zero pivot"));
-  EXPECT_EQ(Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type multicolor").solve(x).reason,
-            KSP_DIVERGED_PC_FAILED);
+  EXPECT_EQ(
+      Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type multicolor -pc_gpuisai_matching false").solve(x).reason,
+      KSP_DIVERGED_PC_FAILED);
 }
 
 // Options that end where the parameter goes.

@@ -136,7 +136,7 @@ TEST(Devices, PrivateMemoryThatDoesNotFitIsRefused) {
   small.nvidia_gpu = true;
   small.compute_units = 100;
   small.memory = std::size_t{4} << 30;
-  small.private_memory = 27000;
+  small.private_memory_per_scalar = 27000;
   const Disguised disguised(small);
   EXPECT_THAT(set_up_error("gpuilu"), HasSubstr("need 5273 MiB of private memory"));
 }

@@ -43,6 +43,7 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
               << configuration;
         }
       }
+      EXPECT_LT(relative_error(Solve(matrix, "gpuilut -ksp_type bcgs").solve(values_of(b)).x, x), 1e-8);
       const Solve multigrid(matrix, "gpuamg -ksp_type bcgs");
       EXPECT_LT(relative_error(multigrid.solve(values_of(b)).x, x), 1e-8);
       EXPECT_LT(multigrid.figure("operator_complexity"), 2);

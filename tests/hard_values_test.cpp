@@ -52,7 +52,11 @@ void expect_solves(const Entries &a, const std::string &configuration, MatType t
   EXPECT_LT(relative_error(a.times(outcome.x), b), 1e-8) << configuration;
 }
 
-TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
+std::string without_matching(const std::string &configuration) {
+  return may_match(configuration) ? configuration + own_option(configuration, "matching false") : configuration;
+}
+
+TEST(HardValues, AMissingDiagonalIsMatchedOrNamedAndAShiftTakesItForZero) {
   for (const int block_size : {1, 3}) {
     Entries missing = random_entries(1, 8, block_size, Symmetry::values), zero = missing;
     for (int e = 0; e < block_size * block_size; ++e) {
@@ -61,10 +65,13 @@ TEST(HardValues, AMissingDiagonalIsNamedAndAShiftTakesItForZero) {
     }
     const Values x = Random(1).values(zero.size);
     for (const std::string &configuration : all_configurations(block_size)) {
-      EXPECT_THAT(error_of([&] { Solve(missing.matrix(), configuration).solve(x); }),
-                  AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)),
-                        HasSubstr("-pc_factor_shift_type")));
-      const std::string shifted = configuration + " -pc_factor_shift_type nonzero -pc_factor_shift_amount 0.5";
+      if (may_match(configuration)) expect_solves(missing, configuration);
+      EXPECT_THAT(
+          error_of([&] { Solve(missing.matrix(), without_matching(configuration)).solve(x); }),
+          AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)), HasSubstr("Store it")));
+      if (has_threshold(configuration)) continue;  // the stored zero counts towards its fill
+      const std::string shifted =
+          without_matching(configuration) + " -pc_factor_shift_type nonzero -pc_factor_shift_amount 0.5";
       EXPECT_LT(relative_error(Solve(missing.matrix(), shifted).apply(x), Solve(zero.matrix(), shifted).apply(x)),
                 1e-14)
           << configuration;
@@ -133,9 +140,12 @@ TEST_P(Failures, NanOrInfInTheMatrixFailsCleanly) {
 
 TEST_P(Failures, FactorsThatOverflowFailCleanly) {
   const Entries bad = dense_entries(2, {1e-300, 1e300, 1e300, 1});
-  for (const std::string &configuration : all_configurations())
-    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), configuration + no_shift,
+  for (const std::string &configuration : all_configurations()) {
+    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), without_matching(configuration) + no_shift,
                          "The factors overflow in row 1");
+    if (!may_match(configuration)) continue;
+    EXPECT_LT(relative_error(Solve(bad.matrix(), configuration).apply({2e300, 1e300}), {1, 2}), 1e-6) << configuration;
+  }
 }
 
 TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {
@@ -184,7 +194,9 @@ TEST(HardValues, ScalingChangesNothingButTheUnits) {
         const Values unscaled = Solve(a.matrix(), configuration).apply(x);
         const bool single =
             configuration.find("isai") != std::string::npos || configuration.find("single") != std::string::npos;
-        if (may_choose || (configuration == "gpuisai" && block_size > 1)) {
+        if (kind == 3 && has_threshold(configuration)) {  // which has no symmetric pattern then
+          EXPECT_LT(relative_error(a.times(y), x), 2 * relative_error(a.times(unscaled), x) + 1e-12) << configuration;
+        } else if (may_choose || (configuration == "gpuisai" && block_size > 1)) {
           EXPECT_LT(relative_error(a.times(y), x), 1.1 * relative_error(a.times(unscaled), x)) << configuration << kind;
         } else {
           EXPECT_LT(relative_error(y, unscaled), single ? 1e-6 : 1e-12) << configuration << kind;

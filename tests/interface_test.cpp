@@ -99,13 +99,16 @@ TEST(Interface, TheShiftTypesGetterAgreesWithTheView) {
 
 TEST(Interface, TheViewNamesFactorSettingsThatAreIgnored) {
   const Matrix matrix = grid_entries(3).matrix();
-  const Solve by_call(matrix, "gpuilu"), by_option(matrix, "gpuilu -pc_factor_nonzeros_along_diagonal");
+  const Solve by_call(matrix, "gpuilu"), by_option(matrix, "gpuilu -pc_factor_reuse_ordering");
   EXPECT_THAT(by_call.view(), Not(HasSubstr("ignored")));
-  check(PCFactorReorderForNonzeroDiagonal(by_call.pc, 1e-10));
+  check(PCFactorSetReuseOrdering(by_call.pc, PETSC_TRUE));
   check(PCFactorSetPivotInBlocks(by_call.pc, PETSC_FALSE));
   for (const Solve *solve : {&by_call, &by_option}) {
-    EXPECT_THAT(solve->view(), HasSubstr("ignored: -pc_factor_nonzeros_along_diagonal"));
+    EXPECT_THAT(solve->view(), HasSubstr("ignored: -pc_factor_reuse_ordering"));
   }
+  EXPECT_THAT(Solve(matrix, "gpuamg -pc_factor_nonzeros_along_diagonal").view(),
+              HasSubstr("ignored: -pc_factor_nonzeros_along_diagonal"));
+  EXPECT_THAT(Solve(matrix, "gpuilut -pc_factor_levels 1").view(), HasSubstr("the level of fill is ignored"));
   EXPECT_THAT(by_call.view(), HasSubstr("PCFactorSetPivotInBlocks"));
 }
 
@@ -151,6 +154,7 @@ TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
            {"gpuilu -pc_gpuilu_sweeps 4294967297", "0 to 10000"},
            {"gpuilu -pc_gpuilu_solve_sweeps many", "a whole number from 0 to 10000"},
            {"gpuicc -pc_gpuicc_tile 48", "0, 16, 32, 64 or 128"},
+           {"gpuilut -pc_gpuilut_fill -1", "from 0 to 1e9"},
            {"gpuisai -pc_gpuisai_power 1000000", "takes 0 to 1000"},
            {"gpuisai -pc_gpuisai_relaxations -1", "takes 0 to 10000"},
            {"gpuisai -pc_gpuisai_precision half", "single"},

@@ -88,6 +88,19 @@ TEST_P(Kernels, RunKrylovMethods) {
   }
 }
 
+TEST_P(Kernels, MatchAndFindThresholdFactors) {
+  const Entries a = entries(9);
+  const Values x = Random(1).values(a.size);
+  for (const Entries &each : {a, with_shuffled_columns(a, 1)}) {
+    const Solve solve(each.matrix(), "gpuilut -pc_gpuilut_fill 1.1");
+    for (int round = 0; round < 2; ++round) {
+      EXPECT_LT(relative_error(each.times(solve.apply(x)), x), 0.1);
+      each.insert_into(solve.matrix);
+    }
+    EXPECT_LT(relative_error(each.transposed().times(solve.apply(x, PCApplyTranspose)), x), 0.1);
+  }
+}
+
 // The blocks have rigid-body modes. The second set-up keeps the aggregates.
 TEST_P(Kernels, BuildAndCycleSeveralLevels) {
   const bench::System system =

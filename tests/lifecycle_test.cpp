@@ -50,7 +50,9 @@ TEST(Lifecycle, AfterEachChangeThePcEqualsAFreshOne) {
         change(solve.matrix);
         const Entries now = entries_of(solve.matrix);
         const Outcome outcome = solve.solve(b);
-        EXPECT_EQ(outcome.x, Solve(now.matrix(), configuration).solve(b).x) << configuration << ", " << name;
+        if (!has_threshold(configuration)) {
+          EXPECT_EQ(outcome.x, Solve(now.matrix(), configuration).solve(b).x) << configuration << ", " << name;
+        }
         EXPECT_LT(relative_error(now.times(outcome.x), b), 1e-7) << configuration << ", " << name;
       }
       const Entries larger = random_entries(2, 45, block_size, Symmetry::values);

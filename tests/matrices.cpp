@@ -116,6 +116,18 @@ Entries indefinite_entries(unsigned seed, int block_rows, int block_size, Symmet
   return result;
 }
 
+Entries with_shuffled_columns(const Entries &a, unsigned seed) {
+  Random random(seed);
+  std::vector<int> new_column(a.size);
+  for (int j = 0; j < a.size; ++j) {
+    new_column[j] = j;
+    std::swap(new_column[j], new_column[random.below(j + 1)]);
+  }
+  Entries shuffled{a.size, a.block_size, {}};
+  for (const auto &[place, value] : a.at) shuffled.at[{place.first, new_column[place.second]}] = value;
+  return shuffled;
+}
+
 Entries dense_entries(int size, const std::vector<double> &values, int block_size) {
   Entries result{size, block_size, {}};
   for (int e = 0; e < size * size; ++e) result.at[{e / size, e % size}] = values[e];

@@ -46,6 +46,8 @@ Entries random_entries(unsigned seed, int block_rows, int block_size, Symmetry s
 // Far from diagonally dominant, with pivots of both signs. It is made from random factors, so that ILU(0) in the
 // natural order is stable on it all the same.
 Entries indefinite_entries(unsigned seed, int block_rows, int block_size, Symmetry symmetry = Symmetry::none);
+// The same entries, with the scalar columns in a random order.
+Entries with_shuffled_columns(const Entries &a, unsigned seed);
 // By rows; zeros are stored.
 Entries dense_entries(int size, const std::vector<double> &values, int block_size = 1);
 // The five-point stencil on side^2 points.

@@ -46,6 +46,15 @@ std::string file_of(cl_program program) {
   return source.substr(name, source.find('"', name) - name);
 }
 
+std::size_t block_size_of(cl_kernel kernel, cl_device_id device) {
+  cl_program program = nullptr;
+  std::array<char, 1024> options{};
+  clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &program, nullptr);
+  clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_OPTIONS, options.size(), options.data(), nullptr);
+  const std::string all = options.data(), mark = "BLOCK_ROWS=";
+  return std::stoul(all.substr(all.find(mark) + mark.size()));
+}
+
 template <class Value>
 void answer(void *to, Value value) {
   *static_cast<Value *>(to) = value;
@@ -80,6 +89,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
   const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, needed);
   if (status != CL_SUCCESS || !value) return status;
   const spy::Disguise &mask = spy::disguise;
+  std::array<char, 256> device_name{};
+  REAL(clGetDeviceInfo)(device, CL_DEVICE_NAME, device_name.size(), device_name.data(), nullptr);
+  if (std::string(device_name.data()).find(mask.only_on) == std::string::npos) return status;
   if (name == CL_DEVICE_DOUBLE_FP_CONFIG && mask.no_double) spy::answer<cl_device_fp_config>(value, 0);
   if (name == CL_DEVICE_TYPE && mask.nvidia_gpu) *static_cast<cl_device_type *>(value) |= CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_VENDOR_ID && mask.nvidia_gpu) spy::answer<cl_uint>(value, 0x10DE);
@@ -93,8 +105,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
 cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name, size_t size,
                                 void *value, size_t *needed) {
   const cl_int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, size, value, needed);
-  if (value && name == CL_KERNEL_PRIVATE_MEM_SIZE && spy::disguise.private_memory) {
-    spy::answer<cl_ulong>(value, spy::disguise.private_memory);
+  if (value && name == CL_KERNEL_PRIVATE_MEM_SIZE && spy::disguise.private_memory_per_scalar) {
+    const std::size_t block_size = spy::block_size_of(kernel, device);
+    spy::answer<cl_ulong>(value, spy::disguise.private_memory_per_scalar * block_size * block_size);
   }
   return status;
 }

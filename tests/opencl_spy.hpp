@@ -35,8 +35,9 @@ struct Disguise {
   std::size_t group_size = 0;  // 0 leaves these as they are
   std::size_t memory = 0;
   unsigned compute_units = 0;
-  std::size_t private_memory = 0;  // of every kernel
+  std::size_t private_memory_per_scalar = 0;  // of every kernel, for each scalar of its blocks
   bool no_compiler = false;
+  std::string only_on;  // if given, part of the name of the devices that are disguised
 };
 extern Disguise disguise;
 

@@ -110,7 +110,7 @@ class ParallelGalerkin : public testing::Test {
       const bench::Matrix p = to_petsc(transfer.prolongator, fine, coarse);
       const bench::Matrix r = to_petsc(transfer.restriction, coarse, fine);
       if (modes && parameters.prolongator_steps == 1) {
-        const Matrix inverse{identity(a.own_nodes()), a.square.block, jacobi.inverse_diagonal()};
+        const Matrix inverse{identity_pattern(device(), a.own_nodes()), a.square.block, jacobi.inverse_diagonal()};
         check_smoothing(p, to_petsc(coarsening.tentative(), fine, coarse), whole, inverse, fine);
       }
       const bench::Matrix expected = product(r, whole, p);
@@ -129,10 +129,6 @@ class ParallelGalerkin : public testing::Test {
     const bench::Matrix expected = product(to_petsc(inverse, fine, fine), a, tentative);
     check(MatAYPX(expected, -2.0 / 3, tentative, DIFFERENT_NONZERO_PATTERN));
     EXPECT_LT(distance(p, expected), 1e-13);
-  }
-
-  static SharedPattern identity(int nodes) {
-    return Pattern::upload(device(), build_pattern(nodes, nodes, [](int row, auto emit) { emit(row); }));
   }
 
   std::shared_ptr<Ranks> ranks_ = mpi_ranks(PETSC_COMM_WORLD);
@@ -183,7 +179,8 @@ TEST_F(ParallelGalerkin, OfAReservoirAndOfItsPressure) {
     Jacobi jacobi(device());
     EXPECT_FALSE(jacobi.set_up(parts.diagonal));
     const Numbering cells(parts.halo->distribution());
-    const Decoupling decoupled = decouple(parts, 0, {}, jacobi.inverse_diagonal(), identity(cells.size()));
+    const Decoupling decoupled =
+        decouple(parts, 0, {}, jacobi.inverse_diagonal(), identity_pattern(device(), cells.size()));
     const bench::Matrix pressure =
         product(to_petsc(decoupled.weights, cells, cells), whole, to_petsc(decoupled.unit, cells, cells));
     EXPECT_LT(distance(to_petsc(Overlapper().overlap(decoupled.pressure)), pressure), 1e-13);

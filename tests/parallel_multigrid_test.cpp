@@ -294,4 +294,16 @@ TEST(TwoDevices, TheRanksOfANodeTakeThemInTurn) {
   for (int rank = 2; rank < PetscGlobalSize; ++rank) EXPECT_EQ(device_of(rank), device_of(rank - 2));
 }
 
+TEST(TwoDevices, TheOtherCuresOneThatIsUnfit) {
+  if (!std::getenv("POCL_DEVICES")) GTEST_SKIP() << "POCL_DEVICES is not set";
+  spy::Disguise unfit;
+  unfit.no_double = true;
+  unfit.only_on = "basic";
+  const Disguised disguised(unfit);
+  const Matrix matrix = spread(grid_entries(6));
+  EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, "gpuilu -gpupc_device basic").pc)); }),
+              HasSubstr("-gpupc_device chooses another device"));
+  checked_iterations(Solve(matrix, "gpuilu -gpupc_device pthread" + cg));
+}
+
 }  // namespace

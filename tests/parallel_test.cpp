@@ -37,8 +37,8 @@ TEST(Parallel, AllTypesSolveWithEmptyRanksAndAfterChanges) {
   const PetscInt share = 3 * (a.size / 3 / (ranks() - 1));
   const PetscInt rows = rank() == 0 ? 0 : rank() + 1 < ranks() ? share : a.size - share * (ranks() - 2);
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
-    for (const std::string configuration :
-         {"gpuilu", "gpuicc -pc_factor_mat_ordering_type rcm", "gpuisai", "gpuamg", "gpucpr"}) {
+    for (const std::string configuration : {"gpuilu", "gpuicc -pc_factor_mat_ordering_type rcm", "gpuisai",
+                                            "gpuilut -pc_gpuilut_matching", "gpuamg", "gpucpr"}) {
       const Solve solve(a.matrix(type, PETSC_COMM_WORLD, rows),
                         configuration + (configuration == "gpucpr" ? " -ksp_type bcgs" : " -ksp_type cg"));
       EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-7) << type << configuration;
@@ -115,7 +115,7 @@ TEST(Parallel, AFailureOnOneRankReachesAll) {
       const Solve strict(spread(bad), type + " -ksp_error_if_not_converged");
       EXPECT_THAT(error_of([&] { strict.solve(x); }), HasSubstr(message));
     }
-    EXPECT_THAT(error_of([&] { Solve(spread(missing), type).solve(x); }),
+    EXPECT_THAT(error_of([&] { Solve(spread(missing), type + " -pc_gpuisai_matching false").solve(x); }),
                 HasSubstr("missing diagonal entry in row 143"));
   }
 }
@@ -132,6 +132,17 @@ TEST(Parallel, AFailedAllocationOnOneRankIsAnErrorOnAll) {
     MPI_Allreduce(MPI_IN_PLACE, &fired, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD);
     EXPECT_EQ(error.find("out of memory") != std::string::npos, fired != 0) << n;
   }
+}
+
+TEST(Parallel, MoreRanksCureADeviceThatIsTooSmall) {
+  const Entries a = grid_entries(100);
+  const double needed = Solve(a.matrix(), "gpuilu").figure("device_bytes");
+  spy::Disguise small;
+  small.memory = static_cast<std::size_t>(needed);
+  const Disguised disguised(small);
+  const std::string configuration = "gpuilu -pc_gpuilu_resident false -ksp_type cg";
+  EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr("Use more ranks"));
+  checked_iterations(Solve(spread(a), configuration));
 }
 
 TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {

@@ -151,6 +151,23 @@ class Case {
   Values row_scale_, column_scale_;
 };
 
+void expect_linear_with_transpose_and_solving(const Solve &solve, const Entries &a, Random &random) {
+  const Values x = random.values(a.size), z = random.values(a.size);
+  const Values of_x = solve.apply(x), of_z = solve.apply(z), transposed = solve.apply(z, PCApplyTranspose);
+  Values sum(a.size), expected(a.size);
+  PetscScalar difference = 0;
+  double size = 0;
+  for (int i = 0; i < a.size; ++i) {
+    sum[i] = x[i] + 2.0 * z[i];
+    expected[i] = of_x[i] + 2.0 * of_z[i];
+    difference += z[i] * of_x[i] - transposed[i] * x[i];
+    size += PetscAbsScalar(z[i] * of_x[i]);
+  }
+  EXPECT_LT(relative_error(solve.apply(sum), expected), 1e-10);
+  EXPECT_LT(PetscAbsScalar(difference), 2e-6 * size);
+  EXPECT_LT(relative_error(a.times(solve.solve(x).x), x), 1e-8);
+}
+
 // gpuamg or gpucpr with random options, on a diffusion matrix or one with random signs or far from dominant.
 class MultilevelCase {
  public:
@@ -180,7 +197,8 @@ class MultilevelCase {
     const Solve solve(a.matrix(storage), options_);
     const Values x = random_.values(a.size);
     EXPECT_EQ(solve.apply(x), Solve(solve.matrix, options_).apply(x));
-    for (int changes = random_.below(3); verify(solve, a), changes > 0; --changes) {
+    for (int changes = random_.below(3); expect_linear_with_transpose_and_solving(solve, a, random_), changes > 0;
+         --changes) {
       for (int i = 0; i < a.size; ++i) a.at[{i, i}] *= 1.2 + random_.real() / 5;
       a.insert_into(solve.matrix);
     }
@@ -197,25 +215,50 @@ class MultilevelCase {
     return a;
   }
 
-  void verify(const Solve &solve, const Entries &a) {
-    const Values x = random_.values(a.size), z = random_.values(a.size);
-    const Values of_x = solve.apply(x), of_z = solve.apply(z), transposed = solve.apply(z, PCApplyTranspose);
-    Values sum(a.size), expected(a.size);
-    PetscScalar difference = 0;
-    double size = 0;
-    for (int i = 0; i < a.size; ++i) {
-      sum[i] = x[i] + 2.0 * z[i];
-      expected[i] = of_x[i] + 2.0 * of_z[i];
-      difference += z[i] * of_x[i] - transposed[i] * x[i];
-      size += PetscAbsScalar(z[i] * of_x[i]);
-    }
-    EXPECT_LT(relative_error(solve.apply(sum), expected), 1e-10);
-    EXPECT_LT(PetscAbsScalar(difference), 2e-6 * size);
-    EXPECT_LT(relative_error(a.times(solve.solve(x).x), x), 1e-8);
-  }
-
   Random random_;
   int block_size_;
+  std::string options_;
+};
+
+// Threshold factors, a matching or both, on a matrix whose columns may be shuffled, and which may be far from dominant.
+class HardCase {
+ public:
+  explicit HardCase(unsigned seed) : random_(seed) {
+    const std::string type = pick(random_, {"gpuilut", "gpuilut", "gpuisai", "gpuilu"});
+    options_ = type + " -ksp_pc_side right -ksp_gmres_restart 200 -ksp_gmres_modifiedgramschmidt" +
+               own_option(type, "precision double") + " -pc_factor_mat_ordering_type " +
+               pick(random_, {"natural", "natural", "rcm", "multicolor"});
+    if (type == "gpuilu" || random_.below(3) == 0) options_ += own_option(type, "matching");
+    if (type != "gpuilu") options_ += own_option(type, "fill ") + pick(random_, {"0.8", "1.5", "3", "50"});
+    if (random_.below(5) == 0) options_ += own_option(type, "sweeps 20");
+  }
+
+  void run() {
+    const int block_size = 1 + random_.below(number_from_environment("GPUPC_CASES", 0) > 0 ? 5 : 3);
+    const int rows = 1 + random_.below(90 / block_size);
+    const auto symmetry = static_cast<Symmetry>(random_.below(4));
+    const unsigned seed = random_.below(1 << 30);
+    Entries a = random_.below(3) ? random_entries(seed, rows, block_size, symmetry, random_.below(5))
+                                 : indefinite_entries(seed, rows, block_size, symmetry);
+    const bool shuffled = random_.below(2);
+    if (shuffled) a = with_shuffled_columns(a, seed);
+    const bool may_store_half = symmetry == Symmetry::values && !shuffled;
+    MatType storage = may_store_half && random_.below(2) ? MATSBAIJ : random_.below(2) ? MATAIJ : MATBAIJ;
+    SCOPED_TRACE(testing::Message() << options_ << ", " << storage << block_size << ", " << a.size << " rows");
+    const Solve solve(a.matrix(storage), options_);
+    const Values x = random_.values(a.size);
+    EXPECT_EQ(solve.apply(x), Solve(solve.matrix, options_).apply(x));
+    for (int changes = random_.below(3); expect_linear_with_transpose_and_solving(solve, a, random_), changes > 0;
+         --changes) {
+      Values scale(a.size);
+      for (PetscScalar &factor : scale) factor = std::pow(3.0, random_.real());
+      a = a.scaled(scale, scale);
+      a.insert_into(solve.matrix);
+    }
+  }
+
+ private:
+  Random random_;
   std::string options_;
 };
 
@@ -233,5 +276,6 @@ void run_cases(int usual_count) {
 
 TEST(Property, RandomCasesMatchPciluAndTheDefinitions) { run_cases<Case>(120); }
 TEST(Property, RandomCasesOfSeveralLevelsAreLinearRepeatAndSolve) { run_cases<MultilevelCase>(60); }
+TEST(Property, SoDoRandomCasesOfMatchingsAndThresholdFactors) { run_cases<HardCase>(80); }
 
 }  // namespace

@@ -58,13 +58,14 @@ TEST_F(PublicMatrices, WherePciluConvergesSoDoOurs) {
       const Matrix matrix = bench::to_petsc(read.with_block_size(block_size));
       Outcome reference;
       if (!error_of([&] { reference = Solve(matrix, "ilu" + method).solve(b); }).empty()) {
-        EXPECT_THAT(error_of([&] { Solve(matrix, "gpuisai").solve(b); }), HasSubstr("missing diagonal"));
+        EXPECT_THAT(error_of([&] { Solve(matrix, "gpuilu").solve(b); }), HasSubstr("missing diagonal"));
+        EXPECT_GT(Solve(matrix, "gpuilut" + method).solve(b).reason, 0);
       }
       if (reference.reason <= 0) continue;
       ++converged;
       EXPECT_NEAR(Solve(matrix, "gpuilu" + method).solve(b).iterations, reference.iterations,
                   0.1 * reference.iterations);
-      for (const char *type : {"gpuisai", "gpuamg"}) {
+      for (const char *type : {"gpuisai", "gpuilut", "gpuamg"}) {
         const Outcome outcome = Solve(matrix, type + method).solve(b);
         const Vector image = to_vector(matrix, b);
         check(MatMult(matrix, to_vector(matrix, outcome.x), image));

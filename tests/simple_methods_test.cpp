@@ -56,7 +56,7 @@ TEST(Jacobi, FailsCleanlyAndItsAdviceWorks) {
   Entries missing = saddle;
   missing.at.erase({1, 1});
   const Values x{1, 2};
-  for (const auto &[bad, message] : {std::pair{saddle, "Zero pivot in row 1. Use gpuilu"},
+  for (const auto &[bad, message] : {std::pair{saddle, "set -pc_gpujacobi_matching"},
                                      {missing, "Zero pivot in row 1"},
                                      {dense_entries(2, {2, 1, NAN, 2}), "NaN or Inf in row 1"}}) {
     const Solve solve(bad.matrix(), "gpujacobi");
@@ -65,7 +65,8 @@ TEST(Jacobi, FailsCleanlyAndItsAdviceWorks) {
     good.insert_into(solve.matrix);
     EXPECT_LT(relative_error(solve.solve(good.times(x)).x, x), 1e-9);
   }
-  EXPECT_LT(relative_error(Solve(saddle.matrix(), "gpuilu").solve(saddle.times(x)).x, x), 1e-9);
+  EXPECT_LT(relative_error(Solve(saddle.matrix(), "gpujacobi -pc_gpujacobi_matching").solve(saddle.times(x)).x, x),
+            1e-9);
   EXPECT_THAT(error_of([] { check(PCSetUp(Solve(random_entries(1, 2, 17).matrix(MATAIJ), "gpujacobi").pc)); }),
               HasSubstr("The block size is 17, but the limit is 16"));
   EXPECT_THAT(error_of([&] { factors_of(Solve(good.matrix(), "gpujacobi")); }), HasSubstr("has no factors"));

@@ -164,8 +164,11 @@ const std::vector<std::string> &one_level_configurations() {
                                                        "gpuilu -pc_gpuilu_solve_sweeps 3",
                                                        "gpuilu -pc_gpuilu_solve_sweeps 2 -pc_gpuilu_tile 32",
                                                        "gpuilu -pc_gpuilu_dilu",
+                                                       "gpuilu -pc_gpuilu_matching",
+                                                       "gpuilut",
                                                        "gpuicc",
                                                        "gpuisai",
+                                                       "gpuisai -pc_gpuisai_fill 1.5",
                                                        "gpuisai -pc_gpuisai_power 1 -pc_gpuisai_relaxations 1"};
   return configurations;
 }
@@ -180,6 +183,14 @@ std::vector<std::string> all_configurations(int block_size) {
   std::vector<std::string> configurations = one_level_configurations();
   for (const std::string &multilevel : multilevel_configurations(block_size)) configurations.push_back(multilevel);
   return configurations;
+}
+
+bool has_threshold(const std::string &configuration) {
+  return testing::Value(configuration, testing::ContainsRegex("^gpuilut|_fill "));
+}
+
+bool may_match(const std::string &configuration) {
+  return testing::Value(configuration, testing::ContainsRegex("^gpuilut|^gpuisai|_matching"));
 }
 
 std::string own_option(const std::string &configuration, const std::string &option) {

@@ -73,6 +73,10 @@ const std::vector<std::string> &one_level_configurations();
 // gpuamg, and for blocks gpucpr, such that small matrices get several levels.
 std::vector<std::string> multilevel_configurations(int block_size);
 std::vector<std::string> all_configurations(int block_size = 1);
+// Whether it has threshold factors, whose pattern depends on the values that it was found for.
+bool has_threshold(const std::string &configuration);
+// Whether it uses a matching where the diagonal needs one.
+bool may_match(const std::string &configuration);
 // "-pc_T_" + option, for the type that `configuration` starts with.
 std::string own_option(const std::string &configuration, const std::string &option);
 

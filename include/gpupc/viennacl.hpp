@@ -23,8 +23,8 @@ class viennacl_preconditioner {
  public:
   using matrix_type = viennacl::compressed_matrix<double>;
 
-  // `type` is "gpuamg", "gpucpr", "gpuisai", "gpuilu", "gpuicc" or "gpujacobi", with that type's defaults. The matrix
-  // is factored by blocks of `block_size`, with `levels` of fill. For "gpucpr" a block is a cell.
+  // `type` is "gpuamg", "gpucpr", "gpuisai", "gpuilu", "gpuicc", "gpuilut" or "gpujacobi", with that type's defaults.
+  // The matrix is factored by blocks of `block_size`, with `levels` of fill. For "gpucpr" a block is a cell.
   explicit viennacl_preconditioner(const matrix_type &matrix, const char *type = "gpuisai", int block_size = 1,
                                    int levels = 0)
       : queue_(current_queue(matrix.handle())) {

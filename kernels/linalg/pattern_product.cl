@@ -136,6 +136,19 @@ kernel void merge_long_rows(MERGE_PARAMETERS, global const int *long_row_count, 
   }
 }
 
+// The entries that are `kept`. It runs twice, as the merging kernels do. A work-item owns a row.
+kernel void mask_rows(int rows, PATTERN_PARAMETERS(pattern), global const uchar *kept, global int *result_start,
+                      global int *result_column) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  int length = 0;
+  for (int at = pattern_start[i]; at < pattern_start[i + 1]; ++at) {
+    if (kept[at] && result_column) result_column[result_start[i] + length] = pattern_column[at];
+    length += kept[at] != 0;
+  }
+  if (!result_column) result_start[i] = length;
+}
+
 // Counts the entries of each column, and gives each entry its place among them, in any order. A work-item owns an
 // entry.
 kernel void count_columns(int entries, global const int *column, global int *counts, global int *place) {

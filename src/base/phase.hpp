@@ -19,6 +19,7 @@ enum class Phase : std::uint8_t {
   galerkin,
   coarse_solve,
   decouple,
+  matching,
   count
 };
 

@@ -108,6 +108,10 @@ const SharedPattern &Pattern::first_rows(int count) const {
   return first_rows_;
 }
 
+SharedPattern identity_pattern(const Device &device, int rows) {
+  return Pattern::upload(device, build_pattern(rows, rows, [](int row, auto emit) { emit(row); }));
+}
+
 PatternImport::PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows) {
   find_or_make(arrays, previous, rows, device, [&] { return upload_arrays(device, arrays); });
 }

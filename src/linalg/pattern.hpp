@@ -73,6 +73,8 @@ class Pattern {
   mutable std::map<std::array<int, 4>, SharedPattern> regions_;
 };
 
+SharedPattern identity_pattern(const Device &device, int rows);
+
 // How messages number the rows of an imported pattern.
 struct GlobalRows {
   std::int64_t first = 0;

@@ -67,6 +67,20 @@ SharedPattern product_pattern(const Device &device, const Pattern &left, const P
                     most_entries);
 }
 
+SharedPattern masked_pattern(const Pattern &pattern, const EntryMask &kept) {
+  const Device &device = pattern.device();
+  DevicePattern result{device.allocate<int>(pattern.rows() + std::size_t{1}), {}};
+  Kernel &kernel = device.kernel(kernel_file, {}, "mask_rows");
+  const auto launch = [&] {
+    kernel.launch(kernel.cover(pattern.rows()), pattern.rows(), pattern.on_device().arguments(), kept,
+                  result.arguments());
+  };
+  launch();
+  result.column = device.allocate<int>(counts_to_offsets(device, result.start));
+  launch();
+  return std::make_shared<const Pattern>(device, pattern.columns(), std::move(result));
+}
+
 // A product with the identity sorts the rows.
 SharedPattern transpose_on_device(const Pattern &pattern) {
   return merge_rows(pattern.device(), {pattern.columns(), {}, {}, unsorted_transpose(pattern)}, pattern.rows(),

@@ -13,6 +13,9 @@ using EntryMask = Buffer<std::uint8_t>;
 SharedPattern product_pattern(const Device &device, const Pattern &left, const Pattern &right,
                               std::int64_t most_entries, const EntryMask &kept_of_left = {});
 
+// The entries that count.
+SharedPattern masked_pattern(const Pattern &pattern, const EntryMask &kept);
+
 // Pattern::transposed keeps the result.
 SharedPattern transpose_on_device(const Pattern &pattern);
 

@@ -1,5 +1,9 @@
 #include "petsc/ordering.hpp"
 
+#include <numeric>
+
+#include "petsc/local_matrix.hpp"
+
 namespace gpupc {
 
 Indices petsc_ordering(Mat part, const std::string &name, int block_size) {
@@ -18,12 +22,13 @@ Indices petsc_ordering(Mat part, const std::string &name, int block_size) {
   PetscInt count = 0;
   check(ISGetLocalSize(by_row, &count));
   const OpenArray<IS, const PetscInt, ISGetIndices, ISRestoreIndices> indices(by_row);
-  const int indices_per_block = count == rows ? 1 : block_size;
+  const int rows_per_index = static_cast<int>(scalar_rows / std::max<PetscInt>(count, 1));
   Indices order;
   order.reserve(rows);
   std::vector<bool> placed(rows);
-  for (PetscInt k = 0; k < count; ++k) {
-    const auto row = static_cast<int>(indices.data()[k] / indices_per_block);
+  for (PetscInt k = 0; k < count * rows_per_index; ++k) {
+    const PetscInt scalar_row = indices.data()[k / rows_per_index] * rows_per_index + k % rows_per_index;
+    const auto row = static_cast<int>(scalar_row / block_size);
     if (row < 0 || row >= rows || placed[row]) continue;
     placed[row] = true;
     order.push_back(row);
@@ -32,6 +37,26 @@ Indices petsc_ordering(Mat part, const std::string &name, int block_size) {
     throw Error(Cause::unsupported, concat("The ordering ", name, " is no permutation of this matrix's rows"));
   }
   return order;
+}
+
+Indices columns_for_nonzero_diagonal(Mat part, const std::string &name, PetscReal tolerance) {
+  PetscInt rows = 0;
+  check(MatGetLocalSize(part, &rows, nullptr));
+  Indices column_of(rows);
+  std::iota(column_of.begin(), column_of.end(), 0);
+  // PETSc reorders no other storage.
+  if (rows == 0 || storage_of(part) != Storage::aij) return column_of;
+  const Indices order = name == MATORDERINGNATURAL ? column_of : petsc_ordering(part, name, 1);
+  const std::vector<PetscInt> indices(order.begin(), order.end());
+  Owned<IS, ISDestroy> by_row, by_column;
+  for (IS *set : {by_row.out(), by_column.out()}) {
+    check(ISCreateGeneral(PETSC_COMM_SELF, rows, indices.data(), PETSC_COPY_VALUES, set));
+    check(ISSetPermutation(*set));
+  }
+  check(MatReorderForNonzeroDiagonal(part, tolerance, by_row, by_column));
+  const ReadIndices swapped(by_column);
+  for (PetscInt k = 0; k < rows; ++k) column_of[order[k]] = static_cast<int>(swapped.data()[k]);
+  return column_of;
 }
 
 }  // namespace gpupc

@@ -12,9 +12,9 @@ namespace {
 
 constexpr auto phases = static_cast<std::size_t>(Phase::count);
 constexpr std::array<const char *, phases> event_names{
-    "GPUPCBuild",     "GPUPCAnalysis",    "GPUPCMatToDev",  "GPUPCFactor",    "GPUPCInvert",
-    "GPUPCPack",      "GPUPCVecToDev",    "GPUPCVecToHost", "GPUPCHalo",      "GPUPCProbe",
-    "GPUPCAggregate", "GPUPCProlongator", "GPUPCGalerkin",  "GPUPCCoarseInv", "GPUPCDecouple"};
+    "GPUPCBuild",    "GPUPCAnalysis",  "GPUPCMatToDev", "GPUPCFactor",  "GPUPCInvert",    "GPUPCPack",
+    "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo",     "GPUPCProbe",   "GPUPCAggregate", "GPUPCProlongator",
+    "GPUPCGalerkin", "GPUPCCoarseInv", "GPUPCDecouple", "GPUPCMatching"};
 std::array<PetscLogEvent, phases> events;
 bool initialized = false;
 long transfers = 0;
@@ -97,6 +97,10 @@ PetscErrorCode PCCreate_GPUICC(PC pc) {
   return guarded([&] { create(pc, Method::icc); });
 }
 
+PetscErrorCode PCCreate_GPUILUT(PC pc) {
+  return guarded([&] { create(pc, Method::ilut); });
+}
+
 PetscErrorCode PCCreate_GPUISAI(PC pc) {
   return guarded([&] { create(pc, Method::isai); });
 }
@@ -119,6 +123,7 @@ PetscErrorCode GPUPCRegisterAll() {
     initialize_package();
     check(PCRegister(PCGPUILU, PCCreate_GPUILU));
     check(PCRegister(PCGPUICC, PCCreate_GPUICC));
+    check(PCRegister(PCGPUILUT, PCCreate_GPUILUT));
     check(PCRegister(PCGPUISAI, PCCreate_GPUISAI));
     check(PCRegister(PCGPUJACOBI, PCCreate_GPUJACOBI));
     check(PCRegister(PCGPUAMG, PCCreate_GPUAMG));

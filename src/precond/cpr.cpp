@@ -63,10 +63,7 @@ std::optional<std::string> Cpr::set_up_pressure_stage(DistributedMatrix a) {
       return "a diagonal block is singular";
     }
     if (!stage.index) stage.index = find_pressure(a, jacobi.inverse_diagonal());
-    if (!stage.identity) {
-      const int rows = a.diagonal.pattern->rows();
-      stage.identity = Pattern::upload(device_, build_pattern(rows, rows, [](int row, auto emit) { emit(row); }));
-    }
+    if (!stage.identity) stage.identity = identity_pattern(device_, a.diagonal.pattern->rows());
     const Decoupling parts = decouple(a, *stage.index, parameters_.weights,
                                       quasi_impes ? jacobi.inverse_diagonal() : Scalars(), stage.identity);
     stage.weights.set_up(parts.weights);

@@ -1,25 +1,34 @@
 #include "precond/methods.hpp"
 
 #include "precond/ilu/policy.hpp"
+#include "precond/matched.hpp"
 
 namespace gpupc {
 namespace {
 
+constexpr double default_fill = 3;
+// A matching takes longer than ILU(0), so it is sought only for a diagonal that is this small. Threshold factors take
+// longer still, and suffer more from small pivots.
+constexpr double tiny_diagonal_ratio = 1e8;
+
 FactorizerParameters factorizer_parameters(Method method, const Choices &choices, MatrixKind matrix) {
   const bool taken_for_definite =
       method == Method::icc || (method == Method::isai && (matrix.stores_upper_triangle || matrix.positive_definite));
+  const double fill = choices.fill.value_or(method == Method::ilut ? default_fill : 0);
   const Ordering default_ordering{method == Method::isai ? Ordering::Kind::multicolour : Ordering::Kind::natural};
 
   FactorizerParameters factorizer;
   factorizer.cholesky = taken_for_definite || matrix.stores_upper_triangle;
   factorizer.ordering = choices.ordering.value_or(default_ordering);
   factorizer.fill_level = choices.fill_level;
+  if (fill > 0) factorizer.threshold_fill = fill;
   factorizer.allow_missing_diagonal = choices.diagonal_fill || choices.shift.value_or(Shift::none) != Shift::none;
   factorizer.updated = choices.dilu ? UpdatedEntries::diagonal : UpdatedEntries::all;
   if (choices.sweeps > 0) factorizer.chow_patel = ChowPatel{choices.sweeps, choices.warm_start};
   factorizer.zero_pivot = choices.zero_pivot;
   factorizer.shift = choices.shift.value_or(taken_for_definite ? Shift::positive_definite : Shift::none);
   factorizer.shift_amount = choices.shift_amount;
+  factorizer.shift_as_needed = method == Method::ilut && !choices.shift;
   return factorizer;
 }
 
@@ -51,6 +60,21 @@ const IluParameters *finest_factors(const Parameters &parameters) {
   if (const auto *cpr = std::get_if<CprParameters>(&parameters)) return &cpr->isai;
   if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) return isai;
   return std::get_if<IluParameters>(&parameters);
+}
+
+void configure_without_matching(std::unique_ptr<Preconditioner> &preconditioner, const Device &device,
+                                const Parameters &parameters) {
+  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) {
+    configure_as<Ilu>(preconditioner, device, *ilu);
+  } else if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) {
+    configure_as<AutomaticIlu>(preconditioner, device, *isai);
+  } else if (const auto *amg = std::get_if<AmgParameters>(&parameters)) {
+    configure_as<Amg>(preconditioner, device, *amg);
+  } else if (const auto *cpr = std::get_if<CprParameters>(&parameters)) {
+    configure_as<Cpr>(preconditioner, device, *cpr);
+  } else {
+    configure_as<Jacobi>(preconditioner, device, std::get<JacobiParameters>(parameters));
+  }
 }
 
 }  // namespace
@@ -92,18 +116,25 @@ Precision precision_of(const Parameters &parameters) {
   return factors ? factors->storage : std::get<JacobiParameters>(parameters).storage;
 }
 
-void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters) {
-  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) {
-    configure_as<Ilu>(preconditioner, device, *ilu);
-  } else if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) {
-    configure_as<AutomaticIlu>(preconditioner, device, *isai);
-  } else if (const auto *amg = std::get_if<AmgParameters>(&parameters)) {
-    configure_as<Amg>(preconditioner, device, *amg);
-  } else if (const auto *cpr = std::get_if<CprParameters>(&parameters)) {
-    configure_as<Cpr>(preconditioner, device, *cpr);
-  } else {
-    configure_as<Jacobi>(preconditioner, device, std::get<JacobiParameters>(parameters));
-  }
+void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, Method method,
+               const Choices &choices, MatrixKind matrix) {
+  const Parameters as_given = parameters_for(method, choices, matrix);
+  const bool asked = choices.matching.value_or(false);
+  const bool if_needed = !choices.matching && (method == Method::isai || method == Method::ilut);
+  if (!asked && !if_needed && !choices.custom_columns)
+    return configure_without_matching(preconditioner, device, as_given);
+
+  const Parameters rearranged = parameters_for(method == Method::icc ? Method::ilu : method, choices);
+  const FactorizerParameters factorizer = factorizer_of(as_given).value_or(FactorizerParameters());
+  MatchedParameters matched;
+  matched.when = asked || choices.custom_columns ? MatchedParameters::When::always : MatchedParameters::When::needed;
+  matched.most_ratio = factorizer.threshold_fill ? 1 : tiny_diagonal_ratio;
+  matched.reads_upper_triangle = factorizer.cholesky;
+  if (!asked) matched.custom_columns = choices.custom_columns;
+  matched.configure = [=](std::unique_ptr<Preconditioner> &inner, Arrangement arrangement) {
+    configure_without_matching(inner, device, arrangement == Arrangement::as_given ? as_given : rearranged);
+  };
+  configure_as<Matched>(preconditioner, device, matched);
 }
 
 }  // namespace gpupc

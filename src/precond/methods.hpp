@@ -9,9 +9,9 @@
 
 namespace gpupc {
 
-enum class Method { jacobi, isai, ilu, icc, amg, cpr };
+enum class Method { jacobi, isai, ilu, icc, ilut, amg, cpr };
 // In the same order.
-inline constexpr std::array method_names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc", "gpuamg", "gpucpr"};
+inline constexpr std::array method_names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc", "gpuilut", "gpuamg", "gpucpr"};
 
 const char *name_of(Method method);
 // Throws, with the list of names, if there is none.
@@ -24,6 +24,9 @@ inline bool multilevel(Method method) { return method == Method::amg || method =
 // What a user has set. An empty member is left to the method.
 struct Choices {
   int fill_level = 0;
+  std::optional<double> fill;  // of threshold factors; 0 is none
+  std::optional<bool> matching;
+  std::function<Indices()> custom_columns;  // see MatchedParameters
   std::optional<Ordering> ordering;
   bool diagonal_fill = false;
   bool dilu = false;
@@ -57,7 +60,8 @@ std::optional<FactorizerParameters> factorizer_of(const Parameters &parameters);
 
 Precision precision_of(const Parameters &parameters);
 
-// Makes the preconditioner if it is null, and gives it the parameters for its next set-up.
-void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Parameters &parameters);
+// Gives the preconditioner the parameters for its next set-up. It is made anew unless it is of the right class.
+void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, Method method,
+               const Choices &choices, MatrixKind matrix = {});
 
 }  // namespace gpupc

@@ -113,12 +113,6 @@ class Multilevel::Contest {
     return of_order * (recipe.care == Care::careful ? handicap : 1) * (recipe.units == Units::balanced ? handicap : 1);
   }
 
-  // If the trial ended short of the goal, at the rate that it had.
-  double iterations_to_goal(const ProbeError &error) const {
-    if (error.mean <= goal_.residual) return error.iterations;
-    return error.mean < 1 ? error.iterations * std::log(goal_.residual) / std::log(error.mean) : HUGE_VAL;
-  }
-
   std::optional<Failure> build(const Recipe &recipe) {
     const std::optional<Failure> failure = method_.build_and_use(input_, recipe);
     built_ = {recipe.care, recipe.units, method_.levels_in_use_};
@@ -138,7 +132,7 @@ class Multilevel::Contest {
       if (now.iterations <= early_iterations) trial.early = now;
       return now.mean <= goal_.residual || now.iterations >= limit;
     });
-    const double iterations = iterations_to_goal(trial.last);
+    const double iterations = trial.last.iterations_to(goal_.residual);
     const Result result{recipe, trial, iterations * work_per_iteration(recipe)};
     method_.reasons_.add_line("tried: ", name_of(recipe), ", with ", describe_run(trial.last));
     // Among candidates that gain nothing, the last is the plainest.

@@ -95,6 +95,11 @@ void unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) {
 
 }  // namespace
 
+double ProbeError::iterations_to(double goal) const {
+  if (mean <= goal) return iterations;
+  return mean < 1 ? iterations * std::log(goal) / std::log(mean) : HUGE_VAL;
+}
+
 double PowerMethod::spectral_radius(Operator &m, Operator &a) const {
   constexpr int steps = 12;
   const PhaseScope phase(Phase::probe);

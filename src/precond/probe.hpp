@@ -23,6 +23,9 @@ struct ProbeError {
   double mean = 1;  // the root of the mean square
   double peak = 1;  // the largest magnitude
   double gain = 0;  // the most that the operator has lengthened a vector
+
+  // Those that the mean took to reach the goal; if it has not, at the rate that it had.
+  double iterations_to(double goal) const;
 };
 
 // Estimates the spectral radius of M A, from below, in a few steps from the probe's vector. Collective.

@@ -49,7 +49,7 @@ const char *GPUPCOpenCLCreate(cl_command_queue queue, const char *type, int bloc
     Choices choices;
     choices.fill_level = levels;
     auto made = std::make_unique<GPUPCOpenCL>(GPUPCOpenCL{Device::on_queue(queue), block_size});
-    configure(made->preconditioner, made->device, parameters_for(method, choices));
+    configure(made->preconditioner, made->device, method, choices);
     *pc = made.release();
   });
 }

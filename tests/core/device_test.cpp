@@ -150,5 +150,17 @@ TEST(DenseSolve, TakesAUnitLowerTriangleAndItsTranspose) {
   }
 }
 
+TEST(Queues, OneThatRunsOutOfOrderIsRefusedAndOneInOrderIsTaken) {
+  const cl::CommandQueue &own = device().queue().commands;
+  const auto open_with = [&](cl_command_queue_properties properties) {
+    const cl::CommandQueue queue(own.getInfo<CL_QUEUE_CONTEXT>(), own.getInfo<CL_QUEUE_DEVICE>(), properties);
+    return Device::on_queue(queue());
+  };
+  EXPECT_THAT([&] { open_with(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("Only in-order queues")));
+  const Device in_order = open_with(0);
+  EXPECT_EQ(in_order.download<int>(in_order.upload(std::vector{7})), std::vector{7});
+}
+
 }  // namespace
 }  // namespace gpupc::reference

@@ -185,5 +185,14 @@ TEST(Patterns, LengthsThatSumToTwoToThe31AreRefused) {
   EXPECT_THROW(sum_lengths(start), std::runtime_error);
 }
 
+TEST(PatternImport, RefusesAnUnsortedRowAndTakesItOnceItIsSorted) {
+  HostPattern pattern = pattern_of({{0, 0}, {1, 0}, {1, 1}}, 2, 2);
+  std::swap(pattern.column[1], pattern.column[2]);
+  const auto import = [&] { return PatternImport(device(), pattern.view(), nullptr).pattern()->entries(); };
+  EXPECT_THAT(import, testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("Sort each row")));
+  std::sort(pattern.column.begin() + 1, pattern.column.end());
+  EXPECT_EQ(import(), 3);
+}
+
 }  // namespace
 }  // namespace gpupc::reference

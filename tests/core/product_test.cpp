@@ -209,7 +209,7 @@ TEST(Operators, ComposeToASmootherFromAMatrixThatIsOnlyOnTheDevice) {
     MatrixOperator a;
     a.set_up(chain.matrix);
     std::unique_ptr<Preconditioner> m;
-    configure(m, device(), parameters_for(method, Choices()));
+    configure(m, device(), method, Choices());
     ASSERT_FALSE(m->set_up(chain.matrix));
 
     const Values solution = Random(1).values(Field::real, rows);

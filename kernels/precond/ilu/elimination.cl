@@ -7,29 +7,7 @@
 //
 // Pivot p owns the diagonal block, column p of L and row p of U. These need only pivots of earlier levels.
 #include "linalg/block_inverse.clh"
-#include "linalg/csr.clh"
-
-// s -= the sum of the rule. `term_magnitudes`, if given, gains the magnitudes of the terms.
-INLINE void eliminate(Csr lower, Csr upper, global const scalar *inverse_diagonal, int i, int j, scalar *s,
-                      double *term_magnitudes) {
-  int a = lower.start[i], b = upper.start[j];
-  const int a_end = lower.start[i + 1], b_end = upper.start[j + 1];
-  for (; next_common(lower.column, &a, a_end, upper.column, &b, b_end); ++a, ++b) {
-    scalar left[BLOCK], right[BLOCK], multiplier[BLOCK];
-    load_block(lower.values, a, left);
-    load_block(inverse_diagonal, lower.column[a], right);
-    clear_block(multiplier);
-    add_product(multiplier, 1, left, right);
-    load_block(upper.values, b, right);
-    transpose(right);
-    add_product(s, -1, multiplier, right);
-    if (!term_magnitudes) continue;
-    for (int e = 0; e < BLOCK; ++e) {
-      for (int k = 0; k < BS; ++k)
-        term_magnitudes[e] += magnitude(times(multiplier[e % BS + BS * k], right[k + e / BS * BS]));
-    }
-  }
-}
+#include "precond/ilu/update_rule.clh"
 
 // Applies the rule to the pivots of levels [first_level, end_level), reading the `old` factors and writing the new.
 // With one set of factors that is exact; with two, and all rows as one level, it is a Chow-Patel sweep; with no old

@@ -15,6 +15,7 @@ namespace gpupc {
 struct Options {
   Choices choices;
   bool resident = true;
+  std::optional<PetscReal> nonzero_diagonal;  // the tolerance of PCFactorReorderForNonzeroDiagonal
   std::set<std::string> ignored;  // settings that would change what PETSc's own types compute, and have no effect here
 };
 

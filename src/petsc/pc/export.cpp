@@ -2,6 +2,7 @@
 #include "gpupc.h"
 #include "petsc/pc/context.hpp"
 #include "precond/ilu/ilu.hpp"
+#include "precond/matched.hpp"
 
 namespace gpupc {
 namespace {
@@ -76,17 +77,69 @@ struct Results {
   Mat *lower, *diagonal, *upper;  // each may be null
 };
 
-void export_all(const Factors &factors, const Triangles &triangles, const Scalars &diagonal_blocks, Results results) {
+enum class Exported { factors, inverses };
+
+// The matrix with these entries, one in each row.
+void create_monomial(const std::function<std::pair<int, double>(int)> &entry_of_row, int rows, OwnedMat &result) {
+  check(MatCreateSeqAIJ(PETSC_COMM_SELF, rows, rows, 1, nullptr, result.out()));
+  for (int row = 0; row < rows; ++row) {
+    const auto [column, value] = entry_of_row(row);
+    check(MatSetValue(result, row, column, value, INSERT_VALUES));
+  }
+  check(MatAssemblyBegin(result, MAT_FINAL_ASSEMBLY));
+  check(MatAssemblyEnd(result, MAT_FINAL_ASSEMBLY));
+}
+
+void replace_by_product(OwnedMat &replaced, Mat left, Mat right) {
+  if (!replaced) return;
+  OwnedMat product;
+  check(MatMatMult(left, right, MAT_INITIAL_MATRIX, 1, product.out()));
+  check(MatProductClear(product));
+  replaced.share(product);
+}
+
+// The triangles are those of R A C Q. The lower one takes in R and the upper one C Q, so that they are those of A.
+void take_in(const Matching &matching, Exported exported, OwnedMat &lower, OwnedMat &upper) {
+  const auto rows = static_cast<int>(matching.column_of.size());
+  OwnedMat of_rows, of_columns;
+  if (exported == Exported::factors) {
+    const Indices &column_of = matching.column_of;
+    create_monomial([&](int i) { return std::pair{i, 1 / matching.row_scale[i]}; }, rows, of_rows);
+    create_monomial(
+        [&](int i) {
+          return std::pair{column_of[i], 1 / matching.column_scale[column_of[i]]};
+        },
+        rows, of_columns);
+    replace_by_product(lower, of_rows, lower);
+    replace_by_product(upper, upper, of_columns);
+  } else {
+    const Indices row_of = inverse_permutation(matching.column_of);
+    create_monomial([&](int i) { return std::pair{i, matching.row_scale[i]}; }, rows, of_rows);
+    create_monomial([&](int j) { return std::pair{row_of[j], matching.column_scale[j]}; }, rows, of_columns);
+    replace_by_product(lower, lower, of_rows);
+    replace_by_product(upper, of_columns, upper);
+  }
+}
+
+struct Factorization {
+  FactoredPreconditioner &ilu;
+  const Rearrangement *rearrangement;  // may be null
+};
+
+void export_all(const Factorization &factorization, Exported exported, const Triangles &triangles, Results results) {
+  const Factors &factors = factorization.ilu.factors();
+  const Scalars &diagonal_blocks = exported == Exported::factors ? factors.diagonal : factors.inverse_diagonal;
   OwnedMat lower, diagonal, upper;
   if (results.lower) export_triangle(factors, triangles.lower, Transpose::no, lower);
   if (results.diagonal) export_diagonal(factors, diagonal_blocks, diagonal);
   if (results.upper) export_triangle(factors, triangles.upper_transposed(), Transpose::yes, upper);
+  if (factorization.rearrangement) take_in(factorization.rearrangement->matching(), exported, lower, upper);
   if (results.lower) *results.lower = lower.release();
   if (results.diagonal) *results.diagonal = diagonal.release();
   if (results.upper) *results.upper = upper.release();
 }
 
-FactoredPreconditioner &factorization_of(PC pc) {
+Factorization factorization_of(PC pc) {
   const Context *context = find_context(pc);
   if (!context || !factorizer_of(parameters_in_force(pc)) || multilevel(context->method)) {
     throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no factors on a device"));
@@ -94,7 +147,10 @@ FactoredPreconditioner &factorization_of(PC pc) {
   if (!context->setup || !pc->setupcalled) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
   if (context->setup->failure)
     throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "The set-up failed: " + *context->setup->failure);
-  return dynamic_cast<FactoredPreconditioner &>(*context->setup->preconditioner);
+  Preconditioner &whole = *context->setup->preconditioner;
+  const auto *matched = dynamic_cast<Matched *>(&whole);
+  return {dynamic_cast<FactoredPreconditioner &>(matched ? matched->inner() : whole),
+          matched ? matched->rearrangement() : nullptr};
 }
 
 }  // namespace
@@ -104,19 +160,19 @@ using namespace gpupc;
 
 PetscErrorCode PCGPUCreateFactors(PC pc, Mat *lower, Mat *diagonal, Mat *upper) {
   return guarded([&] {
-    const Factors &factors = factorization_of(pc).factors();
-    export_all(factors, factors.triangles, factors.diagonal, {lower, diagonal, upper});
+    const Factorization factorization = factorization_of(pc);
+    export_all(factorization, Exported::factors, factorization.ilu.factors().triangles, {lower, diagonal, upper});
   });
 }
 
 PetscErrorCode PCGPUCreateInverses(PC pc, Mat *lower, Mat *diagonal, Mat *upper) {
   return guarded([&] {
-    FactoredPreconditioner &ilu = factorization_of(pc);
-    const std::optional<Triangles> inverses = ilu.inverses();
+    const Factorization factorization = factorization_of(pc);
+    const std::optional<Triangles> inverses = factorization.ilu.inverses();
     if (!inverses) {
       throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE,
                         "Only gpuisai, and solve sweeps with tiles, have approximate inverses");
     }
-    export_all(ilu.factors(), *inverses, ilu.factors().inverse_diagonal, {lower, diagonal, upper});
+    export_all(factorization, Exported::inverses, *inverses, {lower, diagonal, upper});
   });
 }

@@ -115,6 +115,7 @@ constexpr Ignored drop_tolerance{"PCFactorSetDropTolerance", "-pc_factor_drop_to
 constexpr Ignored column_pivot{"PCFactorSetColumnPivot", "-pc_factor_column_pivot"};
 constexpr Ignored pivot_in_blocks{"PCFactorSetPivotInBlocks", "-pc_factor_pivot_in_blocks"};
 constexpr Ignored solver_type{"PCFactorSetMatSolverType", "-pc_factor_mat_solver_type"};
+constexpr Ignored reuse_ordering{"PCFactorSetReuseOrdering", "-pc_factor_reuse_ordering"};
 constexpr Ignored in_place{"PCFactorSetUseInPlace", "-pc_factor_in_place"};
 
 void note_ignored(PC pc, const Ignored &setting) {
@@ -126,6 +127,44 @@ void note_ignored(PC pc, const Ignored &setting) {
 template <const Ignored &setting, class... Values>
 PetscErrorCode ignore(PC pc, Values...) {
   return guarded([&] { note_ignored(pc, setting); });
+}
+
+// As in PETSc, it has no effect on ICC.
+PetscErrorCode reorder_for_nonzero_diagonal(PC pc, PetscReal tolerance) {
+  return guarded([&] {
+    const Method method = context_of(pc).method;
+    if (multilevel(method) || method == Method::icc) return note_ignored(pc, nonzero_diagonal);
+    constexpr PetscReal petscs_default = 1e-10;
+    if (!amounts.test(tolerance)) {
+      throw Error(Cause::argument,
+                  concat(nonzero_diagonal.option, " takes ", amounts.description, ", not ", tolerance));
+    }
+    Context &context = context_of(pc);
+    if (!change(context.options.nonzero_diagonal, tolerance == PETSC_DECIDE ? petscs_default : tolerance)) return;
+    if (context.setup) context.setup->pattern.reset();  // the swaps are found once for a pattern
+    require_setup(pc);
+  });
+}
+
+void read_nonzero_diagonal(PC pc, OptionItems PetscOptionsObject) {
+  PetscBool given = PETSC_FALSE;
+  check(PetscOptionsName(nonzero_diagonal.option,
+                         "Swap columns so that no diagonal entry is under a tolerance, if one follows",
+                         nonzero_diagonal.function, &given));
+  if (!given) return;
+  PetscReal tolerance = PETSC_DECIDE;
+  check(
+      PetscOptionsGetReal(as_object(pc)->options, as_object(pc)->prefix, nonzero_diagonal.option, &tolerance, nullptr));
+  check(reorder_for_nonzero_diagonal(pc, tolerance));
+}
+
+PetscErrorCode get_factored_matrix(PC pc, Mat *) {
+  return guarded([&] {
+    const bool has_factors = factorizations(context_of(pc).method) && one_level(context_of(pc).method);
+    throw Error(Cause::unsupported,
+                concat("A PC of type ", type_of(pc), " has no factored Mat",
+                       has_factors ? ". PCGPUCreateFactors() copies its factors from the device" : ""));
+  });
 }
 
 // Calls visit(the name under which PETSc looks for a function, ours) for each.
@@ -143,11 +182,12 @@ void for_each_factor_function(const Visit &visit) {
   visit("PCFactorGetAllowDiagonalFill", get<diagonal_fill>);
   visit("PCFactorSetMatOrderingType", set_ordering);
   visit("PCFactorGetUseInPlace", get_in_place);
-  visit(nonzero_diagonal.function, &ignore<nonzero_diagonal, PetscReal>);
+  visit(nonzero_diagonal.function, reorder_for_nonzero_diagonal);
   visit(drop_tolerance.function, &ignore<drop_tolerance, PetscReal, PetscReal, PetscInt>);
   visit(column_pivot.function, &ignore<column_pivot, PetscReal>);
   visit(pivot_in_blocks.function, &ignore<pivot_in_blocks, PetscBool>);
   visit(solver_type.function, &ignore<solver_type, MatSolverType>);
+  visit(reuse_ordering.function, &ignore<reuse_ordering, PetscBool>);
   visit(in_place.function, &ignore<in_place, PetscBool>);
 }
 
@@ -156,11 +196,11 @@ void for_each_factor_function(const Visit &visit) {
 void read_factor_options(PC pc, OptionItems PetscOptionsObject) {
   if (!factorizations(context_of(pc).method)) return;
   for (const auto read : {read_option<levels>, read_ordering, read_option<shift_type>, read_option<shift_amount>,
-                          read_option<zero_pivot>, read_option<diagonal_fill>}) {
+                          read_option<zero_pivot>, read_option<diagonal_fill>, read_nonzero_diagonal}) {
     read(pc, PetscOptionsObject);
   }
   for (const Ignored &setting :
-       {nonzero_diagonal, drop_tolerance, column_pivot, pivot_in_blocks, solver_type, in_place}) {
+       {drop_tolerance, column_pivot, pivot_in_blocks, solver_type, reuse_ordering, in_place}) {
     PetscBool given = PETSC_FALSE;
     check(PetscOptionsHasName(as_object(pc)->options, as_object(pc)->prefix, setting.option, &given));
     if (given) note_ignored(pc, setting);
@@ -168,6 +208,7 @@ void read_factor_options(PC pc, OptionItems PetscOptionsObject) {
 }
 
 void compose_factor_functions(PC pc) {
+  pc->ops->getfactoredmatrix = get_factored_matrix;
   if (!factorizations(context_of(pc).method)) return;
   for_each_factor_function([&](const char *name, auto function) {
     check(PetscObjectComposeFunction(as_object(pc), concat(name, "_C").c_str(), function));

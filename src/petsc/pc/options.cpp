@@ -20,6 +20,24 @@ constexpr Setting<PetscBool> dilu{
     [](PC pc) { return to_petsc(choices_of(pc).dilu); },
     [](Options &options, PetscBool value) { return change(options.choices.dilu, value == PETSC_TRUE); }};
 
+constexpr Setting<PetscBool> matching{
+    "-pc_T_matching",
+    "PCGPUSetMatching",
+    "First permute and scale the matrix to a large diagonal",
+    one_level,
+    {},
+    [](PC pc) { return to_petsc(choices_of(pc).matching.value_or(false)); },
+    [](Options &options, PetscBool value) { return change(options.choices.matching, value == PETSC_TRUE); }};
+
+constexpr Setting<PetscReal> fill{
+    "-pc_T_fill",
+    "PCGPUSetFill",
+    "Threshold factors with at most so many times the matrix's entries; 0 gives levels of fill",
+    with_threshold,
+    {"a number from 0 to 1e9", [](PetscReal value) { return value >= 0 && value <= 1e9; }},
+    [](PC pc) { return factorizer_of(parameters_in_force(pc))->threshold_fill.value_or(0); },
+    [](Options &options, PetscReal value) { return change(options.choices.fill, value); }};
+
 constexpr Setting<PetscInt> sweeps{
     "-pc_T_sweeps",
     "PCGPUSetSweeps",
@@ -44,7 +62,7 @@ constexpr Setting<PetscInt> solve_sweeps{
     "-pc_T_solve_sweeps",
     "PCGPUSetSolveSweeps",
     "Jacobi steps for each triangular solve; 0 is exact",
-    ilu_and_icc,
+    applied_as_ilu,
     step_counts,
     [](PC pc) -> PetscInt { return choices_of(pc).solve_sweeps; },
     [](Options &options, PetscInt value) { return change(options.choices.solve_sweeps, static_cast<int>(value)); }};
@@ -53,7 +71,7 @@ constexpr Setting<PetscInt> tile{
     "-pc_T_tile",
     "PCGPUSetTile",
     "Unknowns in the diagonal tiles of those steps: 0, 16, 32, 64 or 128",
-    ilu_and_icc,
+    applied_as_ilu,
     {"0, 16, 32, 64 or 128", [](PetscInt n) { return n == 0 || n == 16 || n == 32 || n == 64 || n == 128; }},
     [](PC pc) -> PetscInt { return choices_of(pc).tile; },
     [](Options &options, PetscInt value) { return change(options.choices.tile, static_cast<int>(value)); }};
@@ -124,9 +142,9 @@ void list_global_options(OptionItems PetscOptionsObject) {
 }  // namespace
 
 void read_own_options(PC pc, OptionItems PetscOptionsObject) {
-  for (const auto read :
-       {read_option<dilu>, read_option<sweeps>, read_option<warm_start>, read_option<solve_sweeps>, read_option<tile>,
-        read_option<power>, read_option<relaxations>, read_option<precision>, read_option<resident>}) {
+  for (const auto read : {read_option<dilu>, read_option<matching>, read_option<fill>, read_option<sweeps>,
+                          read_option<warm_start>, read_option<solve_sweeps>, read_option<tile>, read_option<power>,
+                          read_option<relaxations>, read_option<precision>, read_option<resident>}) {
     read(pc, PetscOptionsObject);
   }
   list_global_options(PetscOptionsObject);
@@ -158,6 +176,12 @@ PetscErrorCode GPUPCGetDevice(char request[], size_t size) {
 
 PetscErrorCode PCGPUSetDILU(PC pc, PetscBool value) { return set<dilu>(pc, value); }
 PetscErrorCode PCGPUGetDILU(PC pc, PetscBool *value) { return get<dilu>(pc, value); }
+
+PetscErrorCode PCGPUSetMatching(PC pc, PetscBool value) { return set<matching>(pc, value); }
+PetscErrorCode PCGPUGetMatching(PC pc, PetscBool *value) { return get<matching>(pc, value); }
+
+PetscErrorCode PCGPUSetFill(PC pc, PetscReal value) { return set<fill>(pc, value); }
+PetscErrorCode PCGPUGetFill(PC pc, PetscReal *value) { return get<fill>(pc, value); }
 
 PetscErrorCode PCGPUSetSweeps(PC pc, PetscInt value) { return set<sweeps>(pc, value); }
 PetscErrorCode PCGPUGetSweeps(PC pc, PetscInt *value) { return get<sweeps>(pc, value); }

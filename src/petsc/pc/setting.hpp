@@ -10,7 +10,11 @@ namespace gpupc {
 using Methods = bool (*)(Method);
 inline bool any_method(Method) { return true; }
 inline bool factorizations(Method method) { return method != Method::jacobi; }
-inline bool ilu_and_icc(Method method) { return method == Method::ilu || method == Method::icc; }
+inline bool one_level(Method method) { return !multilevel(method); }
+inline bool applied_as_ilu(Method method) {
+  return method == Method::ilu || method == Method::icc || method == Method::ilut;
+}
+inline bool with_threshold(Method method) { return method == Method::ilut || method == Method::isai; }
 inline bool with_isai(Method method) { return method == Method::isai || multilevel(method); }
 inline bool only_cpr(Method method) { return method == Method::cpr; }
 

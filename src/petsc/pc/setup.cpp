@@ -40,29 +40,40 @@ Device open_device(PC pc) {
 int block_size_for(Method method, Mat matrix, const HostMatrix &host) {
   PetscInt declared = 1;
   check(MatGetBlockSize(matrix, &declared));
-  // These two are free to work entry by entry instead. The others would be another preconditioner.
-  const bool too_large = (method == Method::isai || method == Method::amg) && declared > largest_block_size;
+  // These three are free to work entry by entry instead. The others would be another preconditioner.
+  const bool too_large =
+      (method == Method::isai || method == Method::ilut || method == Method::amg) && declared > largest_block_size;
   const bool use = uses_declared_blocks(method) && !too_large && layouts_of(matrix).rows->n % declared == 0;
   return use ? static_cast<int>(declared) : host.block.rows;
 }
 
 std::string advice_for(Failure::Kind kind, Method method) {
+  const bool matches_unasked = method == Method::isai || method == Method::ilut;
+  const std::string if_weak =
+      multilevel(method) ? "use gpuisai or gpuilut" : concat("set -pc_", name_of(method), "_matching");
+  const std::string matching = matches_unasked ? "" : concat(". If the diagonal has zeros or tiny entries, ", if_weak);
   switch (kind) {
     case Failure::Kind::zero_pivot:
-      return method == Method::jacobi ? ". Use gpuilu or gpuisai, in which a zero on the diagonal may fill in"
-                                      : ". Set -pc_factor_shift_type nonzero, or use another ordering";
+      if (method == Method::jacobi) return matching;
+      return matching + ". If the matrix is singular, set -pc_factor_shift_type nonzero" +
+             (method == Method::ilut ? "" : ". If only its incomplete factors are, use gpuilut");
     case Failure::Kind::overflow:
-      return method == Method::jacobi ? ". Scale the matrix"
-                                      : ". Set -pc_factor_shift_type positive_definite, or use another ordering";
+      if (method == Method::jacobi) return ". Scale the matrix";
+      return matching + ". To make the pivots larger, set -pc_factor_shift_type positive_definite";
     case Failure::Kind::missing_diagonal:
-      return ". Store it, as a zero if need be, or set -pc_factor_shift_type nonzero";
+      return concat(". Store it, as a zero if need be, or ", matches_unasked ? "allow the matching" : if_weak);
+    case Failure::Kind::singular_nonzeros:
+    case Failure::Kind::singular_pattern:
     case Failure::Kind::nonfinite_entry: break;
   }
   return {};
 }
 
 std::string message_for(PC pc, const Failure &failure) {
-  return failure.message(layouts_of(pc->pmat).rows->rstart) + advice_for(failure.kind, context_of(pc).method);
+  PetscLayout rows = layouts_of(pc->pmat).rows;
+  const bool singular = failure.kind == Failure::Kind::singular_nonzeros || failure.kind == Failure::Kind::singular_pattern;
+  const char *scope = singular && rows->size > 1 ? ". That is said of its rank's diagonal block" : "";
+  return failure.message(rows->rstart) + scope + advice_for(failure.kind, context_of(pc).method);
 }
 
 // For -info.
@@ -98,6 +109,13 @@ Choices choices_for_matrix(PC pc, Mat diagonal_part, int block_size) {
   if (choices.ordering && choices.ordering->kind == Ordering::Kind::custom) {
     choices.ordering->custom_order = [diagonal_part, name = choices.ordering->name()](int by_blocks_of) {
       return petsc_ordering(diagonal_part, name, by_blocks_of);
+    };
+  }
+  if (const std::optional<PetscReal> tolerance = context.options.nonzero_diagonal) {
+    const bool is_petscs = choices.ordering && choices.ordering->kind == Ordering::Kind::custom;
+    choices.custom_columns = [diagonal_part, tolerance,
+                              name = is_petscs ? choices.ordering->name() : MATORDERINGNATURAL] {
+      return columns_for_nonzero_diagonal(diagonal_part, name, *tolerance);
     };
   }
   if (context.method == Method::amg) {
@@ -158,14 +176,14 @@ std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks>
   setup.pattern = import.matrix().pattern;
 
   const Choices choices = choices_for_matrix(pc, diagonal_part, block_size);
-  configure(setup.preconditioner, setup.device, parameters_for(context.method, choices, matrix_kind(pc)));
+  configure(setup.preconditioner, setup.device, context.method, choices, matrix_kind(pc));
   const Matrix diagonal = with_block_size(import.matrix(), block_size);
   const std::optional<Failure> failure =
       spans_ranks ? set_up_across_ranks(setup, matrix, diagonal) : set_up_on_own_block(setup, matrix, diagonal);
   tell_decisions(pc);
   if (failure && failure->row == Failure::on_another_rank) return std::nullopt;
-  // This one is an error in PETSc's own types too.
-  if (failure && failure->kind == Failure::Kind::missing_diagonal) {
+  // These are errors in PETSc's own types too.
+  if (failure && failure->is_in_the_pattern()) {
     throw Error(Cause::missing_diagonal, message_for(pc, *failure));
   }
   if (!converted && resident_solve_may_follow(pc)) setup.uploaded = {MatrixStamp::of(pc->pmat), import.matrix()};
@@ -174,7 +192,8 @@ std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks>
 
 void report_failure(PC pc, const Message &failure) {
   Setup &setup = *context_of(pc).setup;
-  const bool zero_pivot = static_cast<Failure::Kind>(failure.kind) == Failure::Kind::zero_pivot;
+  const auto kind = static_cast<Failure::Kind>(failure.kind);
+  const bool zero_pivot = kind == Failure::Kind::zero_pivot || kind == Failure::Kind::singular_nonzeros;
   setup.failure = failure.text;
   setup.uploaded.reset();
   pc->failedreason = zero_pivot ? PC_FACTOR_NUMERIC_ZEROPIVOT : PC_FACTOR_OTHER;

@@ -1,66 +1,105 @@
 #include "precond/ilu/factorizer.hpp"
 
+#include <iomanip>
+
 #include "base/phase.hpp"
 #include "linalg/nonfinite.hpp"
 #include "linalg/symmetry.hpp"
+#include "precond/ilu/defect.hpp"
 
 namespace gpupc {
 namespace {
 
-bool give_same_pattern(const FactorizerParameters &a, const FactorizerParameters &b) {
-  return a.cholesky == b.cholesky && a.ordering == b.ordering && a.fill_level == b.fill_level;
-}
+// The pattern of threshold factors serves new values unless the defect has grown by more than this, beyond rounding.
+constexpr double allowed_defect_growth = 1.5, negligible_defect = 1e-10;
 
-Factors allocate_factors(const FactorPattern &pattern, const Matrix &a) {
-  const auto allocate = [&](const SharedPattern &triangle) {
-    return Matrix::allocate(triangle, a.block, a.values.field());
-  };
-  Factors factors{pattern.order, {allocate(pattern.triangles.lower), std::nullopt}, {}, {}};
-  if (a.stored != Symmetry::upper_symmetric) {
-    factors.triangles.distinct_upper_transposed = allocate(pattern.triangles.upper_transposed);
-  }
-  factors.allocate_diagonals();
-  return factors;
+bool give_same_pattern(const FactorizerParameters &a, const FactorizerParameters &b) {
+  return a.cholesky == b.cholesky && a.ordering == b.ordering && a.fill_level == b.fill_level &&
+         a.threshold_fill == b.threshold_fill;
 }
 
 }  // namespace
 
+bool Factorizer::has_pattern_for(const Matrix &a, const FactorizerParameters &parameters) const {
+  return factors_ && a.pattern == matrix_pattern_ && a.config().key() == factors_->config().key() &&
+         give_same_pattern(parameters, parameters_);
+}
+
+void Factorizer::drop_factors() {
+  has_values_ = false;
+  factors_.reset();
+  search_.reset();
+}
+
 void Factorizer::prepare_factors(const Matrix &a, const FactorizerParameters &parameters) {
-  const bool same_pattern = factors_ && a.pattern == matrix_pattern_ && a.config().key() == factors_->config().key() &&
-                            give_same_pattern(parameters, parameters_);
+  const bool same_pattern = has_pattern_for(a, parameters);
   parameters_ = parameters;
   if (same_pattern && factors_->triangles.symmetric() == (a.stored == Symmetry::upper_symmetric)) return;
 
   std::optional<FactorPattern> pattern;
   if (same_pattern) pattern = {factors_->order, factors_->triangles.patterns()};
-  has_values_ = false;
-  factors_.reset();
+  drop_factors();
   matrix_pattern_ = a.pattern;
   factors_ = allocate_factors(pattern ? *pattern : analyse(a, parameters), a);
 }
 
-std::optional<Failure> Factorizer::compute_values(const Matrix &a, SweepStart start) {
+// Only threshold factors have an equilibration.
+std::optional<Failure> Factorizer::compute_values(const Matrix &a, const Equilibration &equilibration) {
   const PhaseScope phase(Phase::factor);
   const Elimination elimination(a, parameters_.updated);
-  if (parameters_.chow_patel) {
+  const bool had_values = std::exchange(has_values_, false);
+  // Complete factors are the matrix's own, whatever their pivots.
+  const bool shifts_itself = parameters_.shift_as_needed && search_ && search_->limit != FillLimit::none;
+  sweeps_.reset();
+  shifts_ = {};
+  if (const std::optional<ChowPatel> &chow_patel = parameters_.chow_patel) {
     PivotRule rule = parameters_.rule();
     if (parameters_.shift == Shift::positive_definite) rule.sign = definite_sign(a, *factors_);
-    sweeps_ = sweep_factors(elimination, rule, parameters_.chow_patel->sweeps, start, *factors_);
+    if (shifts_itself) rule.sign = sign_for_cg(a, *factors_);
+    const SweepStart start = had_values && chow_patel->warm_start ? SweepStart::from_factors : SweepStart::from_matrix;
+    sweeps_ = sweep_factors(elimination, rule, chow_patel->sweeps, start, *factors_);
   }
   if (!sweeps_ || sweeps_->diverged) {
-    shifts_ = eliminate_with_shifts(elimination, parameters_, *factors_);
+    shifts_ = shifts_itself ? eliminate_with_least_defect(elimination, equilibration, parameters_.rule(), *factors_)
+                            : eliminate_with_shifts(elimination, parameters_, *factors_);
     if (auto failure = shifts_.pivots.failure(a.block.rows, factors_->order->numbering)) return failure;
   }
   divide_by_diagonal(*factors_);
+  has_values_ = true;
+  return std::nullopt;
+}
+
+// Dropping by size would lose the symmetry of a matrix that stores both triangles, so that is sought here.
+std::optional<Failure> Factorizer::factor_with_threshold(Matrix a, const FactorizerParameters &parameters) {
+  Probe probe(a);
+  probe.find_symmetry();
+  a.stored = probe.symmetry();
+  const Equilibration &equilibration = probe.equilibration();
+  const bool same_pattern = has_pattern_for(a, parameters) && search_->symmetry == a.stored;
+  parameters_ = parameters;
+  if (same_pattern && !compute_values(a, equilibration)) {
+    // A shift that the caller adds is no fault of the pattern's.
+    const double allowed = allowed_defect_growth * search_->defect + parameters.relative_shift + negligible_defect;
+    if (relative_defect(a, equilibration, *factors_) <= allowed) return std::nullopt;
+  }
+
+  drop_factors();
+  matrix_pattern_ = a.pattern;
+  const ThresholdPattern found = find_threshold_pattern(a, equilibration, parameters);
+  search_ = {found.limit, found.rounds, a.stored, pattern_as_read(a)->entries()};
+  factors_ = allocate_factors(found.pattern, a);
+  if (const std::optional<Failure> failure = compute_values(a, equilibration)) return failure;
+  search_->defect = relative_defect(a, equilibration, *factors_);
   return std::nullopt;
 }
 
 std::optional<Failure> Factorizer::factor(const Matrix &a, const FactorizerParameters &parameters) {
-  if (parameters.updated == UpdatedEntries::diagonal && parameters.fill_level > 0) {
-    throw Error(Cause::argument, "DILU keeps the matrix's pattern, so its level of fill must be 0");
-  }
   sweeps_.reset();
   shifts_ = {};
+  const bool dilu = parameters.updated == UpdatedEntries::diagonal;
+  if (dilu && (parameters.fill_level > 0 || parameters.threshold_fill)) {
+    throw Error(Cause::argument, "DILU keeps the matrix's pattern, so its level of fill must be 0, with no threshold");
+  }
   const std::optional<int> without_diagonal = a.pattern->fingerprint().first_row_without_diagonal;
   if (without_diagonal && !parameters.allow_missing_diagonal) {
     return Failure{Failure::Kind::missing_diagonal, *without_diagonal * a.block.rows};
@@ -68,13 +107,9 @@ std::optional<Failure> Factorizer::factor(const Matrix &a, const FactorizerParam
   if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
 
   const Matrix as_read = parameters.cholesky ? from_upper_triangle(a) : a;
+  if (parameters.threshold_fill) return factor_with_threshold(as_read, parameters);
   prepare_factors(as_read, parameters);
-  const bool warm = has_values_ && parameters.chow_patel && parameters.chow_patel->warm_start;
-  has_values_ = false;
-  const std::optional<Failure> failure =
-      compute_values(as_read, warm ? SweepStart::from_factors : SweepStart::from_matrix);
-  has_values_ = !failure;
-  return failure;
+  return compute_values(as_read);
 }
 
 bool Factorizer::has_tiny_pivots() const {
@@ -91,9 +126,18 @@ void Factorizer::describe(Report &report) const {
   report.add_figure("block_size", factors_->block_size());
   report.add_figure("factor_entries", entries);
   report.add_figure("levels", order.level_count());
-  report.add_figure("shift", shifts_.shift + parameters_.relative_shift);
-  if (parameters_.relative_shift != 0)
-    report.add_line("diagonal shifted by ", parameters_.relative_shift, " of itself");
+  if (search_) {
+    constexpr std::array limits{"nothing was dropped", "the smallest entries were dropped",
+                                "the device has room for no more"};
+    const double fill = static_cast<double>(entries) / std::max(search_->matrix_entries, 1);
+    report.add_line(search_->symmetry == Symmetry::general ? "" : "symmetric ",
+                    "threshold pattern: ", std::setprecision(3), fill, " times the matrix's entries, from ",
+                    search_->rounds, " rounds; ", limits.at(static_cast<std::size_t>(search_->limit)));
+    report.add_figure("fill", fill);
+  }
+  const double relative_shift = parameters_.relative_shift + shifts_.relative_shift;
+  report.add_figure("shift", shifts_.shift + relative_shift);
+  if (relative_shift != 0) report.add_line("diagonal shifted by ", relative_shift, " of itself");
   if (shifts_.shift != 0) report.add_line("diagonal shifted by ", shifts_.shift);
   if (shifts_.repaired_pivots) report.add_line("zero pivots shifted by ", parameters_.shift_amount);
   if (!sweeps_) return;

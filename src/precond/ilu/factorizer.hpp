@@ -1,12 +1,12 @@
 #pragma once
 #include "precond/ilu/chow_patel.hpp"
 #include "precond/ilu/shifts.hpp"
-#include "precond/ilu/symbolic.hpp"
+#include "precond/ilu/threshold.hpp"
 
 namespace gpupc {
 
 // Makes incomplete factors of a matrix. It keeps their pattern while the matrix's pattern, and the parameters that
-// decide it, stay the same.
+// decide it, stay the same; that of threshold factors only while it also serves the values.
 class Factorizer {
  public:
   std::optional<Failure> factor(const Matrix &a, const FactorizerParameters &parameters);
@@ -18,13 +18,26 @@ class Factorizer {
   void describe(Report &report) const;
 
  private:
+  // How the pattern of threshold factors came about.
+  struct Search {
+    FillLimit limit;
+    int rounds;
+    Symmetry symmetry;
+    int matrix_entries;
+    double defect = 0;  // with the values that it was for
+  };
+
+  bool has_pattern_for(const Matrix &a, const FactorizerParameters &parameters) const;
+  void drop_factors();
   void prepare_factors(const Matrix &a, const FactorizerParameters &parameters);
-  std::optional<Failure> compute_values(const Matrix &a, SweepStart start);
+  std::optional<Failure> factor_with_threshold(Matrix a, const FactorizerParameters &parameters);
+  std::optional<Failure> compute_values(const Matrix &a, const Equilibration &equilibration = {});
 
   FactorizerParameters parameters_;
   SharedPattern matrix_pattern_;
   std::optional<Factors> factors_;
   bool has_values_ = false;  // those of a factorization that succeeded
+  std::optional<Search> search_;
   std::optional<SweepResult> sweeps_;
   ShiftResult shifts_;
 };

@@ -8,6 +8,9 @@ namespace gpupc {
 namespace {
 
 std::string factorization_name(const FactorizerParameters &factorizer) {
+  if (factorizer.threshold_fill)
+    return concat("threshold ILU with a fill of ", *factorizer.threshold_fill,
+                  factorizer.fill_level > 0 ? " (the level of fill is ignored)" : "");
   if (factorizer.updated == UpdatedEntries::diagonal) return factorizer.cholesky ? "DIC" : "DILU";
   return concat(factorizer.cholesky ? "ICC(" : "ILU(", factorizer.fill_level, ")");
 }
@@ -35,7 +38,7 @@ void describe_all(const IluParameters &parameters, const OpenChoices &open, Repo
   report.add_line("factors: ", factorization_name(factorizer), ", ", factorizer.ordering.name(), " order, ",
                   sweeps_name(factorizer.chow_patel), open.ordering ? "; the order is kept if it is safe" : "");
   report.add_line("shift type: ", shift_names.at(static_cast<std::size_t>(factorizer.shift)),
-                  if_safe(open.shift && factorizer.shift == Shift::none),
+                  if_safe((open.shift || factorizer.shift_as_needed) && factorizer.shift == Shift::none),
                   factorizer.zero_pivot ? concat(", zero pivot ", *factorizer.zero_pivot) : "");
   report.add_line("applied by: ", solve_name(parameters.solve, open), ", in ", name_of(parameters.storage),
                   " precision", if_safe(open.precision));
@@ -46,10 +49,11 @@ auto key_of(const AutomaticIluParameters &parameters) {
   const FactorizerParameters &own = parameters.factorizer;
   const OpenChoices &open = parameters.open;
   const auto &solve = std::get<IsaiSolve>(parameters.solve);
-  return std::make_tuple(own.cholesky, own.ordering.name(), own.fill_level, own.allow_missing_diagonal, own.updated,
-                         own.chow_patel ? own.chow_patel->sweeps : 0, own.zero_pivot, own.shift, own.shift_amount,
-                         own.relative_shift, solve.power, solve.steps, parameters.storage, open.ordering, open.shift,
-                         open.precision, open.power, open.steps, parameters.judged_by_caller);
+  return std::make_tuple(own.cholesky, own.ordering.name(), own.fill_level, own.threshold_fill,
+                         own.allow_missing_diagonal, own.updated, own.chow_patel ? own.chow_patel->sweeps : 0,
+                         own.zero_pivot, own.shift, own.shift_amount, own.relative_shift, solve.power, solve.steps,
+                         parameters.storage, open.ordering, open.shift, open.precision, open.power, open.steps,
+                         parameters.judged_by_caller);
 }
 
 }  // namespace

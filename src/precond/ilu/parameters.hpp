@@ -38,6 +38,7 @@ struct FactorizerParameters {
   bool cholesky = false;  // only the upper triangle is read
   Ordering ordering;
   int fill_level = 0;
+  std::optional<double> threshold_fill;  // threshold factors, with at most so many times the matrix's entries
 
   bool allow_missing_diagonal = false;  // and take it for a stored zero
   UpdatedEntries updated = UpdatedEntries::all;
@@ -45,7 +46,8 @@ struct FactorizerParameters {
   std::optional<double> zero_pivot;     // see pivot_rule
   Shift shift = Shift::none;
   double shift_amount = rounding_level;
-  double relative_shift = 0;  // the factors are those of A + relative_shift diag(A), by blocks
+  double relative_shift = 0;     // the factors are those of A + relative_shift diag(A), by blocks
+  bool shift_as_needed = false;  // incomplete threshold factors find that shift themselves
 
   PivotRule rule() const {
     PivotRule made = pivot_rule(zero_pivot);

@@ -10,6 +10,7 @@ namespace {
 struct Dominance {
   double sign;            // see definite_sign
   double dominant_shift;  // a size of shift that makes the matrix diagonally dominant with that sign
+  bool diagonal_has_sign;
 };
 
 Dominance measure_dominance(const Matrix &a, const Factors &factors) {
@@ -25,10 +26,10 @@ Dominance measure_dominance(const Matrix &a, const Factors &factors) {
   const auto [some_not_positive, some_not_negative] = reduction.maxima(1);
 
   constexpr double margin = 1.1;  // as in PETSc
-  if (some_not_negative == 0) return {-1, margin * std::max(rounding_level, to_negative)};
+  if (some_not_negative == 0) return {-1, margin * std::max(rounding_level, to_negative), true};
   // PCICC does not shift blocks, and with indefinite diagonal blocks no small shift would help.
   const bool hopeless = a.block.rows > 1 && some_not_positive != 0;
-  return {hopeless ? 0.0 : 1.0, margin * std::max(rounding_level, to_positive)};
+  return {hopeless ? 0.0 : 1.0, margin * std::max(rounding_level, to_positive), some_not_positive == 0};
 }
 
 ShiftResult repair_in_blocks(const Elimination &elimination, PivotRule rule, double amount, const Factors &factors) {
@@ -109,6 +110,12 @@ ShiftResult eliminate_with_shifts(const Elimination &elimination, const Factoriz
     case Shift::none: break;
   }
   return {elimination.by_levels(rule, factors)};
+}
+
+double sign_for_cg(const Matrix &a, const Factors &factors) {
+  if (a.stored != (a.values.field() == Field::real ? Symmetry::upper_symmetric : Symmetry::upper_hermitian)) return 0;
+  const Dominance dominance = measure_dominance(a, factors);
+  return dominance.diagonal_has_sign ? dominance.sign : 0;
 }
 
 double definite_sign(const Matrix &a, const Factors &factors) { return measure_dominance(a, factors).sign; }

@@ -27,16 +27,6 @@ class Graph {
   std::optional<HostPattern> with_twins_;
 };
 
-// Empty for the natural order.
-Indices elimination_order(const Pattern &pattern, const Ordering &ordering, int block_size) {
-  switch (ordering.kind) {
-    case Ordering::Kind::multicolour: return colour(Graph(pattern).view()).order;
-    case Ordering::Kind::custom: return ordering.custom_order(block_size);
-    case Ordering::Kind::natural: break;
-  }
-  return {};
-}
-
 SharedPattern add_fill(const Pattern &pattern, const Indices &order, int fill_level, const KernelConfig &config) {
   const Device &device = pattern.device();
   BoundedPattern filled =
@@ -90,10 +80,29 @@ TrianglePatterns split(const Pattern &pattern, const Permutation &numbering) {
 
 }  // namespace
 
+const SharedPattern &pattern_as_read(const Matrix &a) {
+  const bool lacks_twins = a.stored != Symmetry::general && !a.pattern->fingerprint().symmetric();
+  return lacks_twins ? a.pattern->symmetrized_upper() : a.pattern;
+}
+
+Indices elimination_order(const Pattern &pattern, const Ordering &ordering, int block_size) {
+  switch (ordering.kind) {
+    case Ordering::Kind::multicolour: return colour(Graph(pattern).view()).order;
+    case Ordering::Kind::custom: return ordering.custom_order(block_size);
+    case Ordering::Kind::natural: break;
+  }
+  return {};
+}
+
+FactorPattern split_by_levels(const Pattern &filled, Indices order) {
+  LevelSets levels = level_sets(Graph(filled).view(), order);
+  const auto by_level = LevelOrder::of_levels(filled.device(), std::move(levels), std::move(order));
+  return {by_level, split(filled, *by_level->numbering)};
+}
+
 FactorPattern analyse(const Matrix &a, const FactorizerParameters &parameters) {
   const PhaseScope phase(Phase::analysis);
-  const bool lacks_twins = parameters.cholesky && !a.pattern->fingerprint().symmetric();
-  const SharedPattern unfilled = lacks_twins ? a.pattern->symmetrized_upper() : a.pattern;
+  const SharedPattern &unfilled = pattern_as_read(a);
   if (parameters.ordering.kind == Ordering::Kind::multicolour && parameters.fill_level == 0) {
     const auto by_colour = LevelOrder::of_colours(a.device(), colour(Graph(*unfilled).view()));
     return {by_colour, split(*unfilled, *by_colour->numbering)};
@@ -101,9 +110,19 @@ FactorPattern analyse(const Matrix &a, const FactorizerParameters &parameters) {
   Indices order = elimination_order(*unfilled, parameters.ordering, a.block.rows);
   const SharedPattern filled =
       parameters.fill_level > 0 ? add_fill(*unfilled, order, parameters.fill_level, a.config()) : unfilled;
-  LevelSets levels = level_sets(Graph(*filled).view(), order);
-  const auto by_level = LevelOrder::of_levels(a.device(), std::move(levels), std::move(order));
-  return {by_level, split(*filled, *by_level->numbering)};
+  return split_by_levels(*filled, std::move(order));
+}
+
+Factors allocate_factors(const FactorPattern &pattern, const Matrix &a) {
+  const auto allocate = [&](const SharedPattern &triangle) {
+    return Matrix::allocate(triangle, a.block, a.values.field());
+  };
+  Factors factors{pattern.order, {allocate(pattern.triangles.lower), std::nullopt}, {}, {}};
+  if (a.stored != Symmetry::upper_symmetric) {
+    factors.triangles.distinct_upper_transposed = allocate(pattern.triangles.upper_transposed);
+  }
+  factors.allocate_diagonals();
+  return factors;
 }
 
 }  // namespace gpupc

@@ -1,0 +1,66 @@
+#include "precond/ilu/defect.hpp"
+
+#include <cmath>
+
+#include "base/phase.hpp"
+#include "device/reduction.hpp"
+#include "precond/ilu/symbolic.hpp"
+
+namespace gpupc {
+namespace {
+
+constexpr std::string_view kernel_file = "precond/ilu/defect";
+
+// Up to this, no shift is tried.
+constexpr double harmless_defect = 0.1;
+constexpr double least_shift = 0x1p-12, shift_step = 4, most_shift = 64;
+
+}  // namespace
+
+double relative_defect(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
+  const PhaseScope phase(Phase::probe);
+  const Device &device = a.device();
+  const int rows = factors.rows();
+  const Matrix &upper_transposed = factors.triangles.upper_transposed();
+  const Buffer<int> &order = factors.order->numbering->device_order;
+  const Scalars half_way = device.allocate_scalars(a.values.field(), a.shape().rows);
+  Kernel &multiply = device.kernel(kernel_file, a.config(), "multiply_upper_by_signs");
+  multiply.launch(multiply.cover(rows), rows, order, upper_transposed.pattern->transposed()->on_device().arguments(),
+                  upper_transposed.arguments(Transpose::yes), factors.diagonal, equilibration.columns, half_way);
+  Reduction reduction(device);
+  reduction.run(device.kernel(kernel_file, a.config(), "measure_defect"), rows, a.values.field(), rows, order,
+                pattern_as_read(a)->on_device().arguments(), a.arguments(), factors.triangles.lower.arguments(),
+                half_way, equilibration.rows, equilibration.columns);
+  const auto [of_defect, of_matrix] = reduction.sums();
+  if (std::isnan(of_defect.real())) return HUGE_VAL;
+  return of_matrix.real() > 0 ? of_defect.real() / of_matrix.real() : 0;
+}
+
+ShiftResult eliminate_with_least_defect(const Elimination &elimination, const Equilibration &equilibration,
+                                        PivotRule rule, const Factors &factors) {
+  const Matrix &a = elimination.matrix();
+  rule.sign = sign_for_cg(a, factors);
+  ShiftResult result;
+  const auto defect_with = [&](double shift) {
+    result.relative_shift = rule.relative_shift = shift;
+    result.pivots = elimination.by_levels(rule, factors);
+    if (!result.pivots.clean()) return HUGE_VAL;
+    divide_by_diagonal(factors);
+    const double defect = relative_defect(a, equilibration, factors);
+    multiply_by_diagonal(factors);
+    return defect;
+  };
+  double best_shift = 0, least_defect = defect_with(0);
+  if (least_defect <= harmless_defect) return result;
+  // A shift adds about its own size to the defect, so larger ones cannot win.
+  for (double shift = least_shift; shift < std::min(2 * least_defect, most_shift); shift *= shift_step) {
+    const double defect = defect_with(shift);
+    if (defect >= least_defect) continue;
+    best_shift = shift;
+    least_defect = defect;
+  }
+  if (result.relative_shift != best_shift) defect_with(best_shift);
+  return result;
+}
+
+}  // namespace gpupc

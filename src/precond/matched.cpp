@@ -1,0 +1,197 @@
+// Asked for, a matching is always made. Unasked, the matrix is first taken as it is. If that fails, or if its diagonal
+// is weak and the preconditioner is slow on the probe, the matched one is tried too, and taken if it is clearly better.
+#include "precond/matched.hpp"
+
+#include <cmath>
+#include <iomanip>
+
+#include "linalg/matrix_product.hpp"
+#include "linalg/nonfinite.hpp"
+#include "linalg/symmetry.hpp"
+#include "precond/probe.hpp"
+
+namespace gpupc {
+namespace {
+
+// A trial ends at this residual, or after so many iterations. One that needs few has no rival.
+constexpr double goal = 1e-8;
+constexpr int most_iterations = 100, few_iterations = 10;
+// The matrix as it is keeps its blocks and its symmetry, so a matching must save this factor of iterations.
+constexpr double handicap = 1.3;
+
+double iterations_on(const Probe &probe, Operator &preconditioner) {
+  const ProbeError left = probe.solve(
+      preconditioner, [](const ProbeError &now) { return now.mean <= goal || now.iterations >= most_iterations; });
+  return left.iterations_to(goal);
+}
+
+std::string rounded(double iterations) { return concat(std::fixed, std::setprecision(0), iterations); }
+
+}  // namespace
+
+void Matched::set_parameters(const MatchedParameters &parameters) {
+  const auto key_of = [](const MatchedParameters &own) {
+    return std::make_tuple(own.when, own.most_ratio, own.reads_upper_triangle, static_cast<bool>(own.custom_columns));
+  };
+  if (key_of(parameters) != key_of(parameters_)) chosen_for_.reset();
+  parameters_ = parameters;
+}
+
+const Rearrangement *Matched::rearrangement() const {
+  return rearrangement_ && rearrangement_->leaves_the_blocks() ? &*rearrangement_ : nullptr;
+}
+
+Matrix Matched::in_full(const Matrix &a) const {
+  const Matrix as_read = parameters_.reads_upper_triangle ? from_upper_triangle(a) : a;
+  return as_read.stored == Symmetry::general ? a : copy_on(a.pattern->symmetrized_upper(), as_read);
+}
+
+std::optional<Failure> Matched::set_up_inner(Arrangement arrangement, const Matrix &a) {
+  parameters_.configure(inner_, arrangement);
+  return inner_->set_up(arrangement == Arrangement::as_given ? a : rearrangement_->of(in_full(a)));
+}
+
+std::optional<Failure> Matched::find_rearrangement(const Matrix &a) {
+  rearrangement_.reset();
+  const Matrix full = in_full(a);
+  if (parameters_.custom_columns) {
+    const std::vector<double> ones(a.shape().rows, 1);
+    rearrangement_.emplace(full, Matching{parameters_.custom_columns(), ones, ones});
+    return std::nullopt;
+  }
+  auto found = match_scalars(full);
+  if (const auto *unmatched = std::get_if<UnmatchedRow>(&found)) {
+    const bool lacks_diagonal = a.pattern->fingerprint().first_row_without_diagonal.has_value();
+    return Failure{lacks_diagonal ? Failure::Kind::singular_pattern : Failure::Kind::singular_nonzeros, unmatched->row};
+  }
+  rearrangement_.emplace(full, std::get<Matching>(std::move(found)));
+  return std::nullopt;
+}
+
+std::optional<Failure> Matched::set_up_with_matching(const Matrix &a, bool same_pattern) {
+  reasons_ = {};
+  if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
+  if (!same_pattern || !(parameters_.custom_columns || rearrangement_->suits(in_full(a)))) {
+    if (const std::optional<Failure> failure = find_rearrangement(a)) return failure;
+  }
+  return set_up_inner(rearrangement() ? Arrangement::rearranged : Arrangement::as_given, a);
+}
+
+std::optional<Failure> Matched::set_up_as_needed(const Matrix &a, bool same_pattern) {
+  const bool keeps_matching = same_pattern && rearrangement() && rearrangement_->suits(in_full(a));
+  if (keeps_matching && !set_up_inner(Arrangement::rearranged, a)) return std::nullopt;
+  const bool needs_no_comparison = same_pattern && compared_;
+  rearrangement_.reset();
+  const std::optional<Failure> failure = set_up_inner(Arrangement::as_given, a);
+  if (!failure && needs_no_comparison) return std::nullopt;
+
+  compared_ = false;
+  reasons_ = {};
+  if (failure ? failure->kind == Failure::Kind::nonfinite_entry : !has_weak_diagonal(a, parameters_.most_ratio))
+    return failure;
+  return try_matching(a, failure);
+}
+
+// The preconditioner inside is that of the matrix as it is, and `as_given` is how that failed.
+std::optional<Failure> Matched::try_matching(const Matrix &a, const std::optional<Failure> &as_given) {
+  if (as_given) {
+    if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
+    if (const std::optional<Failure> singular = find_rearrangement(a)) return singular;
+    if (!rearrangement()) return as_given;
+    reasons_.add_line("a matching is needed, as without it: ", as_given->message());
+    return set_up_inner(Arrangement::rearranged, a);
+  }
+
+  compared_ = true;
+  std::unique_ptr<Preconditioner> of_given = std::move(inner_);
+  try {
+    if (matching_beats(*of_given, a)) {
+      compared_ = false;
+      return std::nullopt;
+    }
+  } catch (const Error &error) {
+    if (error.cause() != Cause::too_large) throw;
+    reasons_.add_line("the diagonal is weak, but there is no room to try a matching");
+  }
+  rearrangement_.reset();
+  inner_ = std::move(of_given);
+  return std::nullopt;
+}
+
+bool Matched::matching_beats(Preconditioner &of_given, const Matrix &a) {
+  if (find_rearrangement(a) || !rearrangement()) return false;
+  const Probe probe(a);
+  const double without = iterations_on(probe, of_given);
+  if (without <= few_iterations || set_up_inner(Arrangement::rearranged, a)) return false;
+  const double with = iterations_on(probe, *this);
+  reasons_.add_line("the diagonal is weak; a trial takes about ", rounded(with), " iterations with a matching, and ",
+                    rounded(without), " without");
+  return handicap * with < without;
+}
+
+std::optional<Failure> Matched::set_up(const Matrix &a) {
+  field_ = a.values.field();
+  const bool same_blocks = std::exchange(block_, a.block) == a.block;
+  const bool same_pattern = std::exchange(chosen_for_, nullptr) == a.pattern && same_blocks;
+  const bool asked = parameters_.when == MatchedParameters::When::always;
+  const std::optional<Failure> failure =
+      asked ? set_up_with_matching(a, same_pattern) : set_up_as_needed(a, same_pattern);
+  if (!failure) chosen_for_ = a.pattern;
+  return failure;
+}
+
+void Matched::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
+  if (!rearrangement()) return inner_->apply(x, y, transpose);
+  const Vector input = input_.like(device_, x), output = output_.like(device_, x);
+  if (transpose == Transpose::no) {
+    rearrangement_->scale_rows(x, input);
+    inner_->apply(input, output);
+    rearrangement_->move_columns(output, y, transpose);
+  } else {
+    rearrangement_->move_columns(x, input, transpose);
+    inner_->apply(input, output, transpose);
+    rearrangement_->scale_rows(output, y);
+  }
+}
+
+void Matched::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) {
+  if (!rearrangement()) return inner_->apply_add(base, scale, x, y, transpose);
+  Operator::do_apply_add(base, scale, x, y, transpose);
+}
+
+void Matched::do_apply_half(Half half, const Vector &x, const Vector &y) {
+  if (!rearrangement()) return inner_->apply_half(half, x, y);
+  const Vector between = input_.like(device_, x);
+  if (half == Half::left) {
+    rearrangement_->scale_rows(x, between);
+    inner_->apply_half(half, between, y);
+  } else {
+    inner_->apply_half(half, x, between);
+    rearrangement_->move_columns(between, y, Transpose::no);
+  }
+}
+
+Cost Matched::cost() const {
+  if (!rearrangement()) return inner_->cost();
+  const std::size_t rows = shape().rows;
+  const Cost of_one_pass{static_cast<double>(rows), rows * (2 * scalar_bytes(field_) + sizeof(double))};
+  return inner_->cost() + 2 * of_one_pass;
+}
+
+void Matched::describe(Report &report) const {
+  report.lines.insert(report.lines.end(), reasons_.lines.begin(), reasons_.lines.end());
+  int moved = 0;
+  if (rearrangement()) {
+    const Indices &column_of = rearrangement_->matching().column_of;
+    for (std::size_t row = 0; row < column_of.size(); ++row) moved += column_of[row] != static_cast<int>(row);
+    report.add_line(
+        parameters_.custom_columns ? "for nonzeros along the diagonal, " : "the matching scales the matrix, and ",
+        moved, " columns are moved; what follows is of that matrix, by scalars");
+  } else if (rearrangement_) {
+    report.add_line("no column has to leave its block, so the matrix is taken as it is");
+  }
+  report.add_figure("moved_columns", moved);
+  if (inner_) inner_->describe(report);
+}
+
+}  // namespace gpupc
