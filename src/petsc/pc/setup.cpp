@@ -71,7 +71,8 @@ std::string advice_for(Failure::Kind kind, Method method) {
 
 std::string message_for(PC pc, const Failure &failure) {
   PetscLayout rows = layouts_of(pc->pmat).rows;
-  const bool singular = failure.kind == Failure::Kind::singular_nonzeros || failure.kind == Failure::Kind::singular_pattern;
+  const bool singular =
+      failure.kind == Failure::Kind::singular_nonzeros || failure.kind == Failure::Kind::singular_pattern;
   const char *scope = singular && rows->size > 1 ? ". That is said of its rank's diagonal block" : "";
   return failure.message(rows->rstart) + scope + advice_for(failure.kind, context_of(pc).method);
 }
