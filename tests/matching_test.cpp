@@ -78,6 +78,14 @@ TEST(Matching, ReadsASymmetricMatrixInFull) {
   EXPECT_EQ(Solve(a.matrix(), "gpuicc -pc_gpuicc_matching").apply(x), expected);
 }
 
+TEST(Matching, IsNotUsedUnaskedInThePlaceOfADefinitePreconditioner) {
+  Entries a = stokes();
+  for (int pressure = 0; pressure < a.size; pressure += 4) a.at[{pressure, pressure}] = 0;
+  const Solve solve(a.matrix(MATSBAIJ), "gpuisai -ksp_type minres");
+  checked_iterations(solve);
+  EXPECT_EQ(solve.figure("moved_columns"), 0);
+}
+
 TEST(Matching, LeavesAGoodDiagonalItsBlocksAndItsSymmetry) {
   const Entries a = entries_of(bench::make_problem("elasticity", 4));
   const Values x = Random(1).values(a.size);

@@ -87,35 +87,33 @@ std::optional<Failure> Matched::set_up_as_needed(const Matrix &a, bool same_patt
 
   compared_ = false;
   reasons_ = {};
-  if (failure ? failure->kind == Failure::Kind::nonfinite_entry : !has_weak_diagonal(a, parameters_.most_ratio))
-    return failure;
-  return try_matching(a, failure);
+  if (failure) return mend(*failure, a);
+  if (parameters_.when == MatchedParameters::When::if_better && has_weak_diagonal(a, parameters_.most_ratio)) {
+    take_the_better(a);
+  }
+  return std::nullopt;
 }
 
-// The preconditioner inside is that of the matrix as it is, and `as_given` is how that failed.
-std::optional<Failure> Matched::try_matching(const Matrix &a, const std::optional<Failure> &as_given) {
-  if (as_given) {
-    if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
-    if (const std::optional<Failure> singular = find_rearrangement(a)) return singular;
-    if (!rearrangement()) return as_given;
-    reasons_.add_line("a matching is needed, as without it: ", as_given->message());
-    return set_up_inner(Arrangement::rearranged, a);
-  }
+std::optional<Failure> Matched::mend(const Failure &as_given, const Matrix &a) {
+  if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
+  if (const std::optional<Failure> singular = find_rearrangement(a)) return singular;
+  if (!rearrangement()) return as_given;
+  reasons_.add_line("a matching is needed, as without it: ", as_given.message());
+  return set_up_inner(Arrangement::rearranged, a);
+}
 
-  compared_ = true;
+// The preconditioner inside is that of the matrix as it is.
+void Matched::take_the_better(const Matrix &a) {
   std::unique_ptr<Preconditioner> of_given = std::move(inner_);
   try {
-    if (matching_beats(*of_given, a)) {
-      compared_ = false;
-      return std::nullopt;
-    }
+    if (matching_beats(*of_given, a)) return;
   } catch (const Error &error) {
     if (error.cause() != Cause::too_large) throw;
     reasons_.add_line("the diagonal is weak, but there is no room to try a matching");
   }
+  compared_ = true;
   rearrangement_.reset();
   inner_ = std::move(of_given);
-  return std::nullopt;
 }
 
 bool Matched::matching_beats(Preconditioner &of_given, const Matrix &a) {

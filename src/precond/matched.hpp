@@ -10,7 +10,7 @@ namespace gpupc {
 enum class Arrangement { as_given, rearranged };
 
 struct MatchedParameters {
-  enum class When { needed, always };
+  enum class When { after_failure, if_better, always };
   When when = When::always;
   double most_ratio = 1;  // of a row's entries to its diagonal one, up to which none is needed
   bool reads_upper_triangle = false;
@@ -44,7 +44,8 @@ class Matched final : public Preconditioner {
   std::optional<Failure> find_rearrangement(const Matrix &a);
   std::optional<Failure> set_up_with_matching(const Matrix &a, bool same_pattern);
   std::optional<Failure> set_up_as_needed(const Matrix &a, bool same_pattern);
-  std::optional<Failure> try_matching(const Matrix &a, const std::optional<Failure> &as_given);
+  std::optional<Failure> mend(const Failure &as_given, const Matrix &a);
+  void take_the_better(const Matrix &a);
   bool matching_beats(Preconditioner &of_given, const Matrix &a);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;

@@ -121,13 +121,17 @@ void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &de
   const Parameters as_given = parameters_for(method, choices, matrix);
   const bool asked = choices.matching.value_or(false);
   const bool if_needed = !choices.matching && (method == Method::isai || method == Method::ilut);
-  if (!asked && !if_needed && !choices.custom_columns)
+  if (!asked && !if_needed && !choices.custom_columns) {
     return configure_without_matching(preconditioner, device, as_given);
+  }
 
   const Parameters rearranged = parameters_for(method == Method::icc ? Method::ilu : method, choices);
   const FactorizerParameters factorizer = factorizer_of(as_given).value_or(FactorizerParameters());
   MatchedParameters matched;
-  matched.when = asked || choices.custom_columns ? MatchedParameters::When::always : MatchedParameters::When::needed;
+  using When = MatchedParameters::When;
+  // That shift asks for a definite preconditioner, as CG and MINRES need it.
+  const When unasked = factorizer.shift == Shift::positive_definite ? When::after_failure : When::if_better;
+  matched.when = asked || choices.custom_columns ? When::always : unasked;
   matched.most_ratio = factorizer.threshold_fill ? 1 : tiny_diagonal_ratio;
   matched.reads_upper_triangle = factorizer.cholesky;
   if (!asked) matched.custom_columns = choices.custom_columns;
