@@ -111,6 +111,14 @@ TEST(Threshold, TakesNoMoreThanTheDeviceHasRoomFor) {
   EXPECT_THAT(solve.view(), HasSubstr("the device has room for no more"));
 }
 
+TEST(Threshold, SweepsThatLeaveALargeDefectGiveWayToShiftedFactors) {
+  const Entries a = indefinite_entries(1, 70, 1);
+  const Values x = Random(1).values(a.size);
+  const Solve exact(a.matrix(), "gpuilut -pc_gpuilut_fill 0.8");
+  EXPECT_GT(exact.figure("shift"), 0);
+  EXPECT_EQ(Solve(a.matrix(), "gpuilut -pc_gpuilut_fill 0.8 -pc_gpuilut_sweeps 70").apply(x), exact.apply(x));
+}
+
 TEST(Threshold, SolvesAFloatingBody) {
   Entries a = grid_entries(20);
   const Values sums = a.times(Values(a.size, 1));

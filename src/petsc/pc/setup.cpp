@@ -51,7 +51,7 @@ std::string advice_for(Failure::Kind kind, Method method) {
   const bool matches_unasked = method == Method::isai || method == Method::ilut;
   const std::string if_weak =
       multilevel(method) ? "use gpuisai or gpuilut" : concat("set -pc_", name_of(method), "_matching");
-  const std::string matching = matches_unasked ? "" : concat(". If the diagonal has zeros or tiny entries, ", if_weak);
+  std::string matching = matches_unasked ? "" : concat(". If the diagonal has zeros or tiny entries, ", if_weak);
   switch (kind) {
     case Failure::Kind::zero_pivot:
       if (method == Method::jacobi) return matching;

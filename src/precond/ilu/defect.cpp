@@ -15,6 +15,13 @@ constexpr std::string_view kernel_file = "precond/ilu/defect";
 constexpr double harmless_defect = 0.1;
 constexpr double least_shift = 0x1p-12, shift_step = 4, most_shift = 64;
 
+double defect_of_scaled(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
+  divide_by_diagonal(factors);
+  const double defect = relative_defect(a, equilibration, factors);
+  multiply_by_diagonal(factors);
+  return defect;
+}
+
 }  // namespace
 
 double relative_defect(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
@@ -36,6 +43,10 @@ double relative_defect(const Matrix &a, const Equilibration &equilibration, cons
   return of_matrix.real() > 0 ? of_defect.real() / of_matrix.real() : 0;
 }
 
+bool has_harmless_defect(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
+  return defect_of_scaled(a, equilibration, factors) <= harmless_defect;
+}
+
 ShiftResult eliminate_with_least_defect(const Elimination &elimination, const Equilibration &equilibration,
                                         PivotRule rule, const Factors &factors) {
   const Matrix &a = elimination.matrix();
@@ -44,11 +55,7 @@ ShiftResult eliminate_with_least_defect(const Elimination &elimination, const Eq
   const auto defect_with = [&](double shift) {
     result.relative_shift = rule.relative_shift = shift;
     result.pivots = elimination.by_levels(rule, factors);
-    if (!result.pivots.clean()) return HUGE_VAL;
-    divide_by_diagonal(factors);
-    const double defect = relative_defect(a, equilibration, factors);
-    multiply_by_diagonal(factors);
-    return defect;
+    return result.pivots.clean() ? defect_of_scaled(a, equilibration, factors) : HUGE_VAL;
   };
   double best_shift = 0, least_defect = defect_with(0);
   if (least_defect <= harmless_defect) return result;

@@ -58,6 +58,7 @@ std::optional<Failure> Factorizer::compute_values(const Matrix &a, const Equilib
     if (shifts_itself) rule.sign = sign_for_cg(a, *factors_);
     const SweepStart start = had_values && chow_patel->warm_start ? SweepStart::from_factors : SweepStart::from_matrix;
     sweeps_ = sweep_factors(elimination, rule, chow_patel->sweeps, start, *factors_);
+    if (shifts_itself && !sweeps_->diverged) sweeps_->diverged = !has_harmless_defect(a, equilibration, *factors_);
   }
   if (!sweeps_ || sweeps_->diverged) {
     shifts_ = shifts_itself ? eliminate_with_least_defect(elimination, equilibration, parameters_.rule(), *factors_)
