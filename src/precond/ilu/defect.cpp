@@ -13,7 +13,8 @@ constexpr std::string_view kernel_file = "precond/ilu/defect";
 
 // Up to this, no shift is tried.
 constexpr double harmless_defect = 0.1;
-constexpr double least_shift = 0x1p-12, shift_step = 4, most_shift = 64;
+// Shifts are 4 to these powers.
+constexpr int least_exponent = -6, most_exponent = 2;
 
 double defect_of_scaled(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
   divide_by_diagonal(factors);
@@ -59,8 +60,9 @@ ShiftResult eliminate_with_least_defect(const Elimination &elimination, const Eq
   };
   double best_shift = 0, least_defect = defect_with(0);
   if (least_defect <= harmless_defect) return result;
-  // A shift adds about its own size to the defect, so larger ones cannot win.
-  for (double shift = least_shift; shift < std::min(2 * least_defect, most_shift); shift *= shift_step) {
+  for (int exponent = least_exponent; exponent <= most_exponent; ++exponent) {
+    const double shift = std::ldexp(1.0, 2 * exponent);
+    if (shift >= 2 * least_defect) break;  // it adds about its own size to the defect
     const double defect = defect_with(shift);
     if (defect >= least_defect) continue;
     best_shift = shift;
