@@ -73,6 +73,8 @@ foreach(group IN LISTS groups)
 endforeach()
 list(JOIN groups ":" grouped)
 check(Others gpupc_tests --gtest_filter=-${grouped})
+# The waiting kernel would give up whenever the system suspends one of PoCL's threads.
+set_property(TEST Others APPEND PROPERTY ENVIRONMENT POCL_MAX_PTHREAD_COUNT=1)
 set_tests_properties(LongPolicy LongOthers PublicMatrices PROPERTIES LABELS long)
 set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 # PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error.
