@@ -70,6 +70,19 @@ TEST(Matching, IsUsedUnaskedWhereTheDiagonalIsMissingZeroOrTiny) {
               HasSubstr("missing diagonal entry in row 0"));
 }
 
+TEST(Matching, IsNotUsedUnaskedWhereFillGivesBetterPivots) {
+  // In the reverse order, each pressure comes after its velocities.
+  const Entries forward = stokes();
+  const int last = forward.size - 1;
+  Entries missing{forward.size, 1, {}};
+  for (const auto &[place, value] : forward.at) missing.at[{last - place.first, last - place.second}] = value;
+  for (const std::string type : {"gpuisai", "gpuilut"}) {
+    const Solve solve(missing.matrix(), type + gmres);
+    EXPECT_LT(checked_iterations(solve), 40) << type;
+    EXPECT_EQ(solve.figure("moved_columns"), 0) << solve.view();
+  }
+}
+
 TEST(Matching, ReadsASymmetricMatrixInFull) {
   Entries a = stokes();
   for (int pressure = 0; pressure < a.size; pressure += 4) a.at[{pressure, pressure}] = 0;
@@ -135,6 +148,17 @@ TEST(Matching, AStructurallySingularMatrixIsCalledSo) {
     EXPECT_EQ(solve.solve({1, 2, 3}).reason, KSP_DIVERGED_PC_FAILED) << configuration;
     EXPECT_THAT(solve.view(), HasSubstr("structurally singular"));
   }
+}
+
+TEST(Matching, ASingularPatternWithSoundIncompleteFactorsIsTakenOnlyIfTheDiagonalMayBeFilled) {
+  // Rows 1 and 2 have only column 0.
+  const Entries a{3, 1, {{{0, 0}, 1}, {{0, 1}, 2}, {{0, 2}, 3}, {{1, 0}, 4}, {{2, 0}, 5}}};
+  EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), "gpuisai").pc)); }), HasSubstr("structurally singular"));
+  const Values x = Random(1).values(a.size);
+  EXPECT_LT(relative_error(
+                Solve(a.matrix(), "gpuisai -pc_factor_diagonal_fill -pc_factor_mat_ordering_type natural").apply(x),
+                Solve(a.matrix(), "gpuilu -pc_factor_diagonal_fill").apply(x)),
+            1e-6);
 }
 
 TEST(Matching, NonzerosAlongTheDiagonalAreThoseOfPcilu) {

@@ -119,6 +119,13 @@ TEST(Threshold, SweepsThatLeaveALargeDefectGiveWayToShiftedFactors) {
   EXPECT_EQ(Solve(a.matrix(), "gpuilut -pc_gpuilut_fill 0.8 -pc_gpuilut_sweeps 70").apply(x), exact.apply(x));
 }
 
+TEST(Threshold, GpuisaiFallsBackOnShiftedFactors) {
+  // A Helmholtz problem, whose incomplete factors are unstable without a shift.
+  const Solve solve(grid_entries(16, 2).matrix(), "gpuisai -pc_gpuisai_fill 3" + gmres);
+  EXPECT_LT(checked_iterations(solve), 150);
+  EXPECT_GT(solve.figure("shift"), 0) << solve.view();
+}
+
 TEST(Threshold, SolvesAFloatingBody) {
   Entries a = grid_entries(20);
   const Values sums = a.times(Values(a.size, 1));

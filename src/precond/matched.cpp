@@ -31,7 +31,8 @@ std::string rounded(double iterations) { return concat(std::fixed, std::setpreci
 
 void Matched::set_parameters(const MatchedParameters &parameters) {
   const auto key_of = [](const MatchedParameters &own) {
-    return std::make_tuple(own.when, own.most_ratio, own.reads_upper_triangle, static_cast<bool>(own.custom_columns));
+    return std::make_tuple(own.when, own.most_ratio, own.reads_upper_triangle, own.accepts_singular_pattern,
+                           static_cast<bool>(own.custom_columns));
   };
   if (key_of(parameters) != key_of(parameters_)) chosen_for_.reset();
   parameters_ = parameters;
@@ -89,7 +90,7 @@ std::optional<Failure> Matched::set_up_as_needed(const Matrix &a, bool same_patt
   reasons_ = {};
   if (failure) return mend(*failure, a);
   if (parameters_.when == MatchedParameters::When::if_better && has_weak_diagonal(a, parameters_.most_ratio)) {
-    take_the_better(a);
+    return take_the_better(a);
   }
   return std::nullopt;
 }
@@ -103,10 +104,12 @@ std::optional<Failure> Matched::mend(const Failure &as_given, const Matrix &a) {
 }
 
 // The preconditioner inside is that of the matrix as it is.
-void Matched::take_the_better(const Matrix &a) {
+std::optional<Failure> Matched::take_the_better(const Matrix &a) {
   std::unique_ptr<Preconditioner> of_given = std::move(inner_);
   try {
-    if (matching_beats(*of_given, a)) return;
+    const std::optional<Failure> singular = find_rearrangement(a);
+    if (singular && singular->is_in_the_pattern() && !parameters_.accepts_singular_pattern) return singular;
+    if (rearrangement() && matching_beats(*of_given, a)) return std::nullopt;
   } catch (const Error &error) {
     if (error.cause() != Cause::too_large) throw;
     reasons_.add_line("the diagonal is weak, but there is no room to try a matching");
@@ -114,10 +117,10 @@ void Matched::take_the_better(const Matrix &a) {
   compared_ = true;
   rearrangement_.reset();
   inner_ = std::move(of_given);
+  return std::nullopt;
 }
 
 bool Matched::matching_beats(Preconditioner &of_given, const Matrix &a) {
-  if (find_rearrangement(a) || !rearrangement()) return false;
   const Probe probe(a);
   const double without = iterations_on(probe, of_given);
   if (without <= few_iterations || set_up_inner(Arrangement::rearranged, a)) return false;

@@ -14,6 +14,7 @@ struct MatchedParameters {
   When when = When::always;
   double most_ratio = 1;  // of a row's entries to its diagonal one, up to which none is needed
   bool reads_upper_triangle = false;
+  bool accepts_singular_pattern = false;  // if the preconditioner inside can be made for the matrix as it is
   // Gives a column for each scalar row, once for a pattern, in the place of the maximum-product matching.
   std::function<Indices()> custom_columns = {};
   // Makes the preconditioner inside if it is null, and gives it its parameters.
@@ -45,7 +46,7 @@ class Matched final : public Preconditioner {
   std::optional<Failure> set_up_with_matching(const Matrix &a, bool same_pattern);
   std::optional<Failure> set_up_as_needed(const Matrix &a, bool same_pattern);
   std::optional<Failure> mend(const Failure &as_given, const Matrix &a);
-  void take_the_better(const Matrix &a);
+  std::optional<Failure> take_the_better(const Matrix &a);
   bool matching_beats(Preconditioner &of_given, const Matrix &a);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;

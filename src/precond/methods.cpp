@@ -28,7 +28,7 @@ FactorizerParameters factorizer_parameters(Method method, const Choices &choices
   factorizer.zero_pivot = choices.zero_pivot;
   factorizer.shift = choices.shift.value_or(taken_for_definite ? Shift::positive_definite : Shift::none);
   factorizer.shift_amount = choices.shift_amount;
-  factorizer.shift_as_needed = method == Method::ilut && !choices.shift;
+  factorizer.shift_as_needed = fill > 0 && !choices.shift && !taken_for_definite;
   return factorizer;
 }
 
@@ -118,15 +118,14 @@ Precision precision_of(const Parameters &parameters) {
 
 void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, Method method,
                const Choices &choices, MatrixKind matrix) {
-  const Parameters as_given = parameters_for(method, choices, matrix);
+  const Parameters as_chosen = parameters_for(method, choices, matrix);
   const bool asked = choices.matching.value_or(false);
   const bool if_needed = !choices.matching && (method == Method::isai || method == Method::ilut);
   if (!asked && !if_needed && !choices.custom_columns) {
-    return configure_without_matching(preconditioner, device, as_given);
+    return configure_without_matching(preconditioner, device, as_chosen);
   }
 
-  const Parameters rearranged = parameters_for(method == Method::icc ? Method::ilu : method, choices);
-  const FactorizerParameters factorizer = factorizer_of(as_given).value_or(FactorizerParameters());
+  const FactorizerParameters factorizer = factorizer_of(as_chosen).value_or(FactorizerParameters());
   MatchedParameters matched;
   using When = MatchedParameters::When;
   // That shift asks for a definite preconditioner, as CG and MINRES need it.
@@ -134,7 +133,15 @@ void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &de
   matched.when = asked || choices.custom_columns ? When::always : unasked;
   matched.most_ratio = factorizer.threshold_fill ? 1 : tiny_diagonal_ratio;
   matched.reads_upper_triangle = factorizer.cholesky;
+  matched.accepts_singular_pattern = factorizer.allow_missing_diagonal;
   if (!asked) matched.custom_columns = choices.custom_columns;
+
+  // Fill gives a saddle point's multipliers their pivots, which often serve better than a matching's. So the matrix as
+  // it is takes part in the comparison, also where its diagonal is not stored.
+  Choices for_given = choices;
+  for_given.diagonal_fill |= matched.when == When::if_better;
+  const Parameters as_given = parameters_for(method, for_given, matrix);
+  const Parameters rearranged = parameters_for(method == Method::icc ? Method::ilu : method, choices);
   matched.configure = [=](std::unique_ptr<Preconditioner> &inner, Arrangement arrangement) {
     configure_without_matching(inner, device, arrangement == Arrangement::as_given ? as_given : rearranged);
   };

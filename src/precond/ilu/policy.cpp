@@ -7,7 +7,7 @@
 // - its pivots have not grown, the matrix does not lean to one triangle, and it reduces the probe about as fast as on
 //   an isotropic Laplacian, so that no order could gain much; or
 // - it keeps up, in growth and in iterations, with the reference: the most careful candidate, which without options
-//   is PCILU.
+//   is PCILU. With threshold factors it is gpuilut, which finds its own shift.
 //
 // If none is safe, the reference is taken. New values keep the choice while the pivots stay sound and one application
 // to the probe leaves about the same error.
@@ -147,6 +147,7 @@ class AutomaticIlu::Candidate {
     own.ordering = ordering(parameters);
     own.shift = recipe.shift;
     own.relative_shift = recipe.relative_shift;
+    own.shift_as_needed &= recipe.role == Role::reference;
     failure = ilu.factor(probe.matrix(), own);
     health = failure ? PivotHealth() : inspect_pivots(probe.matrix(), probe.equilibration(), ilu.factors());
     return !failure;
@@ -349,7 +350,8 @@ class AutomaticIlu::Contest {
     if (parameters_.judged_by_caller) return true;
     if (!open.ordering && !open.precision && !open.power && unshifted) return true;
     const bool in_last_order = &candidate == last_.get();
-    if (in_last_order && unshifted && candidate.inverses.exact_solves) {
+    const bool has_the_references_factors = in_last_order && unshifted && !parameters_.factorizer.shift_as_needed;
+    if (has_the_references_factors && candidate.inverses.exact_solves) {
       return accept(candidate, "the factors and the solves of the reference");
     }
 
