@@ -147,4 +147,41 @@ TEST(Cures, OfADeviceThatIsTooSmall) {
   expect_cure(blocks, "gpuilu", "Use smaller blocks, or none", a.matrix(), "gpuilu");
 }
 
+TEST(Cures, OfMemoryThatOtherProgramsHold) {
+  spy::Disguise busy_device, busy_host;
+  busy_device.left_on_device = busy_host.left_on_host = 12 << 20;
+  for (const auto &[busy, advice] : {std::pair{busy_device, "Use more GPUs, or a lower fill level or power"},
+                                     {busy_host, "Use more nodes, or a lower fill level or power"}}) {
+    const Disguised disguised(busy);
+    const Matrix matrix = grid_entries(100).matrix();
+    const std::string ilu = "gpuilu -ksp_type bcgs -pc_factor_levels ",
+                      isai = "gpuisai -ksp_type bcgs -pc_factor_mat_ordering_type natural -pc_gpuisai_power ";
+    expect_cure(matrix, ilu + "60", advice, matrix, ilu + "1");
+    expect_cure(matrix, isai + "12", advice, matrix, isai + "1");
+  }
+}
+
+TEST(Cures, OfADriverThatIsMissingOrFaulty) {
+  spy::Disguise missing, faulty;
+  missing.no_platform = faulty.faulty_compiler = true;
+  for (const auto &[driver, advice] :
+       {std::pair{missing, "Install your GPU's OpenCL driver"}, {faulty, "Update the driver"}}) {
+    {
+      const Disguised disguised(driver);
+      EXPECT_THAT(complaint(Solve(grid_entries(4).matrix(), "gpuilu")), HasSubstr(advice));
+    }
+    checked_iterations(Solve(grid_entries(4).matrix(), "gpuilu" + gmres));
+  }
+}
+
+TEST(Cures, OfAPetscThatWasNotStarted) {
+  stop_petsc();
+  PETSC_COMM_WORLD = MPI_COMM_NULL;  // as it is before the first start
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(GPUPCRegisterAll(), PETSC_ERR_SUP);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("Call PetscInitialize() first"));
+  start_petsc();
+  checked_iterations(Solve(grid_entries(4).matrix(), "gpuilu" + gmres));
+}
+
 }  // namespace

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cfenv>
 #include <map>
+#include <new>
 
 namespace spy {
 
@@ -32,6 +33,8 @@ bool fails(Call kind) {
   if (kind != armed_kind || countdown == 0 || --countdown > 0) return false;
   return fired = true;
 }
+
+bool exceeds(std::size_t limit, std::size_t more_bytes) { return limit > 0 && live_bytes() + more_bytes > limit; }
 
 // The last file that the source names.
 std::string file_of(cl_program program) {
@@ -121,7 +124,8 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host, cl_int *status) {
   spy::log.largest_allocation = std::max(spy::log.largest_allocation, bytes);
-  if (spy::fails(spy::allocation)) {
+  if (spy::exceeds(spy::disguise.left_on_host, bytes)) throw std::bad_alloc();
+  if (spy::fails(spy::allocation) || spy::exceeds(spy::disguise.left_on_device, bytes)) {
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return nullptr;
   }
@@ -145,7 +149,7 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
   spy::log.builds.push_back(spy::file_of(program) + " " + (options ? options : ""));
   spy::log.calls_with_traps += fegetexcept() != 0;
   // A definition that breaks the source, so that the compiler has a real complaint.
-  if (spy::fails(spy::build))
+  if (spy::fails(spy::build) || spy::disguise.faulty_compiler)
     options = "-DBLOCK_ROWS=1 -DBLOCK_COLUMNS=1 -DRIGHT_HAND_SIDES=1 -DGROUP=1 -Dget_global_id=undeclared_name";
   return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }

@@ -37,6 +37,9 @@ struct Disguise {
   unsigned compute_units = 0;
   std::size_t private_memory_per_scalar = 0;  // of every kernel, for each scalar of its blocks
   bool no_compiler = false;
+  bool faulty_compiler = false;
+  // What other programs leave for all buffers together, whatever the device reports. 0 sets no limit.
+  std::size_t left_on_device = 0, left_on_host = 0;
   std::string only_on;  // if given, part of the name of the devices that are disguised
 };
 extern Disguise disguise;

@@ -134,15 +134,18 @@ TEST(Parallel, AFailedAllocationOnOneRankIsAnErrorOnAll) {
   }
 }
 
-TEST(Parallel, MoreRanksCureADeviceThatIsTooSmall) {
+TEST(Parallel, MoreRanksCureALackOfMemory) {
   const Entries a = grid_entries(100);
   const double needed = Solve(a.matrix(), "gpuilu").figure("device_bytes");
-  spy::Disguise small;
-  small.memory = static_cast<std::size_t>(needed);
-  const Disguised disguised(small);
+  spy::Disguise small, busy_device, busy_host;
+  small.memory = busy_device.left_on_device = busy_host.left_on_host = static_cast<std::size_t>(needed);
   const std::string configuration = "gpuilu -pc_gpuilu_resident false -ksp_type cg";
-  EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr("Use more ranks"));
-  checked_iterations(Solve(spread(a), configuration));
+  for (const auto &[disguise, advice] :
+       {std::pair{small, "Use more ranks"}, {busy_device, "Use more GPUs"}, {busy_host, "Use more nodes"}}) {
+    const Disguised disguised(disguise);
+    EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr(advice));
+    checked_iterations(Solve(spread(a), configuration));
+  }
 }
 
 TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {

@@ -1,6 +1,8 @@
 // Loading, registration, logging and finalization.
 #include "petsc/package.hpp"
 
+#include <iostream>
+
 #include "base/phase.hpp"
 #include "gpupc.h"
 #include "petsc/pc/outer_types.hpp"
@@ -43,15 +45,18 @@ std::string describe_build(int major, int minor, bool complex, std::size_t index
   return concat("PETSc ", major, ".", minor, complex ? " (complex, " : " (real, ", 8 * index_bytes, "-bit indices)");
 }
 
+// Until it has been started, PETSc drops the message of an error.
+void require_started_petsc() {
+  if (PETSC_COMM_WORLD != MPI_COMM_NULL) return;
+  std::cerr
+      << "The PETSc that libgpupc is linked with has not been started. Call PetscInitialize() first; if the "
+         "program did, it has a PETSc of its own, as when that is linked statically, and gpupc needs a shared one\n";
+  throw PetscFailure(PETSC_ERR_SUP);
+}
+
 // The running PETSc's integers and booleans may be wider than those of our headers. So each result gets zeroed room
 // for the widest, of which a narrower one fills the low end.
 void require_own_petsc() {
-  if (PETSC_COMM_WORLD == MPI_COMM_NULL) {
-    throw Error(
-        Cause::unsupported,
-        "The PETSc that libgpupc is linked with has not been started. Call PetscInitialize() first; if the program "
-        "did, it has a PETSc of its own, as when that is linked statically, and gpupc needs a shared one");
-  }
   std::array<std::int64_t, 2> version{};
   check(PetscGetVersionNumber(reinterpret_cast<PetscInt *>(&version[0]), reinterpret_cast<PetscInt *>(&version[1]),
                               nullptr, nullptr));
@@ -73,6 +78,7 @@ void require_own_petsc() {
 
 void initialize_package() {
   if (initialized) return;
+  require_started_petsc();
   require_own_petsc();
   PetscClassId id = 0;
   check(PetscClassIdRegister("GPUPC", &id));
