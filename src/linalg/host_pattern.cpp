@@ -3,7 +3,7 @@
 #include <climits>
 #include <numeric>
 
-#include "base/error.hpp"
+#include "linalg/rank_limit.hpp"
 
 namespace gpupc {
 
@@ -16,10 +16,7 @@ int sum_lengths(Indices &start) {
   });
   std::partial_sum(before.begin(), before.end(), before.begin());
   const std::int64_t total = before.back();
-  if (total > INT_MAX) {
-    throw Error(Cause::too_large,
-                concat("A pattern needs ", total, " entries, but the limit is ", INT_MAX, " a rank. Use more ranks"));
-  }
+  require_within_rank_limit(total, "entries in a pattern");
   for_each_part(parts, start.size(), [&](int part, std::size_t begin, std::size_t end) {
     auto offset = static_cast<int>(before[part]);
     for (std::size_t row = begin; row < end; ++row) {

@@ -1,9 +1,7 @@
 #include "linalg/submatrix.hpp"
 
-#include <climits>
-
-#include "base/error.hpp"
 #include "device/scan.hpp"
+#include "linalg/rank_limit.hpp"
 
 namespace gpupc {
 namespace {
@@ -21,7 +19,7 @@ SharedPattern unite(const Device &device, int rows, int columns, const Pattern &
   };
   launch();
   const int entries = counts_to_offsets(device, result.start);
-  if (entries == INT_MAX) throw Error(Cause::too_large, "A pattern needs 2^31 entries or more. Use more ranks");
+  require_within_rank_limit(entries, "entries in a pattern");
   result.column = device.allocate<int>(entries);
   launch();
   return std::make_shared<const Pattern>(device, columns, std::move(result));

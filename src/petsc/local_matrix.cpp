@@ -3,7 +3,7 @@
 
 #include <petsc/private/petscimpl.h>
 
-#include <climits>
+#include "linalg/rank_limit.hpp"
 
 namespace gpupc {
 namespace {
@@ -70,12 +70,8 @@ LocalMatrix::LocalMatrix(Mat whole, Mat part) : part_(part), storage_(storage_of
     PetscBool done = PETSC_FALSE;
     check(MatGetRowIJ(part, 0, PETSC_FALSE, compress_blocks(storage_), &rows_, &start_, &column_, &done));
     if (!done) throw Error(Cause::unsupported, concat("Matrix type ", type_of(whole), " does not show its pattern"));
-    const std::int64_t rows = std::int64_t{rows_} * block_size, entries = rows_ ? start_[rows_] : 0;
-    if (std::max(rows, entries) >= INT_MAX) {
-      throw Error(Cause::too_large,
-                  concat("This rank has ", rows, " rows and ", entries, " stored entries, but the limit is ",
-                         INT_MAX - 1, " of each. Use more ranks"));
-    }
+    require_within_rank_limit(std::int64_t{rows_} * block_size, "rows");
+    require_within_rank_limit(rows_ ? start_[rows_] : 0, "stored entries");
     PetscScalar *writable = nullptr;
     if (storage_ == Storage::aij) check(MatSeqAIJGetArrayRead(part, &values_));
     if (storage_ == Storage::baij) check(MatSeqBAIJGetArray(part, &writable));

@@ -1,14 +1,13 @@
 #include "precond/rearrangement.hpp"
 
-#include <climits>
 #include <cmath>
 
-#include "base/error.hpp"
 #include "base/phase.hpp"
 #include "device/reduction.hpp"
 #include "linalg/matrix_product.hpp"
 #include "linalg/ordering.hpp"
 #include "linalg/parallel/items.hpp"
+#include "linalg/rank_limit.hpp"
 #include "linalg/update_queue.hpp"
 
 namespace gpupc {
@@ -30,9 +29,7 @@ template <class NewColumn>
 ScalarPattern scalars_of(const Matrix &a, const NewColumn &new_column) {
   const PatternView blocks = a.pattern->on_host();
   const int size = a.block.rows, rows = a.shape().rows;
-  if (a.block.scalars() * blocks.entries() >= INT_MAX) {
-    throw Error(Cause::too_large, "A matching takes under 2^31 scalar entries on a rank. Use more ranks");
-  }
+  require_within_rank_limit(std::int64_t{blocks.entries()} * size * size, "scalar entries to match");
   const auto for_each_entry = [&](int row, const auto &visit) {
     for (int at = blocks.start[row / size]; at < blocks.start[row / size + 1]; ++at) {
       for (int c = 0; c < size; ++c)

@@ -180,9 +180,12 @@ TEST(Ordering, ThreadsGiveTheResultOfOnePass) {
   }
 }
 
-TEST(Patterns, LengthsThatSumToTwoToThe31AreRefused) {
-  Indices start{0, 1 << 30, 1 << 30};
-  EXPECT_THROW(sum_lengths(start), std::runtime_error);
+TEST(Patterns, LengthsThatSumToTwoToThe31AreRefusedOnOneRankAndTakenOnTwo) {
+  Indices both_rows{0, 1 << 30, 1 << 30}, one_row{0, 1 << 30};
+  EXPECT_THAT([&] { sum_lengths(both_rows); },
+              testing::ThrowsMessage<Error>(
+                  testing::HasSubstr("2147483648 entries in a pattern, but the limit is 2147483646. Use more ranks")));
+  EXPECT_EQ(sum_lengths(one_row), 1 << 30);
 }
 
 TEST(PatternImport, RefusesAnUnsortedRowAndTakesItOnceItIsSorted) {
