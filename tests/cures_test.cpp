@@ -148,11 +148,11 @@ TEST(Cures, OfADeviceThatIsTooSmall) {
 }
 
 TEST(Cures, OfMemoryThatOtherProgramsHold) {
-  spy::Disguise busy_device, busy_host;
-  busy_device.left_on_device = busy_host.left_on_host = 12 << 20;
-  for (const auto &[busy, advice] : {std::pair{busy_device, "Use more GPUs, or a lower fill level or power"},
-                                     {busy_host, "Use more nodes, or a lower fill level or power"}}) {
-    const Disguised disguised(busy);
+  for (const auto &[left, advice] :
+       {std::pair{&spy::disguise.left_on_device, "Use more GPUs, or a lower fill level or power"},
+        {&spy::disguise.left_on_host, "Use more nodes, or a lower fill level or power"}}) {
+    const Disguised fresh({});
+    *left = bytes_of_idle_device() + (12 << 20);
     const Matrix matrix = grid_entries(100).matrix();
     const std::string ilu = "gpuilu -ksp_type bcgs -pc_factor_levels ",
                       isai = "gpuisai -ksp_type bcgs -pc_factor_mat_ordering_type natural -pc_gpuisai_power ";

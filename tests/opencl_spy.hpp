@@ -39,6 +39,7 @@ struct Disguise {
   bool no_compiler = false;
   bool faulty_compiler = false;
   // What other programs leave for all buffers together, whatever the device reports. 0 sets no limit.
+  // These two need no restart.
   std::size_t left_on_device = 0, left_on_host = 0;
   std::string only_on;  // if given, part of the name of the devices that are disguised
 };

@@ -134,15 +134,25 @@ TEST(Parallel, AFailedAllocationOnOneRankIsAnErrorOnAll) {
   }
 }
 
-TEST(Parallel, MoreRanksCureALackOfMemory) {
+TEST(Parallel, MoreRanksCureADeviceThatIsTooSmall) {
   const Entries a = grid_entries(100);
   const double needed = Solve(a.matrix(), "gpuilu").figure("device_bytes");
-  spy::Disguise small, busy_device, busy_host;
-  small.memory = busy_device.left_on_device = busy_host.left_on_host = static_cast<std::size_t>(needed);
+  spy::Disguise small;
+  small.memory = static_cast<std::size_t>(needed);
+  const Disguised disguised(small);
   const std::string configuration = "gpuilu -pc_gpuilu_resident false -ksp_type cg";
-  for (const auto &[disguise, advice] :
-       {std::pair{small, "Use more ranks"}, {busy_device, "Use more GPUs"}, {busy_host, "Use more nodes"}}) {
-    const Disguised disguised(disguise);
+  EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr("Use more ranks"));
+  checked_iterations(Solve(spread(a), configuration));
+}
+
+TEST(Parallel, MoreRanksCureMemoryThatOtherProgramsHold) {
+  const Entries a = grid_entries(100);
+  const double needed = Solve(a.matrix(), "gpuilu").figure("device_bytes");
+  const std::string configuration = "gpuilu -pc_gpuilu_resident false -ksp_type cg";
+  for (const auto &[left, advice] :
+       {std::pair{&spy::disguise.left_on_device, "Use more GPUs"}, {&spy::disguise.left_on_host, "Use more nodes"}}) {
+    const Disguised fresh({});
+    *left = bytes_of_idle_device() + static_cast<std::size_t>(needed);
     EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr(advice));
     checked_iterations(Solve(spread(a), configuration));
   }

@@ -216,6 +216,11 @@ int event_count(const char *name) {
 
 int crossings() { return event_count("GPUPCVecToDev") + event_count("GPUPCVecToHost"); }
 
+std::size_t bytes_of_idle_device() {
+  check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));
+  return spy::live_bytes();
+}
+
 int number_from_environment(const char *name, int otherwise) {
   const char *value = std::getenv(name);
   return value ? static_cast<int>(std::strtol(value, nullptr, 10)) : otherwise;
