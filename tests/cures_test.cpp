@@ -152,7 +152,8 @@ TEST(Cures, OfMemoryThatOtherProgramsHold) {
        {std::pair{&spy::disguise.left_on_device, "Use more GPUs, or a lower fill level or power"},
         {&spy::disguise.left_on_host, "Use more nodes, or a lower fill level or power"}}) {
     const Disguised fresh({});
-    *left = bytes_of_idle_device() + 1500000 * sizeof(PetscScalar);
+    open_device();
+    *left = spy::live_bytes() + 1500000 * sizeof(PetscScalar);
     const Matrix matrix = grid_entries(100).matrix();
     const std::string ilu = "gpuilu -ksp_type bcgs -pc_factor_levels ",
                       isai = "gpuisai -ksp_type bcgs -pc_factor_mat_ordering_type natural -pc_gpuisai_power ";

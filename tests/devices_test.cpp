@@ -197,7 +197,7 @@ bool survives_fault(spy::Call kind, long n, const std::string &configuration) {
 }
 
 TEST(Faults, EachFailedCallIsAnErrorThatLosesNothing) {
-  check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));  // opens the device
+  open_device();
   for (const std::string configuration :
        {"gpuisai -ksp_type bcgs", "gpuicc -pc_gpuicc_sweeps 2 -ksp_type gmres", "gpujacobi -ksp_type bcgs",
         "gpuilu -pc_gpuilu_solve_sweeps 1 -pc_gpuilu_tile 16 -pc_gpuilu_resident false"}) {
@@ -211,7 +211,7 @@ TEST(Faults, EachFailedCallIsAnErrorThatLosesNothing) {
 
 // These make many more calls, most of them in loops. An odd stride keeps both ways of recovering.
 TEST(Faults, SoItIsOnSeveralLevels) {
-  check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));  // opens the device
+  open_device();
   for (const std::string &configuration : multilevel_configurations(3)) {
     for (const auto &[kind, stride] :
          {std::pair{spy::allocation, 3}, {spy::launch, 11}, {spy::read, 3}, {spy::write, 1}}) {

@@ -152,7 +152,8 @@ TEST(Parallel, MoreRanksCureMemoryThatOtherProgramsHold) {
   for (const auto &[left, advice] :
        {std::pair{&spy::disguise.left_on_device, "Use more GPUs"}, {&spy::disguise.left_on_host, "Use more nodes"}}) {
     const Disguised fresh({});
-    *left = bytes_of_idle_device() + static_cast<std::size_t>(needed);
+    open_device();
+    *left = spy::live_bytes() + static_cast<std::size_t>(needed);
     EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr(advice));
     checked_iterations(Solve(spread(a), configuration));
   }

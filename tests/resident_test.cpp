@@ -57,7 +57,7 @@ TEST(Resident, TheOperatorIsNotCopiedForASolveThatIsNotResident) {
       solve.solve(Values(a.size, 1));
       return std::pair{spy::live_bytes() - bytes, event_count("GPUPCPack") - packs};
     };
-    check(PCSetUp(Solve(a.matrix(), "gpuilu").pc));  // opens the device
+    open_device();
     EXPECT_EQ(bytes_and_packs("true"), bytes_and_packs("false")) << outer;
   }
 }

@@ -216,10 +216,7 @@ int event_count(const char *name) {
 
 int crossings() { return event_count("GPUPCVecToDev") + event_count("GPUPCVecToHost"); }
 
-std::size_t bytes_of_idle_device() {
-  check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc));
-  return spy::live_bytes();
-}
+void open_device() { check(PCSetUp(Solve(grid_entries(2).matrix(), "gpuilu").pc)); }
 
 int number_from_environment(const char *name, int otherwise) {
   const char *value = std::getenv(name);

@@ -85,8 +85,8 @@ std::string error_of(const std::function<void()> &action);
 int event_count(const char *name);
 // Of whole vectors between host and device, so far.
 int crossings();
-// What the opened device holds with no PC alive: on a GPU, the pinned memory for transfers.
-std::size_t bytes_of_idle_device();
+// A GPU then holds its pinned memory for transfers, which spy::live_bytes() counts.
+void open_device();
 int number_from_environment(const char *name, int otherwise);
 
 void start_petsc();
