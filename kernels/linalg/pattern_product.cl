@@ -10,7 +10,7 @@
       global int *result_column
 
 // A row is long if it has more columns than this, or is made from more entries of `right`.
-enum { SHORT_ROW_COLUMNS = 64, SHORT_ROW_TERMS = 2048 };
+enum { SHORT_ROW_COLUMNS = 64, SHORT_ROW_TERMS = 512 };
 
 // Adds a column to a rising list, unless it is there. Returns false if there is no room.
 INLINE bool insert(int column, int *list, int *length) {
@@ -36,13 +36,19 @@ kernel void merge_short_rows(int rows, MERGE_PARAMETERS, global int *long_row_co
   if (i >= rows) return;
   const int begin = left_start ? left_start[i] : i, end = left_start ? left_start[i + 1] : i + 1;
   int list[SHORT_ROW_COLUMNS];
-  int length = 0, terms = 0;
+  int length = 0;
+  long terms = 0;
   bool is_short = end - begin <= SHORT_ROW_TERMS;
+  for (int at = begin; at < end && is_short; ++at) {
+    const int k = left_start ? left_column[at] : at;
+    if (!kept || kept[at]) terms += right_start[k + 1] - right_start[k];
+    is_short = terms <= SHORT_ROW_TERMS;
+  }
   for (int at = begin; at < end && is_short; ++at) {
     if (kept && !kept[at]) continue;
     const int k = left_start ? left_column[at] : at;
     for (int term = right_start[k], last = right_start[k + 1]; term < last && is_short; ++term) {
-      is_short = ++terms <= SHORT_ROW_TERMS && insert(right_column[term], list, &length);
+      is_short = insert(right_column[term], list, &length);
     }
   }
   if (!is_short) {

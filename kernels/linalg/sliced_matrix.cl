@@ -18,7 +18,7 @@ kernel void pack_slice_values(SLICES_PARAMETERS(), PATTERN_PARAMETERS(pattern), 
     const long at = begin + (long)k * own.lanes + own.part;
     scalar block[BLOCK];
     clear_block(block);
-    if (at < end) fetch_block(source, p, pattern_column[at], block);
+    if (at < end) block_at(source, p, pattern_column[at], at, block);
     pack_block(block, p, values + (own.first + k) * SLICE_LANES * BLOCK + own.lane, SLICE_LANES, status);
   }
 #ifdef BS

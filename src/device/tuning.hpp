@@ -46,6 +46,12 @@ constexpr std::size_t long_row_group_size = 64;
 
 constexpr std::size_t tile_groups_per_unit = 4;
 
+// The most work-items that share a row in a pass over a CSR matrix.
+constexpr int lanes_per_row_team = 32;
+
+// The columns of a dense inverse that one work-group eliminates, before all others catch up in one launch.
+constexpr int dense_panel_columns = 16;
+
 // The counts that one work-item of a prefix sum takes.
 constexpr int scan_run = 64;
 

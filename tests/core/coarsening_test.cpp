@@ -138,12 +138,13 @@ Values applied(Operator &op, const Values &x, Field field, Transpose transpose =
 }
 
 TEST(SmallDenseInverse, PivotsWhereTheDiagonalIsMissing) {
+  constexpr int blocks = 11;  // three panels
   Places ring;
-  for (int i = 0; i < 5; ++i) ring.insert({{i, (i + 1) % 5}, {i, (i + 3) % 5}});
+  for (int i = 0; i < blocks; ++i) ring.insert({{i, (i + 1) % blocks}, {i, (i + 3) % blocks}});
   for (const Field field : {Field::real, Field::complex}) {
     Random random(5);
-    const Sample a = random_matrix(random, ring, {5, 5}, {3, 3}, field);
-    const Values x = random.values(field, 15);
+    const Sample a = random_matrix(random, ring, {blocks, blocks}, {3, 3}, field);
+    const Values x = random.values(field, 3 * blocks);
     DenseInverse inverse;
     ASSERT_TRUE(inverse.set_up(a.matrix));
     EXPECT_LT(relative_error(applied(inverse, a.entries.times(x), field), x), 1e-10);

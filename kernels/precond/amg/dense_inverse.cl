@@ -1,43 +1,42 @@
-// Gauss-Jordan elimination on `work` = [A I], which has n rows of 2 n scalars. No rows are swapped: pivot_of_row says
-// for which column each row has served. `terms` holds the sum of the magnitudes that made each entry of the left half.
+// Gauss-Jordan elimination on `work` = [A I], which has 2 n columns of n scalars. No rows are swapped: step k clears
+// column k with the row pivot_row[k], which it multiplies by pivot_scale[k]. The column itself stays, as the step's
+// multipliers. `terms` holds the sum of the magnitudes that made each entry of the left half.
 #include "device/reduction.clh"
 #include "linalg/pattern.clh"
 
-#define UNUSED (-1)
 // An entry that is this small beside its terms counts as zero. The matrix carries the rounding of all finer levels.
 #define CANCELLED 1e-9
 // The diagonal is the pivot unless it is this much smaller than the largest candidate.
 #define DIAGONAL_PREFERENCE 1e3
 
+#define ELIMINATION_PARAMETERS                                                                      \
+  int n, global scalar *work, global double *terms, global int *row_is_used, global int *pivot_row, \
+      global scalar *pivot_scale
+
 // A work-item owns an entry of A.
-kernel void expand(int n, int block_size, PATTERN_PARAMETERS(a), global const scalar *a_values, global scalar *work,
-                   global double *terms, global int *pivot_of_row) {
-  const int at = get_global_id(0), i = at / n, j = at % n;
-  if (i >= n) return;
+kernel void expand(ELIMINATION_PARAMETERS, int block_size, PATTERN_PARAMETERS(a), global const scalar *a_values) {
+  const int at = get_global_id(0), i = at % n, j = at / n;
+  if (j >= n) return;
   const long block = find_entry(a_start, a_column, i / block_size, j / block_size);
   const scalar entry = block < 0 ? ZERO : a_values[(block * block_size + j % block_size) * block_size + i % block_size];
-  work[2 * n * i + j] = entry;
-  work[2 * n * i + n + j] = from_real(i == j);
+  work[at] = entry;
+  work[n * n + at] = from_real(i == j);
   terms[at] = magnitude(entry);
-  if (j == 0) pivot_of_row[i] = UNUSED;
+  if (j == 0) row_is_used[i] = false;
 }
 
-// Chooses the pivot of column k, and copies that column and the pivot's row, divided by the pivot. If the column has
-// cancelled, A is singular, and the pivot becomes the size of its terms, which fixes that unknown as a spring would.
-// One work-group does all of it.
-kernel void choose_pivot(int n, int k, global const scalar *work, global const double *terms, global int *pivot_of_row,
-                         global scalar *row, global scalar *column) {
-  local double merits[GROUP];
-  local int candidates[GROUP];
+// Leaves the best row for step k in candidates[0], and its merit in merits[0]. That is positive unless the column has
+// cancelled.
+INLINE void choose_pivot(int n, int k, global const scalar *work, global const double *terms,
+                         global const int *row_is_used, local double *merits, local int *candidates) {
   const int item = get_local_id(0), items = get_local_size(0);
   double best = -2;
   int chosen = 0;
   for (int i = item; i < n; i += items) {
-    column[i] = work[2 * n * i + k];
-    const double size = magnitude(column[i]);
+    const double size = magnitude(work[n * k + i]);
     const double if_cancelled = i == k ? 0.0 : -1.0, if_sound = i == k ? DIAGONAL_PREFERENCE * size : size;
-    const double merit = size > CANCELLED * terms[n * i + k] ? if_sound : if_cancelled;
-    if (pivot_of_row[i] != UNUSED || merit <= best) continue;
+    const double merit = size > CANCELLED * terms[n * k + i] ? if_sound : if_cancelled;
+    if (row_is_used[i] || merit <= best) continue;
     best = merit;
     chosen = i;
   }
@@ -51,28 +50,57 @@ kernel void choose_pivot(int n, int k, global const scalar *work, global const d
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-
-  const int p = candidates[0];
-  const double spring = terms[n * p + k] > 0 ? terms[n * p + k] : 1;
-  const scalar scale = reciprocal(merits[0] > 0 ? work[2 * n * p + k] : from_real(spring));
-  for (int j = item; j < 2 * n; j += items) row[j] = times(work[2 * n * p + j], scale);
-  if (item == 0) pivot_of_row[p] = k;
 }
 
-// Clears column k. Earlier columns are not read again. A work-item owns an entry of `work`.
-kernel void eliminate(int n, int k, global const int *pivot_of_row, global const scalar *row,
-                      global const scalar *column, global scalar *work, global double *terms) {
-  const int at = get_global_id(0), i = at / (2 * n), j = at % (2 * n);
-  if (i >= n || j <= k) return;
-  const scalar term = times(column[i], row[j]);
-  work[at] = pivot_of_row[i] == k ? row[j] : work[at] - term;
-  if (j < n) terms[n * i + j] += magnitude(term);
+// Step k, with the pivot in row p, on the columns [first, end). The whole work-group calls it.
+INLINE void eliminate(int n, int k, int p, scalar scale, int first, int end, global scalar *work,
+                      global double *terms) {
+  const int item = get_local_id(0), items = get_local_size(0);
+  for (int j = first + item; j < end; j += items) {
+    work[n * j + p] = times(work[n * j + p], scale);
+    if (j < n) terms[n * j + p] += magnitude(times(work[n * k + p], work[n * j + p]));
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  for (int i = item; i < n; i += items) {
+    const scalar multiplier = work[n * k + i];
+    for (int j = first; j < end && i != p; ++j) {
+      const scalar term = times(multiplier, work[n * j + p]);
+      work[n * j + i] -= term;
+      if (j < n) terms[n * j + i] += magnitude(term);
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+// The steps [first, end), on their own columns. If a column has cancelled, A is singular, and the pivot becomes the
+// size of its terms, which fixes that unknown as a spring would. One work-group does all of it.
+kernel void eliminate_in_panel(ELIMINATION_PARAMETERS, int first, int end) {
+  local double merits[GROUP];
+  local int candidates[GROUP];
+  for (int k = first; k < end; ++k) {
+    choose_pivot(n, k, work, terms, row_is_used, merits, candidates);
+    const int p = candidates[0];
+    const double spring = terms[n * k + p] > 0 ? terms[n * k + p] : 1;
+    const scalar scale = reciprocal(merits[0] > 0 ? work[n * k + p] : from_real(spring));
+    if (get_local_id(0) == 0) {
+      row_is_used[p] = true;
+      pivot_row[k] = p;
+      pivot_scale[k] = scale;
+    }
+    eliminate(n, k, p, scale, k + 1, end, work, terms);
+  }
+}
+
+// The same steps on all later columns. A work-group owns one of those.
+kernel void eliminate_beyond_panel(ELIMINATION_PARAMETERS, int first, int end) {
+  const int j = end + get_group_id(0);
+  for (int k = first; k < end; ++k) eliminate(n, k, pivot_row[k], pivot_scale[k], j, j + 1, work, terms);
 }
 
 // The inverse, by rows. A work-item owns an entry.
-kernel void collect(int n, global const int *pivot_of_row, global const scalar *work, global scalar *inverse) {
-  const int at = get_global_id(0), i = at / n, j = at % n;
-  if (i < n) inverse[n * pivot_of_row[i] + j] = work[2 * n * i + n + j];
+kernel void collect(ELIMINATION_PARAMETERS, global scalar *inverse) {
+  const int at = get_global_id(0), k = at / n, j = at % n;
+  if (k < n) inverse[at] = work[n * (n + j) + pivot_row[k]];
 }
 
 // y = inverse x, or its transpose times x. A work-group owns an entry of y, which may have several right-hand sides.

@@ -1,7 +1,8 @@
-// Which couplings of a matrix with a symmetric pattern are strong. A work-item owns a block row. The matrix is an
-// OverlappedMatrix, of which only the own rows are computed; what is read of a column j must include the ghosts.
+// Which couplings of a matrix with a symmetric pattern are strong. A work-item, or a team, owns a block row. The matrix
+// is an OverlappedMatrix, of which only the own rows are computed; what is read of a column j must include the ghosts.
 #include "device/reduction.clh"
 #include "linalg/csr.clh"
+#include "linalg/row_team.clh"
 #include "precond/amg/edge_kind.clh"
 
 // Scalar rows whose other entries add up to no more than this, beside the diagonal, are solved by any smoother.
@@ -70,13 +71,14 @@ INLINE double dependence(Csr a, global const double *scale, global const scalar 
 
 // weight_ij = the mean of the two rows' dependence on each other, or 0 if either is uncoupled. heaviest_i is the row's
 // largest.
-kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale, global const scalar *sign,
+kernel void weigh_edges(ROW_TEAM_PARAMETERS, CSR_PARAMETERS(a), global const double *scale, global const scalar *sign,
                         global const int *coupled, global double *weight, global double *heaviest) {
-  const long i = get_global_id(0);
-  if (i >= rows) return;
+  local double largest_of_item[GROUP];
   const Csr a = CSR(a);
+  const RowTeam team = ROW_TEAM(a.start);
+  const long i = team.row;
   double largest = 0;
-  for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
+  for (long at = team.begin + team.lane; at < team.end; at += lanes) {
     const long j = a_column[at];
     double own = 0;
     if (j != i && coupled[i] && coupled[j]) {
@@ -86,6 +88,10 @@ kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale,
     weight[at] = own;
     largest = fmax(largest, own);
   }
+  largest_of_item[get_local_id(0)] = largest;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (!team.has_row || team.lane > 0) return;
+  for (int lane = 1; lane < lanes; ++lane) largest = fmax(largest, largest_of_item[get_local_id(0) + lane]);
   heaviest[i] = largest;
 }
 
@@ -94,13 +100,13 @@ kernel void weigh_edges(int rows, CSR_PARAMETERS(a), global const double *scale,
 //
 // The prolongator's smoothing keeps the diagonal, the strong edges, the weak ones unless it is `filtered`, and those to
 // uncoupled rows, which add no fill. A hub's row is not smoothed, or all its neighbours' aggregates would be coupled.
-kernel void classify_edges(int rows, PATTERN_PARAMETERS(a), global const int *coupled, int longest_row,
+kernel void classify_edges(ROW_TEAM_PARAMETERS, PATTERN_PARAMETERS(a), global const int *coupled, int longest_row,
                            global const double *weight, global const double *heaviest, double threshold, int filtered,
                            global uchar *kind) {
-  const long i = get_global_id(0);
-  if (i >= rows) return;
-  const bool is_hub = a_start[i + 1] - a_start[i] > longest_row;
-  for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
+  const RowTeam team = ROW_TEAM(a_start);
+  const long i = team.row;
+  const bool is_hub = team.end - team.begin > longest_row;
+  for (long at = team.begin + team.lane; at < team.end; at += lanes) {
     const long j = a_column[at];
     const bool to_hub = a_start[j + 1] - a_start[j] > longest_row;
     const double standard = sqrt(heaviest[is_hub ? j : i]) * sqrt(heaviest[to_hub ? i : j]);

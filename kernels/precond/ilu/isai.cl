@@ -4,6 +4,7 @@
 //
 // from the last entry of the row to the first. Given the transpose of U, this is the inverse of I + U by columns.
 #include "linalg/csr.clh"
+#include "linalg/row_team.clh"
 #include "precond/ilu/dense.clh"
 
 INLINE void subtract_product(const scalar *left, Csr t, int at, global scalar *values, int target) {
@@ -20,21 +21,35 @@ INLINE void start_entry(Csr t, int p, int j, global scalar *values, int at) {
   for (int e = 0; e < BLOCK; ++e) values[(long)at * BLOCK + e] = -block[e];
 }
 
-// A work-item owns a row of at most `longest` entries.
-kernel void invert_short_rows(int rows, int longest, CSR_PARAMETERS(t), PATTERN_PARAMETERS(m), global scalar *values) {
+// Subtracts the terms of the entry at `known` from the entries [first, last) of its row.
+INLINE void subtract_terms(Csr t, int known, global const int *m_column, int first, int last, global scalar *values) {
+  const int k = m_column[known], b_end = t.start[k + 1];
+  int a = first, b = lower_bound(t.column, t.start[k], b_end, m_column[first]);
+  for (; next_common(m_column, &a, last, t.column, &b, b_end); ++a, ++b) {
+    scalar block[BLOCK];
+    load_block(values, known, block);
+    subtract_product(block, t, b, values, a);
+  }
+}
+
+// A team owns a row of at most `longest` entries, and each of its work-items a run of them. Entry by entry, from the
+// last, the team subtracts the terms of the one that has become known.
+kernel void invert_short_rows(ROW_TEAM_PARAMETERS, int longest, CSR_PARAMETERS(t), PATTERN_PARAMETERS(m),
+                              global scalar *values) {
+  local int longest_in_group;
   const Csr t = CSR(t);
-  const long p = get_global_id(0);
-  if (p >= rows) return;
-  const int begin = m_start[p], end = m_start[p + 1];
-  if (end - begin > longest) return;
-  for (int at = begin; at < end; ++at) start_entry(t, p, m_column[at], values, at);
-  for (int at = end - 1; at > begin; --at) {
-    const int k = m_column[at], b_end = t.start[k + 1];
-    int a = begin, b = t.start[k];
-    if (b == b_end) continue;
-    scalar known[BLOCK];
-    load_block(values, at, known);
-    for (; next_common(m_column, &a, at, t.column, &b, b_end); ++a, ++b) subtract_product(known, t, b, values, a);
+  const RowTeam team = ROW_TEAM(m_start);
+  const int length = team.end - team.begin > longest ? 0 : team.end - team.begin, run = (length + lanes - 1) / lanes;
+  const int first = team.begin + min(team.lane * run, length), last = team.begin + min((team.lane + 1) * run, length);
+  if (get_local_id(0) == 0) longest_in_group = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (team.lane == 0) atomic_max(&longest_in_group, length);
+  for (int at = first; at < last; ++at) start_entry(t, team.row, m_column[at], values, at);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+  for (int place = longest_in_group - 1; place > 0; --place) {
+    const int known = team.begin + min(place, length);
+    if (place < length && first < known) subtract_terms(t, known, m_column, first, min(last, known), values);
+    barrier(CLK_GLOBAL_MEM_FENCE);
   }
 }
 

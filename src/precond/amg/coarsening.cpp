@@ -2,6 +2,7 @@
 
 #include "base/phase.hpp"
 #include "linalg/matrix_product.hpp"
+#include "linalg/row_team.hpp"
 #include "precond/amg/aggregation.hpp"
 
 namespace gpupc {
@@ -18,11 +19,10 @@ constexpr double most_changed_edges = 0.25;
 Matrix damped_jacobi_matrix(const OverlappedMatrix &a, Transpose transpose, const EntryMask &kept,
                             const JacobiIteration &jacobi) {
   const double damping = 4 / (3 * jacobi.radius);
-  const int rows = a.own_nodes();
   Matrix s = Matrix::allocate(a.own_rows().pattern, a.square.block, a.square.values.field());
   Kernel &kernel = s.device().kernel("precond/amg/coarsening", s.config(), "damped_jacobi_matrix");
-  kernel.launch(kernel.cover(rows), rows, a.square.arguments(transpose), kept, jacobi.inverse_diagonal, damping,
-                s.values);
+  launch_on_row_teams(kernel, *s.pattern, a.square.arguments(transpose), kept, jacobi.inverse_diagonal, damping,
+                      s.values);
   return s;
 }
 

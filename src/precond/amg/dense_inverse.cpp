@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/phase.hpp"
+#include "device/tuning.hpp"
 #include "linalg/update_queue.hpp"
 #include "linalg/vector_operations.hpp"
 
@@ -19,21 +20,21 @@ bool DenseInverse::set_up(const Matrix &a) {
   const Field field = a.values.field();
   const int n = rows_ = a.shape().rows, entries = n * n;
   const auto kernel = [&](std::string_view name) -> Kernel & { return device.kernel(kernel_file, {field}, name); };
-  Kernel &expand = kernel("expand"), &choose_pivot = kernel("choose_pivot"), &eliminate = kernel("eliminate");
-  Kernel &collect = kernel("collect");
+  Kernel &expand = kernel("expand"), &in_panel = kernel("eliminate_in_panel");
+  Kernel &beyond_panel = kernel("eliminate_beyond_panel"), &collect = kernel("collect");
 
-  const Scalars work = device.allocate_scalars(field, 2 * entries);
-  const Scalars row = device.allocate_scalars(field, 2 * n), column = device.allocate_scalars(field, n);
+  const Scalars work = device.allocate_scalars(field, 2 * entries), pivot_scale = device.allocate_scalars(field, n);
   const Buffer<double> terms = device.allocate<double>(entries);
-  const Buffer<int> pivot_of_row = device.allocate<int>(n);
-  expand.launch(expand.cover(entries), n, a.block.rows, a.pattern->on_device().arguments(), a.values, work, terms,
-                pivot_of_row);
-  for (int k = 0; k < n; ++k) {
-    choose_pivot.launch({1, choose_pivot.group_size()}, n, k, work, terms, pivot_of_row, row, column);
-    eliminate.launch(eliminate.cover(2 * entries), n, k, pivot_of_row, row, column, work, terms);
+  const Buffer<int> row_is_used = device.allocate<int>(n), pivot_row = device.allocate<int>(n);
+  const auto elimination = std::tie(n, work, terms, row_is_used, pivot_row, pivot_scale);
+  expand.launch(expand.cover(entries), elimination, a.block.rows, a.pattern->on_device().arguments(), a.values);
+  for (int first = 0; first < n; first += tuning::dense_panel_columns) {
+    const int end = std::min(first + tuning::dense_panel_columns, n);
+    in_panel.launch({1, in_panel.group_size()}, elimination, first, end);
+    beyond_panel.launch({static_cast<std::size_t>(2 * n - end), beyond_panel.group_size()}, elimination, first, end);
   }
   if (!inverse_ || inverse_.size() != entries) inverse_ = Vector(device, field, entries);
-  collect.launch(collect.cover(entries), n, pivot_of_row, work, inverse_.values());
+  collect.launch(collect.cover(entries), elimination, inverse_.values());
   return std::isfinite(magnitudes(inverse_).sum);
 }
 

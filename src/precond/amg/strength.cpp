@@ -1,6 +1,7 @@
 #include "precond/amg/strength.hpp"
 
 #include "device/reduction.hpp"
+#include "linalg/row_team.hpp"
 
 namespace gpupc {
 namespace {
@@ -14,6 +15,12 @@ template <class... Arguments>
 void launch_on_rows(const OverlappedMatrix &a, std::string_view name, const Arguments &...arguments) {
   Kernel &kernel = a.square.device().kernel(kernel_file, a.square.config(), name);
   kernel.launch(kernel.cover(a.own_nodes()), a.own_nodes(), arguments...);
+}
+
+template <class... Arguments>
+void launch_on_teams(const OverlappedMatrix &a, std::string_view name, const Arguments &...arguments) {
+  launch_on_row_teams(a.square.device().kernel(kernel_file, a.square.config(), name), *a.own_rows().pattern,
+                      arguments...);
 }
 
 // Empty for blocks.
@@ -38,8 +45,8 @@ StrengthGraph weigh_edges(const OverlappedMatrix &a) {
   const Buffer<double> scale = diagonal_scale(a);
   launch_on_rows(a, "find_coupled", a.square.arguments(), scale, graph.coupled);
   a.fill_ghosts(graph.coupled, sizeof(int));
-  launch_on_rows(a, "weigh_edges", a.square.arguments(), scale, diagonal_signs(a), graph.coupled, graph.weight,
-                 graph.heaviest);
+  launch_on_teams(a, "weigh_edges", a.square.arguments(), scale, diagonal_signs(a), graph.coupled, graph.weight,
+                  graph.heaviest);
   a.fill_ghosts(graph.heaviest, sizeof(double));
   return graph;
 }
@@ -47,8 +54,8 @@ StrengthGraph weigh_edges(const OverlappedMatrix &a) {
 EntryMask classify_edges(const OverlappedMatrix &a, const StrengthGraph &graph, double threshold,
                          WeakEdges weak_edges) {
   EntryMask edges = a.square.device().allocate<std::uint8_t>(graph.pattern->entries());
-  launch_on_rows(a, "classify_edges", a.square.pattern->on_device().arguments(), graph.coupled, graph.longest_row,
-                 graph.weight, graph.heaviest, threshold, weak_edges == WeakEdges::lumped, edges);
+  launch_on_teams(a, "classify_edges", a.square.pattern->on_device().arguments(), graph.coupled, graph.longest_row,
+                  graph.weight, graph.heaviest, threshold, weak_edges == WeakEdges::lumped, edges);
   return edges;
 }
 

@@ -6,6 +6,7 @@
 #include "base/phase.hpp"
 #include "device/tuning.hpp"
 #include "linalg/reach.hpp"
+#include "linalg/row_team.hpp"
 #include "precond/ilu/entry_limit.hpp"
 
 namespace gpupc {
@@ -14,10 +15,8 @@ namespace {
 constexpr std::string_view kernel_file = "precond/ilu/isai";
 
 void invert_short_rows(const Matrix &triangle, int longest, const Matrix &inverse) {
-  const int rows = triangle.pattern->rows();
-  Kernel &kernel = triangle.device().kernel(kernel_file, triangle.config(), "invert_short_rows");
-  kernel.launch(kernel.cover(rows), rows, longest, triangle.arguments(), inverse.pattern->on_device().arguments(),
-                inverse.values);
+  launch_on_row_teams(triangle.device().kernel(kernel_file, triangle.config(), "invert_short_rows"), *inverse.pattern,
+                      longest, triangle.arguments(), inverse.pattern->on_device().arguments(), inverse.values);
 }
 
 void invert_long_rows(const Matrix &triangle, const Buffer<int> &rows, const Matrix &inverse) {
