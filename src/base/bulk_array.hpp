@@ -50,12 +50,13 @@ inline Indices filled_indices(int size, int value) {
   return indices;
 }
 
-inline Indices copy_indices(const int *from, std::size_t size) {
-  Indices indices(size);
+template <class T>
+BulkArray<T> bulk_copy(const T *from, std::size_t size) {
+  BulkArray<T> copy(size);
   for_each_part(part_count(size, 16 * rows_per_thread), size, [&](int, std::size_t begin, std::size_t end) {
-    std::copy(from + begin, from + end, indices.data() + begin);
+    std::copy(from + begin, from + end, copy.data() + begin);
   });
-  return indices;
+  return copy;
 }
 
 }  // namespace gpupc

@@ -64,6 +64,7 @@ std::vector<int> runs_of(PatternView graph) {
 // few rows of the run before that are not done yet. On a 160^3 grid, 16 threads make this four to seven times faster.
 template <class Rule>
 LevelSets levels_by(PatternView graph, const Rule &rule) {
+  constexpr int rows_ahead = 32;
   Indices level = filled_indices(graph.rows, -1);
   const std::vector<int> run_start = runs_of(graph);
   const int runs = static_cast<int>(run_start.size()) - 1, parts = std::min(runs, host_threads());
@@ -82,6 +83,8 @@ LevelSets levels_by(PatternView graph, const Rule &rule) {
     int own_highest = -1;
     for (int run = next_run++; run < runs; run = next_run++) {
       for (int i = run_start[run], end = run_start[run + 1]; i < end; ++i) {
+        // Rules read only the first half of each row, which hides the stream from the processor.
+        __builtin_prefetch(graph[std::min(i + rows_ahead, end - 1)].first);
         const int result = rule(i, level_of);
         __atomic_store_n(results + i, result, __ATOMIC_RELAXED);
         own_highest = std::max(own_highest, result);

@@ -12,6 +12,13 @@ DevicePattern upload_arrays(const Device &device, PatternView arrays) {
   return {device.upload(arrays.start, arrays.rows + std::size_t{1}), device.upload(arrays.column, arrays.entries())};
 }
 
+void require_sorted_rows(const PatternFingerprint &fingerprint, GlobalRows rows) {
+  if (!fingerprint.first_unsorted_row) return;
+  throw Error(Cause::argument, concat("Each row's columns must rise, within the matrix, but those of row ",
+                                      rows.first + std::int64_t{rows.per_pattern_row} * *fingerprint.first_unsorted_row,
+                                      " do not. Sort each row, and add up repeated entries"));
+}
+
 }  // namespace
 
 Pattern::Pattern(Device device, HostPattern host, DevicePattern on_device, SharedPattern known_transpose)
@@ -52,9 +59,13 @@ PatternView Pattern::on_host() const {
 int Pattern::longest_row() const {
   if (longest_row_) return *longest_row_;
   const RowOffsets offsets = row_offsets();
-  int longest = 0;
-  for (int row = 0; row < offsets.rows; ++row) longest = std::max(longest, offsets.length(row));
-  return longest_row_.emplace(longest);
+  std::vector<int> longest(part_count(offsets.rows, 16 * rows_per_thread));
+  for_each_part(static_cast<int>(longest.size()), offsets.rows, [&](int part, int begin, int end) {
+    int own = 0;
+    for (int row = begin; row < end; ++row) own = std::max(own, offsets.length(row));
+    longest[part] = own;
+  });
+  return longest_row_.emplace(*std::max_element(longest.begin(), longest.end()));
 }
 
 const PatternFingerprint &Pattern::fingerprint() const {
@@ -135,21 +146,18 @@ PatternImport::PatternImport(const Device &device, int rows, int columns, cl_mem
 
 void PatternImport::find_or_make(PatternView arrays, const SharedPattern &previous, GlobalRows rows,
                                  const Device &device, const std::function<DevicePattern()> &copy_to_device) {
-  const PatternFingerprint fingerprint = fingerprint_of(arrays);
-  if (fingerprint.first_unsorted_row) {
-    throw Error(Cause::argument,
-                concat("Each row's columns must rise, within the matrix, but those of row ",
-                       rows.first + std::int64_t{rows.per_pattern_row} * *fingerprint.first_unsorted_row,
-                       " do not. Sort each row, and add up repeated entries"));
-  }
-  if (previous && previous->fingerprint() == fingerprint) {
+  const std::uint64_t checksum = checksum_of(arrays);
+  if (previous && previous->checksum_ == checksum) {
     pattern_ = previous;
   } else {
-    DevicePattern on_device = copy_to_device();
+    const PatternFingerprint fingerprint = fingerprint_of(arrays);
+    require_sorted_rows(fingerprint, rows);
     HostPattern offsets_only(0, arrays.columns);
-    offsets_only.start = copy_indices(arrays.start, arrays.rows + std::size_t{1});
-    pattern_ = std::make_shared<Pattern>(device, std::move(offsets_only), std::move(on_device));
-    pattern_->fingerprint_ = fingerprint;
+    offsets_only.start = bulk_copy(arrays.start, arrays.rows + std::size_t{1});
+    const auto made = std::make_shared<Pattern>(device, std::move(offsets_only), copy_to_device());
+    made->fingerprint_ = fingerprint;
+    made->checksum_ = checksum;
+    pattern_ = made;
   }
   loan_ = std::make_shared<const PatternView>(arrays);
   pattern_->on_loan_ = loan_;

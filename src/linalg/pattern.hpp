@@ -67,6 +67,7 @@ class Pattern {
   DevicePattern on_device_;
   mutable HostPattern host_;  // its columns may be missing, and its offsets too
   mutable std::weak_ptr<const PatternView> on_loan_;
+  std::optional<std::uint64_t> checksum_;  // of an imported one
   mutable std::optional<int> longest_row_;
   mutable std::optional<PatternFingerprint> fingerprint_;
   mutable SharedPattern transposed_, symmetrized_upper_, with_twins_, in_blocks_, first_rows_;

@@ -26,9 +26,10 @@ struct Range {
   int count = 0;
 };
 
-// The slices of consecutive windows. Their `first` is set when all are joined.
+// The slices of consecutive windows. Their `first` counts from the first of these windows.
 struct Cuts {
   std::vector<Slice> slices;
+  std::size_t total_width = 0;
   bool shared_rows = false;
 
   void add(const Window &window, Range rows, int lanes_per_row, int longest, Range empty_rows = {}) {
@@ -36,7 +37,8 @@ struct Cuts {
                       __builtin_ctz(lanes_per_row) << SLICE_LOG_LANES_BIT |
                       empty_rows.first << SLICE_FIRST_EMPTY_ROW_BIT;
     const int width = (longest + lanes_per_row - 1) / lanes_per_row;
-    slices.push_back({0, width, window.first_row + rows.first, shape});
+    slices.push_back({static_cast<int>(total_width), width, window.first_row + rows.first, shape});
+    total_width += width;
     shared_rows |= lanes_per_row > 1;
   }
 };
@@ -119,6 +121,26 @@ void cut_by_length(const Window &window, const CutRules &rules, std::uint16_t *s
   }
 }
 
+Slicing join(const std::vector<Cuts> &parts) {
+  Slicing result;
+  std::vector<std::size_t> first_slice{0}, first_entry{0};
+  for (const Cuts &cuts : parts) {
+    first_slice.push_back(first_slice.back() + cuts.slices.size());
+    first_entry.push_back(first_entry.back() + cuts.total_width);
+    result.shared_rows |= cuts.shared_rows;
+  }
+  result.slices.resize(first_slice.back());
+  result.padded_entries = slice_lanes * first_entry.back();
+  for_each_part(static_cast<int>(parts.size()), parts.size(), [&](int part, std::size_t, std::size_t) {
+    Slice *joined = result.slices.data() + first_slice[part];
+    for (Slice slice : parts[part].slices) {
+      slice.first += static_cast<int>(first_entry[part]);
+      *joined++ = slice;
+    }
+  });
+  return result;
+}
+
 // Joins the slices that cut(window, cuts) makes of each window.
 template <class Cut>
 Slicing cut_windows(RowOffsets pattern, const int *inverse_order, const Cut &cut) {
@@ -126,6 +148,7 @@ Slicing cut_windows(RowOffsets pattern, const int *inverse_order, const Cut &cut
   std::vector<Cuts> parts(part_count(windows, rows_per_thread / window_rows));
   for_each_part(static_cast<int>(parts.size()), windows, [&](int part, int begin, int end) {
     Cuts cuts;
+    cuts.slices.reserve(static_cast<std::size_t>(end - begin) * (window_rows / slice_lanes + 1));
     Window window;
     for (int index = begin; index < end; ++index) {
       window.first_row = index * window_rows;
@@ -139,20 +162,7 @@ Slicing cut_windows(RowOffsets pattern, const int *inverse_order, const Cut &cut
     parts[part] = std::move(cuts);
   });
 
-  Slicing result;
-  result.slices.reserve(std::accumulate(parts.begin(), parts.end(), std::size_t{0},
-                                        [](std::size_t sum, const Cuts &cuts) { return sum + cuts.slices.size(); }));
-  std::size_t total_width = 0;
-  for (const Cuts &cuts : parts) {
-    for (Slice slice : cuts.slices) {
-      slice.first = static_cast<int>(total_width);
-      total_width += slice.width;
-      result.slices.push_back(slice);
-    }
-    result.shared_rows |= cuts.shared_rows;
-  }
-  result.padded_entries = slice_lanes * total_width;
-  return result;
+  return join(parts);
 }
 
 // Returns whether all columns fit.

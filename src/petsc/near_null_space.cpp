@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "linalg/matrix.hpp"
+#include "linalg/vector_operations.hpp"
 
 namespace gpupc {
 namespace {
 
-using Mode = std::vector<PetscScalar>;
+using Mode = BulkArray<PetscScalar>;
 
 struct Basis {
   PetscBool has_constant = PETSC_FALSE;
@@ -43,8 +44,7 @@ std::vector<Mode> modes_of(MatNullSpace space, PetscInt rows) {
     if (size != rows) {
       throw Error(Cause::argument, concat("The near null space has ", size, " local rows, but the matrix ", rows));
     }
-    const ReadVec entries(basis.vectors[k]);
-    modes.emplace_back(entries.data(), entries.data() + rows);
+    modes.push_back(bulk_copy(ReadVec(basis.vectors[k]).data(), rows));
   }
   return modes;
 }
@@ -56,11 +56,10 @@ bool is_constant(const Mode &mode) {
 Vector upload(const Device &device, const std::vector<Mode> &modes) {
   Vector uploaded(device, petsc_field, static_cast<int>(modes[0].size()), static_cast<int>(modes.size()));
   for (std::size_t k = 0; k < modes.size(); ++k) {
-    if (std::any_of(modes[k].begin(), modes[k].end(),
-                    [](PetscScalar entry) { return !std::isfinite(std::abs(entry)); })) {
-      throw Error(Cause::argument, "The near null space or the coordinates have NaN or Inf");
-    }
     device.write(uploaded.values(), modes[k].data(), uploaded.bytes(), k * uploaded.bytes());
+  }
+  if (!std::isfinite(magnitudes(uploaded.flattened()).sum)) {
+    throw Error(Cause::argument, "The near null space or the coordinates have NaN or Inf");
   }
   return uploaded;
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <optional>
 
+#include "base/bulk_array.hpp"
 #include "linalg/parallel/ranks.hpp"
 #include "linalg/vector.hpp"
 #include "petsc/objects.hpp"
@@ -20,7 +21,7 @@ class NearNullSpace {
   void drop_device_copy();
 
  private:
-  using Modes = std::vector<std::vector<PetscScalar>>;
+  using Modes = std::vector<BulkArray<PetscScalar>>;
   Modes rigid_body_modes(PetscInt rows, int block_size) const;
 
   int dimension_ = 0;

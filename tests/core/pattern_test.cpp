@@ -131,6 +131,19 @@ TEST(Patterns, AnImportGivesTheSamePointerExactlyForTheSamePattern) {
   EXPECT_EQ(places_of(copy->on_host()), places);
 }
 
+TEST(Patterns, EachColumnCountsInTheChecksum) {
+  constexpr int rows = 300001;  // an odd count, for several threads
+  HostPattern pattern = build_pattern(rows, rows + 1, [](int row, const auto &emit) { emit(row); });
+  const std::uint64_t original = checksum_of(pattern.view());
+  for (const int at : {0, 1, rows / 2 - 1, rows / 2, rows - 2, rows - 1}) {
+    ++pattern.column[at];
+    EXPECT_NE(checksum_of(pattern.view()), original) << at;
+    --pattern.column[at];
+  }
+  std::swap_ranges(&pattern.column[0], &pattern.column[2], &pattern.column[2]);
+  EXPECT_NE(checksum_of(pattern.view()), original);
+}
+
 TEST(Patterns, AnImportNamesARowWhoseColumnsDoNotRise) {
   for (const int last_column : {0, 1, 3}) {
     const std::vector<int> start{0, 1, 3}, column{0, 1, last_column};

@@ -153,7 +153,7 @@ ThresholdPattern find_threshold_pattern(const Matrix &a, const Equilibration &eq
       ++rounds_without_room;
       found.limit = asked_for > static_cast<double>(room) ? FillLimit::memory : FillLimit::asked_for;
     }
-    if (next->fingerprint() == kept->fingerprint()) break;
+    if (checksum_of(next->on_host()) == checksum_of(kept->on_host())) break;
     kept = next;
     found.pattern = split_by_levels(*kept, order);
   }
