@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "device/spare_buffers.hpp"
 #include "device/value_types.hpp"
 
 namespace gpupc {
@@ -11,6 +12,7 @@ namespace gpupc {
 struct Account {
   std::size_t bytes = 0;
   std::shared_ptr<Account> parent;
+  std::shared_ptr<SpareBuffers> spare;  // of the device
 };
 
 // A shared handle to device memory. An empty one reaches a kernel as a null pointer.
@@ -42,6 +44,7 @@ class Memory {
     }
     ~Held() {
       for (Account *each = account.get(); each; each = each->parent.get()) each->bytes -= bytes;
+      if (account) account->spare->offer(std::move(buffer), bytes);
     }
     Held(const Held &) = delete;
     Held &operator=(const Held &) = delete;

@@ -43,7 +43,8 @@ struct Device::Shared {
   Programs programs;
   std::optional<Staging> staging;
   bool reading = false;  // while read_first's `meanwhile` runs
-  std::shared_ptr<Account> total = std::make_shared<Account>();
+  std::shared_ptr<Account> total = std::make_shared<Account>(Account{0, nullptr, std::make_shared<SpareBuffers>()});
+  std::size_t most_bytes_held = 0;
 };
 
 Device::Device(std::shared_ptr<Shared> shared) : shared_(std::move(shared)), account_(shared_->total) {}
@@ -82,13 +83,13 @@ void Device::close_all() { open_devices().clear(); }
 
 Device Device::with_own_account() const {
   Device device(shared_);
-  device.account_ = std::make_shared<Account>(Account{0, shared_->total});
+  device.account_ = std::make_shared<Account>(Account{0, shared_->total, account_->spare});
   return device;
 }
 
 Device Device::with_sub_account() const {
   Device device(shared_);
-  device.account_ = std::make_shared<Account>(Account{0, account_});
+  device.account_ = std::make_shared<Account>(Account{0, account_, account_->spare});
   return device;
 }
 
@@ -105,6 +106,10 @@ Memory Device::allocate_bytes(std::size_t bytes) const {
                                          " is ", traits().largest_buffer, " bytes a buffer, with ", bytes_free(),
                                          " bytes free. Use more ranks and GPUs, or a lower fill level or power"));
   }
+  if (std::optional<cl::Buffer> spare = account_->spare->take(bytes)) return {std::move(*spare), bytes, account_};
+  const std::size_t held = shared_->total->bytes + bytes;
+  shared_->most_bytes_held = std::max(shared_->most_bytes_held, held);
+  account_->spare->trim_to(shared_->most_bytes_held - held);
   require_headroom(traits(), bytes);
   // PoCL would otherwise allocate on first use, and abort if that fails.
   const cl_mem_flags at_once = traits().gpu ? 0 : CL_MEM_ALLOC_HOST_PTR;

@@ -26,6 +26,8 @@ class Device {
   Device with_sub_account() const;
   std::size_t bytes_held() const { return account_->bytes; }
   std::size_t bytes_free() const;
+  // While the result lives, released buffers are used again. They never raise the most memory that has been held.
+  SpareBuffers::Scope reuse_buffers() const { return SpareBuffers::Scope(*account_->spare); }
 
   const DeviceTraits &traits() const;
   bool operator==(const Device &other) const { return shared_ == other.shared_; }

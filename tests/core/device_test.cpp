@@ -8,6 +8,7 @@
 #include "device/programs.hpp"
 #include "device/selection.hpp"
 #include "device/staging.hpp"
+#include "opencl_spy.hpp"
 #include "precond/ilu/sync_free_plan.hpp"
 #include "reference.hpp"
 
@@ -25,6 +26,32 @@ TEST(Memory, ACpuDeviceLeavesRoomForItsCompiler) {
   EXPECT_THROW(device().allocate<int>(1000), std::bad_alloc);
   setrlimit(RLIMIT_AS, &before);
   EXPECT_EQ(device().allocate<int>(1000).size(), 1000U);
+}
+
+TEST(Memory, IsUsedAgainWithinAScopeUnlessItIsStillBorrowed) {
+  const std::size_t before = spy::live_bytes();
+  {
+    const SpareBuffers::Scope reusing = device().reuse_buffers();
+    cl_mem released = device().allocate<int>(1234).handle();
+    spy::log = {};
+    Memory again = device().allocate<int>(1234);
+    EXPECT_EQ(again.handle(), released);
+    EXPECT_EQ(spy::log.calls[spy::allocation], 0);
+
+    const Memory borrowed = Memory::borrowed(again.handle(), sizeof(int));
+    again = {};
+    EXPECT_NE(device().allocate<int>(1234).handle(), borrowed.handle());
+  }
+  EXPECT_EQ(spy::live_bytes(), before);
+}
+
+TEST(Memory, SpareBuffersDoNotRaiseThePeak) {
+  constexpr std::size_t more_than_other_tests_hold = 200 << 20;
+  const std::size_t before = spy::live_bytes();
+  const SpareBuffers::Scope reusing = device().reuse_buffers();
+  device().allocate<char>(more_than_other_tests_hold);
+  const Memory larger = device().allocate<char>(more_than_other_tests_hold + 64);
+  EXPECT_EQ(spy::live_bytes(), before + larger.bytes());
 }
 
 TEST(Launch, RefusesTooFewOrTooManyArguments) {

@@ -155,6 +155,7 @@ std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks>
   require_accepted(context, pc->pmat);
   if (!context.setup) context.setup = std::make_unique<Setup>(open_device(pc), ranks);
   Setup &setup = *context.setup;
+  const SpareBuffers::Scope reusing = setup.device.reuse_buffers();
   setup.uploaded.reset();
   const auto size = static_cast<int>(layouts_of(pc->pmat).rows->n);
   if (!setup.vectors || setup.vectors->size() != size) {
