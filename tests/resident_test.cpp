@@ -1,4 +1,7 @@
 // Solves that stay on the device: what crosses, and that they give what the copying path gives.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/matimpl.h>
 #include <petsc/private/vecimpl.h>
@@ -281,6 +284,27 @@ TEST(Resident, TheCallersObjectsAreAsBeforeEvenAfterAnError) {
   check(KSPMonitorCancel(solve.ksp));
   EXPECT_LT(relative_error(solve.solve(b, x).x, solution), 1e-8);
   expect_untouched();
+}
+
+TEST(Resident, LargeZeroedArraysAreZeroAndTakeNoPagesWhileOurPcsExist) {
+  constexpr std::size_t bytes = (2 << 20) + 8;
+  const auto allocator = PetscTrMalloc;
+  {
+    const Solve solve(grid_entries(2).matrix(), "gpujacobi");
+    // Later rounds may get the memory that earlier ones have used.
+    for (int round = 0; round < 3; ++round) {
+      char *array = nullptr;
+      check(PetscCalloc1(bytes, &array));
+      char *middle_page = array + bytes / 2 - reinterpret_cast<std::uintptr_t>(array + bytes / 2) % getpagesize();
+      unsigned char page_state = 0;
+      EXPECT_EQ(mincore(middle_page, 1, &page_state), 0);
+      EXPECT_EQ(page_state & 1, 0);
+      EXPECT_EQ(std::count(array, array + bytes, 0), bytes);
+      std::fill_n(array, bytes, 1);
+      check(PetscFree(array));
+    }
+  }
+  EXPECT_EQ(PetscTrMalloc, allocator);
 }
 
 TEST(Resident, TheKspsVectorsOutliveThePc) {

@@ -9,6 +9,7 @@
 #include "petsc/pc/presolve.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/pc/view.hpp"
+#include "petsc/resident/lazy_zeros.hpp"
 #include "petsc/resident/solve.hpp"
 
 namespace gpupc {
@@ -28,7 +29,7 @@ PetscErrorCode reset(PC pc) {
 }
 
 PetscErrorCode destroy(PC pc) {
-  --living_pcs;
+  if (--living_pcs == 0) stop_lazy_zeros();
   delete static_cast<Context *>(std::exchange(pc->data, nullptr));
   return guarded([&] {
     remove_factor_functions(pc);
@@ -57,7 +58,7 @@ MatrixKind matrix_kind(PC pc) {
 void create(PC pc, Method method) {
   initialize_package();
   pc->data = new Context(method);
-  ++living_pcs;
+  if (++living_pcs == 1) start_lazy_zeros();
   pc->ops->destroy = destroy;
   pc->ops->reset = reset;
   pc->ops->setup = [](PC self) { return guarded([&] { set_up(self); }, "PCSetUp_GPU"); };
