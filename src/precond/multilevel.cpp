@@ -25,8 +25,9 @@ struct Goal {
   int iterations;
   double residual;
   double natural_order_handicap;  // the factor of iterations that it must save
+  double early_residual;          // ends the early iterations, by which new values are judged
 };
-constexpr Goal goal_if_small{16, 1e-8, 1.3}, goal_if_large{25, 1e-5, 2.4};
+constexpr Goal goal_if_small{16, 1e-8, 1.3, 0}, goal_if_large{25, 1e-5, 2.4, 3e-3};
 constexpr std::size_t small_matrix_bytes = 8 << 20;
 constexpr int most_iterations = 100;
 
@@ -129,7 +130,7 @@ class Multilevel::Contest {
     const double limit = has_no_rival ? early_iterations : std::min<double>(most_iterations, worthwhile);
     Trial trial;
     trial.last = input_.whole.solve(method_, [&](const ProbeError &now) {
-      if (now.iterations <= early_iterations) trial.early = now;
+      if (now.iterations <= early_iterations && trial.early.mean > goal_.early_residual) trial.early = now;
       return now.mean <= goal_.residual || now.iterations >= limit;
     });
     const double iterations = trial.last.iterations_to(goal_.residual);

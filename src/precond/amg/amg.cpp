@@ -120,7 +120,8 @@ Amg::Obstacle Amg::transfer_to_level(int index, OverlappedMatrix &a, const Equil
 
   if (index == levels_built()) levels_.emplace_back(device_.with_sub_account());
   Level &level = levels_[index];
-  if (level.coarsening && !level.coarsening->suits(a)) return "the aggregates do not suit the values";
+  // Changes that show only further down are left to the trial of the whole cycle.
+  if (index == 1 && level.coarsening && !level.coarsening->suits(a)) return "the aggregates do not suit the values";
   if (!level.coarsening) {
     const Vector &modes = index == 1 ? parameters_.near_null_space : fine.coarsening->coarse_modes();
     CoarseningParameters parameters = parameters_.settings.coarsening;

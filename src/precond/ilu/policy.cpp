@@ -398,6 +398,7 @@ bool AutomaticIlu::choice_still_holds(const Probe &probe) {
   if (!growth_is_acceptable(chosen_->health.growth, when_chosen_.growth)) return false;
   if (std::abs(probe.equilibration().lopsidedness - when_chosen_.lopsidedness) > harmless_lopsidedness) return false;
   if (!chosen_->prepare_solves(parameters_)) return false;
+  if (parameters_.judged_by_caller && chosen_->recipe.relative_shift == 0) return true;
   const double drift = std::abs(probe.one_step_error(chosen_->ilu) - when_chosen_.one_step_error);
   return drift <= allowed_drift * std::max(when_chosen_.one_step_error, typical_one_step_error);
 }
