@@ -1,5 +1,7 @@
 #include "precond/cpr.hpp"
 
+#include <iomanip>
+
 #include "base/phase.hpp"
 #include "linalg/matrix_product.hpp"
 #include "precond/decoupling.hpp"
@@ -84,6 +86,10 @@ std::optional<Failure> Cpr::build(const Input &input, const Recipe &recipe) {
   if (const std::optional<Failure> failure = on_any_rank(input.ranks(), whole_.set_up(input.diagonal))) return failure;
   if (recipe.most_levels > 1) obstacle_ = set_up_pressure_stage(input.parts);
   if (recipe.most_levels == 1 || obstacle_) pressure_.reset();
+  // Without the couplings between the ranks, the step may overshoot as a Jacobi step does.
+  const bool has_couplings = input.parts.halo && input.parts.off_diagonal.pattern->entries() > 0;
+  const bool may_overshoot = pressure_ && input.ranks().any(has_couplings);
+  damping_ = may_overshoot ? damping_for(input.whole.spectral_radius(whole_)) : 1;
   return std::nullopt;
 }
 
@@ -97,10 +103,10 @@ void Cpr::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
     stage.weights.apply(x, b);
     stage.multigrid.apply(b, pressure);
     stage.columns.apply_add(x, -1, pressure, residual);
-    whole_.apply(residual, y);
+    whole_.apply_add(Vector(), damping_, residual, y);
     stage.unit.apply_add(y, 1, pressure, y);
   } else {
-    whole_.apply(x, y, transpose);
+    whole_.apply_add(Vector(), damping_, x, y, transpose);
     stage.unit.apply(x, b, transpose);
     stage.columns.apply_add(b, -1, y, b, transpose);
     stage.multigrid.apply(b, pressure, transpose);
@@ -121,6 +127,7 @@ void Cpr::describe_levels(Report &report) const {
     report.add_line("pressure: unknown ", *pressure_->index, settings.pressure_index ? "" : ", which diffuses most",
                     "; weights: ", parameters_.weights ? "as given" : weighting);
     report.add_part("gpuamg on the pressure:", report_of(pressure_->multigrid));
+    if (damping_ < 1) report.add_line("gpuisai's step is damped by ", std::setprecision(2), damping_);
     report.add_figure("pressure_index", *pressure_->index);
   } else {
     report.add_line("no pressure stage", obstacle_ ? ", as " + *obstacle_ : "");

@@ -61,6 +61,7 @@ class Cpr final : public Multilevel {
   CprParameters parameters_;
   int block_size_ = 1;
   AutomaticIlu whole_;
+  double damping_ = 1;  // of its step
   std::optional<PressureStage> pressure_;
   std::optional<std::string> obstacle_;
 };

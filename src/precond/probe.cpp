@@ -87,6 +87,16 @@ Vector random_signs(const OverlappedMatrix &a, const Buffer<double> &scale = {})
   return x;
 }
 
+// Of the operator that `step` applies in place, to a vector whose length is measured by `length`.
+double power_iteration(const std::function<void()> &step, const std::function<double()> &length) {
+  constexpr int steps = 12;
+  const PhaseScope phase(Phase::probe);
+  for (int done = 1; done < steps; ++done) step();
+  const double before = length();
+  step();
+  return before == 0 ? 0 : length() / before;
+}
+
 // y_i = x_i / scale_i
 void unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) {
   Kernel &kernel = y.queue().device().kernel(kernel_file, {y.field()}, "unscale");
@@ -101,8 +111,6 @@ double ProbeError::iterations_to(double goal) const {
 }
 
 double PowerMethod::spectral_radius(Operator &m, Operator &a) const {
-  constexpr int steps = 12;
-  const PhaseScope phase(Phase::probe);
   const Vector x = random_signs(matrix, units), work(matrix.square.device(), x.field(), x.size());
   const auto step = [&] {
     a.apply(x, work);
@@ -112,10 +120,7 @@ double PowerMethod::spectral_radius(Operator &m, Operator &a) const {
     if (units) unscale(units, x, work);
     return std::sqrt(matrix.ranks().sum(squared_norm(units ? work : x)));
   };
-  for (int done = 1; done < steps; ++done) step();
-  const double before = length();
-  step();
-  return before == 0 ? 0 : length() / before;
+  return power_iteration(step, length);
 }
 
 Probe::Probe(OverlappedMatrix a) : a_(std::move(a)), product_(new_vector()) {
@@ -193,6 +198,12 @@ double Probe::one_step_error(Operator &preconditioner) const {
   apply(preconditioner, x, error);
   combine({Term{1, x}, Term{-1, error}}, error);
   return a_.ranks().sum(magnitudes(error).sum) / static_cast<double>(std::max<GlobalIndex>(a_.total_size(), 1));
+}
+
+double Probe::spectral_radius(Operator &preconditioner) const {
+  const Vector x = random_signs(a_);
+  return power_iteration([&] { apply(preconditioner, x, x); },
+                         [&] { return std::sqrt(a_.ranks().sum(squared_norm(x))); });
 }
 
 ProbeError Probe::iterate(Operator &preconditioner, const Done &done) const {

@@ -56,6 +56,8 @@ class Probe {
 
   // The mean magnitude of (I - M A) x.
   double one_step_error(Operator &preconditioner) const;
+  // Of M A, as PowerMethod estimates it.
+  double spectral_radius(Operator &preconditioner) const;
   // Reduces the error by restarted GMRES on M A, until `done` says so or there is no way on. An error that is not
   // finite is infinite.
   ProbeError iterate(Operator &preconditioner, const Done &done) const;

@@ -20,6 +20,10 @@ std::string name_of(const IluParameters &parameters) {
 
 }  // namespace
 
+double damping_for(double spectral_radius) {
+  return spectral_radius > damped_radius ? damped_radius / spectral_radius : 1;
+}
+
 std::optional<Failure> Smoother::finish(const std::optional<Failure> &failure, const std::string &name) {
   name_ = name;
   damping_ = 1;
@@ -42,7 +46,7 @@ std::optional<Failure> Smoother::set_up_jacobi(const OverlappedMatrix &a, const 
 
 bool Smoother::find_damping(Operator &a, const PowerMethod &power_method) {
   const double radius = power_method.spectral_radius(*m_, a);
-  damping_ = radius > damped_radius ? damped_radius / radius : 1;
+  damping_ = damping_for(radius);
   return std::isfinite(radius);
 }
 

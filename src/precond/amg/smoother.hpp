@@ -5,6 +5,9 @@
 
 namespace gpupc {
 
+// The factor that makes steps with M converge, with a margin for the estimate of the spectral radius of M A.
+double damping_for(double spectral_radius);
+
 // Steps x += damping M (b - A x), where M is a one-level preconditioner of this rank's diagonal block.
 class Smoother {
  public:
@@ -12,7 +15,7 @@ class Smoother {
   std::optional<Failure> set_up_gpuisai(const Probe &probe, const AutomaticIluParameters &parameters);
   std::optional<Failure> set_up_ilu(const Matrix &a, const IluParameters &parameters);
   std::optional<Failure> set_up_jacobi(const OverlappedMatrix &a, const JacobiParameters &parameters);
-  // Makes the steps converge, with a margin for the estimate. Returns false if M A is not finite. Collective.
+  // Returns false if M A is not finite. Collective.
   bool find_damping(Operator &a, const PowerMethod &power_method);
 
   // x += damping M residual. An empty `old_x` is zero.
