@@ -1,18 +1,17 @@
-find_path(GPUPC_CHOLMOD_INCLUDE cholmod.h HINTS ${GPUPC_PETSC_INCLUDE_DIRS} PATH_SUFFIXES suitesparse)
-find_library(GPUPC_CHOLMOD_LIBRARY cholmod HINTS ${GPUPC_PETSC_LIBRARY_DIRS})
-if(NOT GPUPC_CHOLMOD_INCLUDE OR NOT GPUPC_CHOLMOD_LIBRARY)
+find_package(ZLIB)
+if(NOT ZLIB_FOUND)
   if(GPUPC_TESTS)
-    message(FATAL_ERROR "The tests need CHOLMOD (libsuitesparse-dev).")
+    message(FATAL_ERROR "The tests need zlib (zlib1g-dev).")
   endif()
-  message(STATUS "CHOLMOD (libsuitesparse-dev) was not found, so gpupc-bench is left out.")
+  message(STATUS "zlib (zlib1g-dev) was not found, so gpupc-bench is left out.")
   return()
 endif()
 
 # Matrices and their readers, which the tests use too.
-add_library(gpupc_systems STATIC system.cpp problems.cpp reservoir.cpp matrix_market.cpp petsc_system.cpp)
+add_library(gpupc_systems STATIC system.cpp problems.cpp reservoir.cpp tetrahedra.cpp files.cpp matrix_market.cpp
+            petsc_binary.cpp petsc_system.cpp)
 target_include_directories(gpupc_systems PUBLIC .)
-target_include_directories(gpupc_systems SYSTEM PRIVATE ${GPUPC_CHOLMOD_INCLUDE})
-target_link_libraries(gpupc_systems PUBLIC gpupc::petsc gpupc_warnings PRIVATE ${GPUPC_CHOLMOD_LIBRARY})
+target_link_libraries(gpupc_systems PUBLIC gpupc::petsc gpupc_warnings ZLIB::ZLIB)
 
 add_executable(gpupc-bench main.cpp report.cpp petsc_method.cpp)
 target_link_libraries(gpupc-bench PRIVATE gpupc gpupc_core gpupc_systems)
@@ -30,7 +29,17 @@ if(GPUPC_PEERS)
   find_package(CUDAToolkit 12.4 QUIET)
 endif()
 if(GPUPC_PEERS AND TARGET CUDA::cusparse AND TARGET CUDA::cublas)
-  target_sources(gpupc-bench PRIVATE cusparse_method.cpp)
+  # NVIDIA has announced that it will remove these.
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES CUDA::cusparse CUDA::cudart)
+  check_cxx_source_compiles([[
+    #include <cusparse.h>
+    void *volatile calls[] = {(void *)cusparseDcsrilu02, (void *)cusparseDbsrilu02, (void *)cusparseDbsrsv2_solve,
+                              (void *)cusparseDbsrmv};
+    int main() { return calls[0] == nullptr; }]] GPUPC_CUSPARSE_HAS_ILU)
+endif()
+if(GPUPC_PEERS AND GPUPC_CUSPARSE_HAS_ILU)
+  target_sources(gpupc-bench PRIVATE cusparse_method.cpp multicolour_method.cpp)
   target_link_libraries(gpupc-bench PRIVATE CUDA::cusparse CUDA::cublas CUDA::cudart)
   target_compile_definitions(gpupc-bench PRIVATE BENCH_CUSPARSE)
 endif()

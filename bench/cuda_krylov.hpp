@@ -27,6 +27,13 @@ std::shared_ptr<T> cuda_array(std::size_t count) {
   return {static_cast<T *>(memory), cudaFree};
 }
 
+// While the result lives, the array's pages are locked, so that copies of it run at the speed of the bus.
+template <class T>
+std::shared_ptr<void> cuda_pin(std::vector<T> &array) {
+  cuda(cudaHostRegister(array.data(), array.size() * sizeof(T), cudaHostRegisterDefault));
+  return {array.data(), cudaHostUnregister};
+}
+
 template <class T>
 void cuda_upload(T *to, const std::vector<T> &from) {
   cuda(cudaMemcpy(to, from.data(), from.size() * sizeof(T), cudaMemcpyHostToDevice));
@@ -37,7 +44,13 @@ class CudaKrylov {
   using Map = std::function<void(double *from, double *to)>;
 
   CudaKrylov(const Task &task, Map multiply, Map precondition)
-      : task_(task), size_(task.system.size()), multiply_(std::move(multiply)), precondition_(std::move(precondition)) {
+      : task_(task),
+        size_(task.system.size()),
+        multiply_(std::move(multiply)),
+        precondition_(std::move(precondition)),
+        rhs_(task.rhs),
+        solution_(size_),
+        pins_{cuda_pin(rhs_), cuda_pin(solution_)} {
     if (task.krylov != "cg" && task.krylov != "bcgs") throw std::runtime_error("it runs with cg and bcgs only");
     for (auto &vector : work_) vector = cuda_array<double>(size_);
     cublasHandle_t handle = nullptr;
@@ -45,16 +58,18 @@ class CudaKrylov {
     blas_.reset(handle, cublasDestroy);
   }
 
-  int solve(int most_iterations, std::vector<double> &solution) {
+  int solve(int most_iterations) {
     double *x = work_[0].get(), *r = work_[1].get();
     cuda(cudaMemset(x, 0, size_ * sizeof(double)));
-    cuda_upload(r, task_.rhs);
+    cuda_upload(r, rhs_);
     const double goal = task_.tolerance * task_.tolerance * dot(r, r);
     const auto goes_on = [&](int done) { return done < most_iterations && dot(r, r) > goal; };
     const int iterations = task_.krylov == "cg" ? cg(x, r, goes_on) : bicgstab(x, r, goes_on);
-    cuda(cudaMemcpy(solution.data(), x, size_ * sizeof(double), cudaMemcpyDeviceToHost));
+    cuda(cudaMemcpy(solution_.data(), x, size_ * sizeof(double), cudaMemcpyDeviceToHost));
     return iterations;
   }
+
+  const std::vector<double> &solution() const { return solution_; }
 
  private:
   double dot(const double *x, const double *y) const {
@@ -112,6 +127,8 @@ class CudaKrylov {
   const Task &task_;
   int size_;
   Map multiply_, precondition_;
+  std::vector<double> rhs_, solution_;
+  std::array<std::shared_ptr<void>, 2> pins_;
   std::array<std::shared_ptr<double>, 7> work_;
   std::shared_ptr<cublasContext> blas_;
 };

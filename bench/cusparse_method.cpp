@@ -1,4 +1,5 @@
-// NVIDIA's ILU(0), with exact triangular solves, in CSR and in BSR.
+// NVIDIA's ILU(0), with exact triangular solves, in CSR and in BSR. These calls are deprecated, so the build first
+// checks that they exist.
 #define DISABLE_CUSPARSE_DEPRECATED
 #include <cusparse.h>
 
@@ -31,7 +32,9 @@ class Cusparse : public Method {
               substitute(1, middle_, y);
             }),
         handle_(create(cusparseCreate, cusparseDestroy)),
-        general_(create(cusparseCreateMatDescr, cusparseDestroyMatDescr)) {}
+        general_(create(cusparseCreateMatDescr, cusparseDestroyMatDescr)) {
+    owned_.insert(owned_.end(), {cuda_pin(system_.start), cuda_pin(system_.column), cuda_pin(system_.values)});
+  }
 
   // Newest first, so that cuSPARSE's objects go before the handle and the arrays that they use.
   ~Cusparse() override {
@@ -53,7 +56,8 @@ class Cusparse : public Method {
     cuda(cudaDeviceSynchronize());
   }
 
-  int solve(int most_iterations, std::vector<double> &x) override { return krylov_.solve(most_iterations, x); }
+  int solve(int most_iterations) override { return krylov_.solve(most_iterations); }
+  std::vector<double> solution() const override { return krylov_.solution(); }
   Traffic traffic() override { return {1e-6 * static_cast<double>(bytes_)}; }
 
  protected:
@@ -218,8 +222,8 @@ class Bsr : public Cusparse {
 
 }  // namespace
 
-std::unique_ptr<Method> cusparse_method(const Task &task, bool blocks) {
-  if (blocks) return std::make_unique<Bsr>(task);
+std::unique_ptr<Method> cusparse_method(const Task &task, Format format) {
+  if (format == Format::bsr) return std::make_unique<Bsr>(task);
   return std::make_unique<Csr>(task);
 }
 

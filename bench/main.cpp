@@ -1,11 +1,13 @@
 // gpupc-bench: what would these preconditioners do for this matrix on this device?
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 #include <numeric>
 #include <sstream>
 
 #include "device/device.hpp"
+#include "files.hpp"
 #include "gpupc.h"
 #include "petsc_system.hpp"
 #include "problems.hpp"
@@ -16,21 +18,26 @@ namespace {
 
 constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matrix and one device.
 
-  -problem NAME,...   poisson, convection, elasticity (the default), reservoir, stokes, unstructured, shuffled
+  -problem NAME,...   poisson, convection, elasticity (the default), reservoir, tetrahedra, stokes, unstructured,
+                      shuffled
   -size N,...         nodes along a side of those cubes (default 32)
-  -file PATH,...      PETSc binary or Matrix Market files instead
+  -file PATH,...      PETSc binary or Matrix Market (.mtx, .mtx.gz) files instead
+  -rhs PATH,...       a right-hand side for each file, in either format
+  -near_null_space PATH,...
+                      for each file, vectors such as the rigid-body modes, for multigrid
   -block_size N       store the matrix as BAIJ with this block size
   -methods "M;M..."   each a name, and perhaps its PC options: "gpuilu;gpuilu -pc_gpuilu_solve_sweeps 3"
                       Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpuilut, gpujacobi, jacobi (gpuisai on the block
-                      diagonal), viennacl (Chow-Patel), cusparse, cusparse-bsr, and PETSc's own PC types, such as
-                      ilu. The default is most of these.
+                      diagonal), viennacl (Chow-Patel), cusparse, cusparse-bsr, cusparse-multicolor, and PETSc's own
+                      PC types, such as ilu, gamg and hypre. The default is most of these.
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs
   -ksp_rtol TOL       default 1e-8, on the unpreconditioned residual
   -ksp_max_it N       default 5000
   -gpupc_device D     gpu, cpu, an index or part of a name
   -csv                print CSV instead of a table
 
-The right-hand side is A x with x_i = 1 + sin(i). Other PETSc options reach the methods that run in PETSc.
+Without -rhs, the right-hand side is the vector that follows the matrix in a binary file, or else A x with
+x_i = 1 + sin(i). Other PETSc options reach the methods that run in PETSc.
 )";
 
 std::string option(const char *name, const char *otherwise) {
@@ -78,18 +85,32 @@ std::string default_methods(const System &system) {
   methods += ";viennacl";
 #endif
 #ifdef BENCH_CUSPARSE
-  methods += system.block_size > 1 ? ";cusparse;cusparse-bsr" : ";cusparse";
+  methods += system.block_size > 1 ? ";cusparse;cusparse-bsr;cusparse-multicolor" : ";cusparse;cusparse-multicolor";
 #endif
   return methods;
 }
 
+std::string name_in(const std::string &description) { return description.substr(0, description.find(' ')); }
+
+// One of our types may also be nested in one of PETSc's.
+bool uses_a_device(const std::string &description) {
+  const std::string name = name_in(description);
+  return description.find("gpu") != std::string::npos || name.rfind("cusparse", 0) == 0 || name == "jacobi" ||
+         name == "viennacl";
+}
+
 std::unique_ptr<Method> make_method(const Task &task, const std::string &description) {
-  const std::string name = description.substr(0, description.find(' '));
+  const std::string name = name_in(description);
 #ifdef BENCH_VIENNACL
   if (name == "viennacl") return viennacl_method(task, option("-gpupc_device", ""));
 #endif
 #ifdef BENCH_CUSPARSE
-  if (name == "cusparse" || name == "cusparse-bsr") return cusparse_method(task, name == "cusparse-bsr");
+  if (name == "cusparse") return cusparse_method(task, Format::csr);
+  if (name == "cusparse-bsr") return cusparse_method(task, Format::bsr);
+  if (name == "cusparse-multicolor") {
+    const Format format = task.system.block_size > 1 ? Format::bsr : Format::csr;
+    return in_multicolour_order(task, [&](const Task &reordered) { return cusparse_method(reordered, format); });
+  }
 #endif
   if (name == "viennacl" || name.rfind("cusparse", 0) == 0) throw std::runtime_error("this build does not have it");
   return petsc_method(task, name, description.substr(name.size()));
@@ -97,19 +118,20 @@ std::unique_ptr<Method> make_method(const Task &task, const std::string &descrip
 
 Result measure(const Task &task, const std::string &description) {
   Result result{description, "converged", NAN, NAN, NAN, NAN, NAN, {}};
-  std::vector<double> x(task.rhs.size());
+  std::vector<double> x;
   try {
     // A set-up is timed with one iteration, so that nothing can be put off.
-    const auto set_up = [&](Method &method) { return 1e3 * seconds([&] { method.set_up(), method.solve(1, x); }); };
-    if (description != "ilu") {  // kernels are compiled outside the figures
+    const auto set_up = [&](Method &method) { return 1e3 * seconds([&] { method.set_up(), method.solve(1); }); };
+    if (uses_a_device(description)) {  // kernels are compiled outside the figures
       const std::unique_ptr<Method> rehearsal = make_method(task, description);
       rehearsal->set_up();
-      rehearsal->solve(std::min(task.most_iterations, 3), x);
+      rehearsal->solve(std::min(task.most_iterations, 3));
     }
     const std::unique_ptr<Method> method = make_method(task, description);
     result.setup_ms = set_up(*method);
     result.resetup_ms = set_up(*method);
-    result.solve_ms = 1e3 * seconds([&] { result.iterations = method->solve(task.most_iterations, x); });
+    result.solve_ms = 1e3 * seconds([&] { result.iterations = method->solve(task.most_iterations); });
+    x = method->solution();
     result.traffic = method->traffic();
   } catch (const std::exception &error) {
     const std::string message = error.what();
@@ -125,13 +147,54 @@ Result measure(const Task &task, const std::string &description) {
   return result;
 }
 
-// Returns whether any method converged.
-bool run(System system, const Report &report) {
-  const std::string block_size = option("-block_size", "");
-  if (!block_size.empty()) system = system.with_block_size(positive<int>("-block_size", block_size));
+std::vector<double> default_rhs(const System &system) {
   std::vector<double> solution(system.size());
   for (std::size_t i = 0; i < solution.size(); ++i) solution[i] = 1 + std::sin(static_cast<double>(i));
-  const Task task{system, system.times(solution), option("-ksp_type", system.suits_cg() ? "cg" : "bcgs"),
+  return system.times(solution);
+}
+
+struct Input {
+  System system;
+  std::vector<double> rhs = {};  // empty for the default
+  Columns near_null_space = {};
+};
+
+// The paths of an option that has one for each of -file's, or none.
+std::vector<std::string> paths_for_files(const char *name, std::size_t files) {
+  std::vector<std::string> paths = split(option(name, ""), ',');
+  if (!paths.empty() && paths.size() != files) {
+    throw std::runtime_error(std::string(name) + " takes one path for each of -file's " + std::to_string(files));
+  }
+  paths.resize(files);
+  return paths;
+}
+
+// The last two paths may be empty.
+Input read_input(const std::string &path, const std::string &rhs_path, const std::string &near_null_space_path) {
+  SystemFile file = read_system(path);
+  Input input{std::move(file.system), std::move(file.rhs)};
+  if (!rhs_path.empty()) {
+    Columns sides = read_columns(rhs_path, input.system.size());
+    if (sides.size() > 1) std::cerr << "gpupc-bench: using the first of the right-hand sides in " << rhs_path << '\n';
+    input.rhs = std::move(sides.front());
+  }
+  if (!near_null_space_path.empty()) input.near_null_space = read_columns(near_null_space_path, input.system.size());
+  return input;
+}
+
+// Returns whether any method converged.
+bool run(Input input, const Report &report) {
+  System &system = input.system;
+  const std::string block_size = option("-block_size", "");
+  if (!block_size.empty()) system = system.with_block_size(positive<int>("-block_size", block_size));
+  if (input.rhs.empty()) input.rhs = default_rhs(system);
+  if (std::all_of(input.rhs.begin(), input.rhs.end(), [](double value) { return value == 0; })) {
+    throw std::runtime_error("the right-hand side of " + system.name + " is zero");
+  }
+  const Task task{system,
+                  std::move(input.rhs),
+                  std::move(input.near_null_space),
+                  option("-ksp_type", system.suits_cg() ? "cg" : "bcgs"),
                   positive<double>("-ksp_rtol", option("-ksp_rtol", "1e-8")),
                   positive<int>("-ksp_max_it", option("-ksp_max_it", "5000"))};
   report.start(task);
@@ -156,13 +219,16 @@ bool run_all() {
   PetscBool csv = PETSC_FALSE;
   check(PetscOptionsGetBool(nullptr, nullptr, "-csv", &csv, nullptr));
   const gpupc::Device device = gpupc::Device::open(option("-gpupc_device", ""), 0);
-  const Report report(csv, device.traits().name + (device.traits().gpu ? "" : " (a CPU)"), copy_rate(device));
+  const Report report(csv ? Report::Style::csv : Report::Style::table,
+                      {device.traits().name, device.traits().gpu, copy_rate(device)});
   bool all_solved = true;
   const std::vector<std::string> files = split(option("-file", ""), ',');
-  for (const std::string &path : files) all_solved &= run(read_system(path), report);
+  const std::vector<std::string> sides = paths_for_files("-rhs", files.size());
+  const std::vector<std::string> spaces = paths_for_files("-near_null_space", files.size());
+  for (std::size_t k = 0; k < files.size(); ++k) all_solved &= run(read_input(files[k], sides[k], spaces[k]), report);
   for (const std::string &name : split(option("-problem", files.empty() ? "elasticity" : ""), ',')) {
     for (const std::string &size : split(option("-size", "32"), ',')) {
-      all_solved &= run(make_problem(name, positive<int>("-size", size)), report);
+      all_solved &= run({make_problem(name, positive<int>("-size", size))}, report);
     }
   }
   return all_solved;

@@ -1,15 +1,10 @@
-// CHOLMOD reads the file. It forgives much, though: it stops a number at the first odd character, takes an index 0
-// to mean that all start at 0, and ignores entries beyond the count. So the lines are first checked for those.
 #include "matrix_market.hpp"
 
-#include <cholmod.h>
+#include <zlib.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdio>
 #include <cstring>
-#include <fstream>
 #include <iterator>
 #include <limits>
 #include <memory>
@@ -19,135 +14,166 @@
 namespace bench {
 namespace {
 
-class Checker {
+// zlib passes a plain file through.
+std::string contents_of(const std::string &path) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  if (!file) throw std::runtime_error(path + ": " + std::strerror(errno));
+  std::string text;
+  std::vector<char> piece(1 << 20);
+  for (int size = 0; (size = gzread(file.get(), piece.data(), piece.size())) > 0;) text.append(piece.data(), size);
+  int status = Z_OK;
+  const char *path_and_cause = gzerror(file.get(), &status);
+  if (status != Z_OK) throw std::runtime_error(path_and_cause);
+  return text;
+}
+
+class Reader {
  public:
-  explicit Checker(const std::string &path) : path_(path), file_(path) {
-    if (!file_) throw std::runtime_error(path + ": " + std::strerror(errno));
+  // Reads up to the first entry.
+  explicit Reader(const std::string &path) : path_(path), text_(contents_of(path)) {
+    read_banner();
+    read_sizes();
   }
 
-  // The file without its comments and blank lines.
-  std::string checked_text() {
-    check_banner();
-    if (!next_line()) fail("the file ends before the line of sizes");
-    const std::array<double, 3> sizes = three_numbers("rows, columns and entries");
-    for (const double size : sizes) require_whole(size, 0, std::numeric_limits<int>::max() / 2, "the size");
-    if (sizes[0] != sizes[1] || sizes[0] == 0) fail("the matrix must be square and not empty");
-    const auto promised = static_cast<long>(sizes[2]);
+  int rows() const { return rows_; }
+  int columns() const { return columns_; }
+  bool is_array() const { return is_array_; }
+
+  // With the mirror images that a symmetric file leaves out.
+  std::vector<Entry> read_entries() {
+    std::vector<Entry> entries;
     long count = 0;
-    for (; next_line(); ++count) {
-      if (count == promised) fail("there are more entries than the " + std::to_string(promised) + " promised");
-      check_entry(static_cast<long>(sizes[0]));
+    for (; next_data_line(); ++count) {
+      if (count == promised_) fail("there are more entries than the " + std::to_string(promised_) + " promised");
+      const Entry entry = is_array_ ? array_entry(count) : coordinate_entry();
+      if (!std::isfinite(entry.value)) fail("the value in '" + line_ + "' is not finite");
+      entries.push_back(entry);
+      if (symmetry_ == "general" || entry.row == entry.column) continue;
+      entries.push_back({entry.column, entry.row, symmetry_ == "symmetric" ? entry.value : -entry.value});
     }
-    if (count < promised) {
-      fail("the file ends after " + std::to_string(count) + " of " + std::to_string(promised) + " entries");
+    if (count < promised_) {
+      fail("the file ends after " + std::to_string(count) + " of " + std::to_string(promised_) + " entries");
     }
-    return std::move(kept_);
+    return entries;
   }
 
- private:
   [[noreturn]] void fail(const std::string &cause) const {
     throw std::runtime_error(path_ + ", line " + std::to_string(line_number_) + ": " + cause);
   }
 
-  bool next_line(bool skip_comments = true) {
-    while (std::getline(file_, line_)) {
+ private:
+  // Skips blank lines, and trims the one that it finds.
+  bool next_line() {
+    while (std::getline(text_, line_)) {
       if (++line_number_ == 1 && line_.rfind("\xEF\xBB\xBF", 0) == 0) line_.erase(0, 3);
-      const std::size_t first = line_.find_first_not_of(" \t\r");
-      if (first == std::string::npos || (skip_comments && line_[first] == '%')) continue;
-      line_ = line_.substr(first, line_.find_last_not_of(" \t\r") + 1 - first);
-      return true;
+      line_.erase(line_.find_last_not_of(" \t\r") + 1);
+      line_.erase(0, line_.find_first_not_of(" \t\r"));
+      if (!line_.empty()) return true;
     }
     return false;
   }
 
-  void check_banner() {
-    if (!next_line(false)) fail("the file is empty");
+  bool next_data_line() {
+    while (next_line()) {
+      if (line_[0] != '%') return true;
+    }
+    return false;
+  }
+
+  void read_banner() {
+    if (!next_line()) fail("the file is empty");
     for (char &letter : line_) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     std::istringstream stream(line_);
     const std::vector<std::string> words{std::istream_iterator<std::string>(stream), {}};
     if (words.size() != 5 || words[0] != "%%matrixmarket" || words[1] != "matrix") {
-      fail("expected plain text that starts like '%%MatrixMarket matrix coordinate real general', or a PETSc binary");
+      fail(
+          "expected plain text that starts like '%%MatrixMarket matrix coordinate real general', that text "
+          "compressed by gzip, or an uncompressed PETSc binary file");
     }
-    if (words[2] != "coordinate") fail("the format is '" + words[2] + "', but only coordinate is read");
+    is_array_ = words[2] == "array";
+    if (!is_array_ && words[2] != "coordinate") fail("the format is '" + words[2] + "', not coordinate or array");
     if (words[3] != "real" && words[3] != "integer") fail("the field is '" + words[3] + "', not real or integer");
     symmetry_ = words[4] == "hermitian" ? "symmetric" : words[4];
     if (symmetry_ != "general" && symmetry_ != "symmetric" && symmetry_ != "skew-symmetric") {
       fail("the symmetry is '" + symmetry_ + "', not general, symmetric or skew-symmetric");
     }
-    kept_ = "%%MatrixMarket matrix coordinate real " + symmetry_ + "\n";
+    if (is_array_ && symmetry_ != "general") fail("an array must be general, not " + symmetry_);
   }
 
-  std::array<double, 3> three_numbers(const char *meaning) {
-    std::array<double, 3> numbers{};
+  void read_sizes() {
+    if (!next_data_line()) fail("the file ends before the line of sizes");
+    const Numbers sizes = is_array_ ? numbers(2, "two numbers (rows and columns)")
+                                    : numbers(3, "three numbers (rows, columns and entries)");
+    const auto size = [&](double number) { return whole(number, 0, std::numeric_limits<int>::max() / 2, "the size"); };
+    rows_ = size(sizes[0]);
+    columns_ = size(sizes[1]);
+    promised_ = is_array_ ? long{rows_} * columns_ : size(sizes[2]);
+    if (symmetry_ != "general" && rows_ != columns_) fail("a " + symmetry_ + " matrix must be square");
+  }
+
+  using Numbers = std::array<double, 3>;
+  Numbers numbers(int count, const char *expected) const {
+    Numbers found{};
     const char *at = line_.c_str();
-    bool good = line_.size() < 1000;  // CHOLMOD's buffer
-    for (double &number : numbers) {
+    bool good = true;
+    for (int k = 0; k < count; ++k) {
       char *end = nullptr;
-      number = std::strtod(at, &end);
+      found[k] = std::strtod(at, &end);
       good = good && end != at && (*end == ' ' || *end == '\t' || *end == '\0');
       at = end;
     }
-    if (!good || at != line_.c_str() + line_.size()) {
-      fail("expected three numbers (" + std::string(meaning) + "), but found '" + line_.substr(0, 80) + "'");
-    }
-    kept_.append(line_).push_back('\n');
-    return numbers;
+    if (good && at == line_.c_str() + line_.size()) return found;
+    fail(std::string("expected ") + expected + ", but found '" + line_.substr(0, 80) + "'");
   }
 
-  void require_whole(double number, long least, long most, const char *what) const {
-    if (number >= static_cast<double>(least) && number <= static_cast<double>(most) && number == std::floor(number))
-      return;
+  int whole(double number, int least, int most, const char *what) const {
+    if (number >= least && number <= most && number == std::floor(number)) return static_cast<int>(number);
     fail(std::string(what) + " in '" + line_ + "' is not a whole number from " + std::to_string(least) + " to " +
          std::to_string(most));
   }
 
-  void check_entry(long size) {
-    const auto [row, column, value] = three_numbers("row, column and value");
-    require_whole(row, 1, size, "the row");
-    require_whole(column, 1, size, "the column");
-    if (!std::isfinite(value)) fail("the value in '" + line_ + "' is not finite");
-    below_ |= row > column, above_ |= row < column;
-    if (symmetry_ != "general" && below_ && above_) fail("a " + symmetry_ + " file must hold only one triangle");
+  Entry array_entry(long place) const {
+    return {static_cast<int>(place % rows_), static_cast<int>(place / rows_), numbers(1, "one number")[0]};
+  }
+
+  Entry coordinate_entry() {
+    const auto [row, column, value] = numbers(3, "three numbers (row, column and value)");
+    const Entry entry{whole(row, 1, rows_, "the row") - 1, whole(column, 1, columns_, "the column") - 1, value};
+    has_lower_ |= entry.row > entry.column;
+    has_upper_ |= entry.row < entry.column;
+    if (symmetry_ != "general" && has_lower_ && has_upper_)
+      fail("a " + symmetry_ + " file must hold only one triangle");
+    return entry;
   }
 
   std::string path_;
-  std::ifstream file_;
-  std::string line_, kept_, symmetry_;
-  long line_number_ = 0;
-  bool below_ = false, above_ = false;
-};
-
-struct Cholmod {
-  Cholmod() { cholmod_start(&common); }
-  ~Cholmod() {
-    cholmod_free_triplet(&triplets, &common);
-    cholmod_finish(&common);
-  }
-  Cholmod(const Cholmod &) = delete;
-  Cholmod &operator=(const Cholmod &) = delete;
-
-  cholmod_common common{};
-  cholmod_triplet *triplets = nullptr;
+  std::istringstream text_;
+  std::string line_, symmetry_;
+  long line_number_ = 0, promised_ = 0;
+  int rows_ = 0, columns_ = 0;
+  bool is_array_ = false, has_lower_ = false, has_upper_ = false;
 };
 
 }  // namespace
 
 System read_matrix_market(const std::string &path) {
-  std::string text = Checker(path).checked_text();
-  Cholmod cholmod;
-  if (FILE *stream = fmemopen(text.data(), text.size(), "r")) {
-    cholmod.triplets = cholmod_read_triplet(stream, &cholmod.common);
-    static_cast<void>(std::fclose(stream));
+  Reader reader(path);
+  if (reader.is_array()) reader.fail("the format is 'array', but only coordinate is read for the matrix");
+  if (reader.rows() != reader.columns() || reader.rows() == 0) reader.fail("the matrix must be square and not empty");
+  return assemble(path, reader.rows(), reader.read_entries());
+}
+
+Columns read_matrix_market_columns(const std::string &path, int rows) {
+  constexpr int most_columns = 100;
+  Reader reader(path);
+  if (reader.rows() != rows || reader.columns() < 1 || reader.columns() > most_columns) {
+    reader.fail("expected the matrix's " + std::to_string(rows) + " rows, and 1 to " + std::to_string(most_columns) +
+                " columns, but the size is " + std::to_string(reader.rows()) + " x " +
+                std::to_string(reader.columns()));
   }
-  if (!cholmod.triplets) throw std::runtime_error(path + ": CHOLMOD status " + std::to_string(cholmod.common.status));
-  const cholmod_triplet &read = *cholmod.triplets;
-  std::vector<Entry> entries;
-  for (std::size_t k = 0; k < read.nnz; ++k) {
-    const Entry entry{static_cast<int *>(read.i)[k], static_cast<int *>(read.j)[k], static_cast<double *>(read.x)[k]};
-    entries.push_back(entry);
-    if (read.stype != 0 && entry.row != entry.column) entries.push_back({entry.column, entry.row, entry.value});
-  }
-  return assemble(path, static_cast<int>(read.nrow), entries);
+  Columns columns(reader.columns(), std::vector<double>(rows));
+  for (const Entry &entry : reader.read_entries()) columns[entry.column][entry.row] += entry.value;
+  return columns;
 }
 
 }  // namespace bench

@@ -1,8 +1,10 @@
 #pragma once
 #include <chrono>
 #include <cmath>
+#include <functional>
 #include <memory>
 
+#include "columns.hpp"
 #include "system.hpp"
 
 namespace bench {
@@ -10,8 +12,9 @@ namespace bench {
 struct Task {
   const System &system;
   std::vector<double> rhs;
-  std::string krylov;  // one of PETSc's KSP types
-  double tolerance;    // on the unpreconditioned residual, relative to the right-hand side
+  Columns near_null_space;  // empty if there is none but that of the system's coordinates
+  std::string krylov;       // one of PETSc's KSP types
+  double tolerance;         // on the unpreconditioned residual, relative to the right-hand side
   int most_iterations;
 };
 
@@ -33,14 +36,19 @@ class Method {
   // From the matrix on the host to a preconditioner that is ready. A second call has new values on the same pattern.
   virtual void set_up() = 0;
   // From the right-hand side on the host to x on the host. Returns the iterations.
-  virtual int solve(int most_iterations, std::vector<double> &x) = 0;
+  virtual int solve(int most_iterations) = 0;
+  virtual std::vector<double> solution() const = 0;
   virtual Traffic traffic() { return {}; }
 };
 
 // `type` is a PC type, or "jacobi" for point-block Jacobi on the device. `options` are PETSc's.
 std::unique_ptr<Method> petsc_method(const Task &task, const std::string &type, const std::string &options);
 std::unique_ptr<Method> viennacl_method(const Task &task, const std::string &device_request);
-std::unique_ptr<Method> cusparse_method(const Task &task, bool blocks);
+enum class Format { csr, bsr };
+std::unique_ptr<Method> cusparse_method(const Task &task, Format format);
+// The method that `make` gives for the task with its rows in the multicolour order. Reordering is not timed.
+std::unique_ptr<Method> in_multicolour_order(const Task &task,
+                                             const std::function<std::unique_ptr<Method>(const Task &)> &make);
 
 template <class Work>
 double seconds(const Work &work) {

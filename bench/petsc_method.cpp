@@ -9,19 +9,54 @@
 namespace bench {
 namespace {
 
+// PETSc wants the vectors orthonormal.
+void attach_near_null_space(Mat matrix, const Columns &columns) {
+  constexpr double dependent = 1e-10;
+  std::vector<Vector> owners;
+  std::vector<Vec> basis;
+  for (const std::vector<double> &column : columns) {
+    const Vector &next = owners.emplace_back(to_petsc(matrix, column));
+    PetscReal length = 0;
+    check(VecNormalize(next, nullptr));
+    for (Vec earlier : basis) {
+      PetscScalar component = 0;
+      check(VecDot(next, earlier, &component));
+      check(VecAXPY(next, -component, earlier));
+    }
+    check(VecNormalize(next, &length));
+    if (length <= dependent) throw std::runtime_error("the vectors of the near null space are not independent");
+    basis.push_back(next);
+  }
+  const Handle<MatNullSpace, MatNullSpaceDestroy> space;
+  check(MatNullSpaceCreate(PETSC_COMM_SELF, /*has_cnst=*/PETSC_FALSE, static_cast<PetscInt>(basis.size()), basis.data(),
+                           space.out()));
+  check(MatSetNearNullSpace(matrix, space));
+}
+
+// PETSc's multigrids take no BAIJ, so they get AIJ with the same block size and near null space.
+Matrix matrix_for(const Task &task, const std::string &type) {
+  Matrix matrix = to_petsc(task.system);
+  if (!task.near_null_space.empty()) attach_near_null_space(matrix, task.near_null_space);
+  const bool needs_aij = type == "gamg" || type == "hypre" || type == "ml";
+  if (!needs_aij || task.system.block_size == 1) return matrix;
+  Matrix aij;
+  MatNullSpace space = nullptr;
+  check(MatConvert(matrix, MATSEQAIJ, MAT_INITIAL_MATRIX, aij.out()));
+  check(MatGetNearNullSpace(matrix, &space));
+  check(MatSetNearNullSpace(aij, space));
+  return aij;
+}
+
 class PetscMethod : public Method {
  public:
   PetscMethod(const Task &task, const std::string &type, const std::string &options)
-      : task_(task), matrix_(to_petsc(task.system)) {
+      : task_(task),
+        matrix_(matrix_for(task, type)),
+        x_(to_petsc(matrix_, std::vector<double>(task.rhs.size()))),
+        b_(to_petsc(matrix_, task.rhs)) {
     // Point-block Jacobi is any of our types, given only the block diagonal.
     const bool jacobi = type == "jacobi";
     preconditioning_ = jacobi ? to_petsc(task.system.block_diagonal()) : matrix_;
-    check(MatCreateVecs(matrix_, x_.out(), b_.out()));
-    PetscScalar *values = nullptr;
-    check(VecGetArrayWrite(b_, &values));
-    std::copy(task.rhs.begin(), task.rhs.end(), values);
-    check(VecRestoreArrayWrite(b_, &values));
-    check(VecSet(x_, 0));
 
     check(KSPCreate(PETSC_COMM_SELF, ksp_.out()));
     check(KSPSetOperators(ksp_, matrix_, preconditioning_));
@@ -51,16 +86,24 @@ class PetscMethod : public Method {
     if (reason != PC_NOERROR) throw std::runtime_error(std::string("the set-up failed: ") + PCFailedReasons[reason]);
   }
 
-  int solve(int most_iterations, std::vector<double> &x) override {
+  int solve(int most_iterations) override {
     check(KSPSetTolerances(ksp_, task_.tolerance, 0, 1e12, most_iterations));
     check(KSPSolve(ksp_, b_, x_));
+    const PetscScalar *on_the_host = nullptr;
+    check(VecGetArrayRead(x_, &on_the_host));
+    check(VecRestoreArrayRead(x_, &on_the_host));
+    PetscInt iterations = 0;
+    check(KSPGetIterationNumber(ksp_, &iterations));
+    return static_cast<int>(iterations);
+  }
+
+  std::vector<double> solution() const override {
+    std::vector<double> x(task_.rhs.size());
     const PetscScalar *values = nullptr;
     check(VecGetArrayRead(x_, &values));
     std::transform(values, values + x.size(), x.begin(), [](PetscScalar value) { return PetscRealPart(value); });
     check(VecRestoreArrayRead(x_, &values));
-    PetscInt iterations = 0;
-    check(KSPGetIterationNumber(ksp_, &iterations));
-    return static_cast<int>(iterations);
+    return x;
   }
 
   Traffic traffic() override {

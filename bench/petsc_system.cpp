@@ -1,11 +1,6 @@
 #include "petsc_system.hpp"
 
-#include <array>
-#include <cmath>
-#include <filesystem>
-#include <fstream>
-
-#include "matrix_market.hpp"
+#include <algorithm>
 
 namespace bench {
 namespace {
@@ -19,64 +14,9 @@ std::string specific_message(PetscErrorCode (*get)(PetscErrorCode, const char **
   return specific && *specific ? specific : general ? general : "PETSc error";
 }
 
-// Reads the big-endian class, rows, columns and entries. Returns false if this is no PETSc matrix.
-bool check_binary_header(const std::string &path) {
-  std::ifstream file(path, std::ios::binary);
-  std::array<PetscInt64, 4> header{};
-  for (PetscInt64 &number : header) {
-    for (std::size_t k = 0; k < sizeof(PetscInt); ++k) number = (number & 0xFFFFFFFFFFFF) << 8 | (file.get() & 0xFF);
-  }
-  const auto [kind, rows, columns, entries] = header;
-  if (file && kind != MAT_FILE_CLASSID &&
-      (sizeof(PetscInt) == 4 ? kind == 0 && rows == MAT_FILE_CLASSID : kind >> 32 == MAT_FILE_CLASSID)) {
-    throw std::runtime_error(path + ": the file's index size is not that of this PETSc");
-  }
-  if (kind != MAT_FILE_CLASSID) return false;
-  if (file && (rows != columns || rows == 0))
-    throw std::runtime_error(path + ": the matrix must be square and not empty");
-  const std::uintmax_t needed = (4 + rows + entries) * sizeof(PetscInt) + entries * sizeof(PetscScalar);
-  if (!file || std::filesystem::file_size(path) < needed) {
-    throw std::runtime_error(path + ": the PETSc binary file is cut short, or holds a dense matrix");
-  }
-  return true;
-}
-
-System read_binary(const std::string &path) {
-  const Handle<PetscViewer, PetscViewerDestroy> viewer;
-  const Matrix matrix;
-  check(PetscViewerBinaryOpen(PETSC_COMM_SELF, path.c_str(), FILE_MODE_READ, viewer.out()));
-  check(MatCreate(PETSC_COMM_SELF, matrix.out()));
-  check(MatSetType(matrix, MATSEQAIJ));
-  check(MatLoad(matrix, viewer));
-  PetscInt rows = 0, block_size = 1;
-  check(MatGetSize(matrix, &rows, nullptr));
-  check(MatGetBlockSize(matrix, &block_size));
-  std::vector<Entry> entries;
-  for (int i = 0; i < rows; ++i) {
-    PetscInt length = 0;
-    const PetscInt *columns = nullptr;
-    const PetscScalar *values = nullptr;
-    check(MatGetRow(matrix, i, &length, &columns, &values));
-    for (PetscInt k = 0; k < length; ++k) {
-      if (columns[k] < 0 || columns[k] >= rows || PetscImaginaryPart(values[k]) != 0) {
-        throw std::runtime_error(path + ": row " + std::to_string(i) + " has a column out of range or a complex value");
-      }
-      entries.push_back({i, static_cast<int>(columns[k]), PetscRealPart(values[k])});
-    }
-    check(MatRestoreRow(matrix, i, &length, &columns, &values));
-  }
-  return assemble(path, static_cast<int>(rows), entries, static_cast<int>(block_size));
-}
-
 void attach_rigid_body_modes(Mat matrix, const std::vector<double> &coordinates) {
-  const Vector places;
   const Handle<MatNullSpace, MatNullSpaceDestroy> modes;
-  PetscScalar *values = nullptr;
-  check(MatCreateVecs(matrix, places.out(), nullptr));
-  check(VecGetArrayWrite(places, &values));
-  std::copy(coordinates.begin(), coordinates.end(), values);
-  check(VecRestoreArrayWrite(places, &values));
-  check(MatNullSpaceCreateRigidBody(places, modes.out()));
+  check(MatNullSpaceCreateRigidBody(to_petsc(matrix, coordinates), modes.out()));
   check(MatSetNearNullSpace(matrix, modes));
 }
 
@@ -112,10 +52,14 @@ Matrix to_petsc(const System &system) {
   return matrix;
 }
 
-System read_system(const std::string &path) {
-  System system = check_binary_header(path) ? read_binary(path) : read_matrix_market(path);
-  system.name = std::filesystem::path(path).stem();
-  return system;
+Vector to_petsc(Mat layout, const std::vector<double> &values) {
+  Vector vector;
+  PetscScalar *array = nullptr;
+  check(MatCreateVecs(layout, vector.out(), nullptr));
+  check(VecGetArrayWrite(vector, &array));
+  std::copy(values.begin(), values.end(), array);
+  check(VecRestoreArrayWrite(vector, &array));
+  return vector;
 }
 
 }  // namespace bench

@@ -29,7 +29,6 @@ using Solver = Handle<KSP, KSPDestroy>;
 
 // Sequential: AIJ for block size 1, else BAIJ.
 Matrix to_petsc(const System &system);
-// A PETSc binary file or a Matrix Market one, whichever it is.
-System read_system(const std::string &path);
+Vector to_petsc(Mat layout, const std::vector<double> &values);
 
 }  // namespace bench

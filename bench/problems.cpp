@@ -4,11 +4,13 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <random>
 #include <stdexcept>
 
 #include "reservoir.hpp"
+#include "tetrahedra.hpp"
 
 namespace bench {
 namespace {
@@ -133,18 +135,11 @@ System unstructured(Cube cube) {
 
 // The Poisson matrix, renumbered at random.
 System shuffled(Cube cube) {
-  const System ordered = diffusion("", cube, 0);
   std::vector<int> number(cube.nodes());
   std::iota(number.begin(), number.end(), 0);
   std::mt19937 random(1);
   for (int i = cube.nodes() - 1; i > 0; --i) std::swap(number[i], number[random() % (i + 1)]);
-  std::vector<Entry> entries;
-  for (int i = 0; i < cube.nodes(); ++i) {
-    for (int at = ordered.start[i]; at < ordered.start[i + 1]; ++at) {
-      entries.push_back({number[i], number[ordered.column[at]], ordered.values[at]});
-    }
-  }
-  return assemble("shuffled", cube.nodes(), entries);
+  return diffusion("shuffled", cube, 0).renumbered(number);
 }
 
 // A staggered grid with walls on its low sides and open high ones. A cell has its pressure, whose row has no diagonal,
@@ -172,7 +167,9 @@ System stokes(Cube cube) {
 }  // namespace
 
 System make_problem(const std::string &name, int size) {
-  const double per_node = name == "elasticity" || name == "unstructured" ? 27 : name == "stokes" ? 33 : 7;
+  const std::map<std::string, double> entries_per_node{
+      {"elasticity", 27}, {"unstructured", 27}, {"stokes", 33}, {"tetrahedra", 96}};
+  const double per_node = entries_per_node.count(name) ? entries_per_node.at(name) : 7;
   const int largest = static_cast<int>(std::cbrt(std::numeric_limits<int>::max() / per_node));
   if (size < 2 || size > largest) {
     throw std::runtime_error("-size takes 2 to " + std::to_string(largest) + " nodes a side for " + name);
@@ -181,11 +178,13 @@ System make_problem(const std::string &name, int size) {
   if (name == "convection") return diffusion(name, {size}, 100);
   if (name == "elasticity") return elasticity({size});
   if (name == "reservoir") return reservoir(size);
+  if (name == "tetrahedra") return tetrahedra(size);
   if (name == "stokes") return stokes({size});
   if (name == "unstructured") return unstructured({size});
   if (name == "shuffled") return shuffled({size});
   throw std::runtime_error(
-      "-problem takes poisson, convection, elasticity, reservoir, stokes, unstructured or shuffled, not " + name);
+      "-problem takes poisson, convection, elasticity, reservoir, tetrahedra, stokes, unstructured or shuffled, not " +
+      name);
 }
 
 }  // namespace bench

@@ -3,7 +3,7 @@
 
 namespace bench {
 
-// A built-in matrix with size^3 nodes: poisson, convection, elasticity, reservoir, unstructured or shuffled.
+// A built-in matrix with about size^3 nodes. An unknown name throws, with the known ones.
 System make_problem(const std::string &name, int size);
 
 }  // namespace bench

@@ -42,18 +42,18 @@ double matrix_mb(const System &system) {
 
 }  // namespace
 
-Report::Report(bool csv, std::string device, double copy_rate)
-    : csv_(csv), device_(std::move(device)), copy_rate_(copy_rate) {
-  if (csv_) {
+Report::Report(Style style, DeviceSummary device) : style_(style), device_(std::move(device)) {
+  if (style_ == Style::csv) {
     std::cout << "device,copy_gbs,problem,unknowns,block_size,matrix_mb,krylov,method,iterations,residual,setup_ms,"
                  "resetup_ms,solve_ms,memory_mb,apply_gbs,matmult_gbs,outcome\n";
   } else {
-    std::cout << "Device: " << device_ << ", which copies at " << number(copy_rate_, 0, "") << " GB/s\n";
+    std::cout << "Device: " << device_name() << ", which copies at " << number(device_.copy_rate, 0, "") << " GB/s\n";
+    if (!device_.gpu) std::cout << "No GPU is in use, so the times below say nothing about one.\n";
   }
 }
 
 void Report::start(const Task &task) const {
-  if (csv_) return;
+  if (style_ == Style::csv) return;
   const System &system = task.system;
   std::cout << '\n'
             << system.name << ": " << system.size() << " unknowns, block size " << system.block_size << ", "
@@ -64,11 +64,13 @@ void Report::start(const Task &task) const {
 }
 
 void Report::add(const Task &task, const Result &result) const {
-  if (!csv_) return print_row(result.method, cells(result, "-"), result.outcome == "converged" ? "" : result.outcome);
+  if (style_ == Style::table) {
+    return print_row(result.method, cells(result, "-"), result.outcome == "converged" ? "" : result.outcome);
+  }
   const System &system = task.system;
-  std::cout << field(device_) << ',' << number(copy_rate_, 0, "") << ',' << field(system.name) << ',' << system.size()
-            << ',' << system.block_size << ',' << number(matrix_mb(system), 1, "") << ',' << task.krylov << ','
-            << field(result.method);
+  std::cout << field(device_name()) << ',' << number(device_.copy_rate, 0, "") << ',' << field(system.name) << ','
+            << system.size() << ',' << system.block_size << ',' << number(matrix_mb(system), 1, "") << ','
+            << task.krylov << ',' << field(result.method);
   for (const std::string &cell : cells(result, "")) std::cout << ',' << cell;
   std::cout << ',' << field(result.outcome) << std::endl;
 }

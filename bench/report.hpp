@@ -11,19 +11,26 @@ struct Result {
   Traffic traffic;
 };
 
+struct DeviceSummary {
+  std::string name;
+  bool gpu;
+  double copy_rate;  // in GB/s, counting bytes read and bytes written
+};
+
 // Prints results to standard output as they come, as a table or as CSV.
 class Report {
  public:
-  // `copy_rate` is in GB/s, counting bytes read and bytes written.
-  Report(bool csv, std::string device, double copy_rate);
+  enum class Style { table, csv };
+  Report(Style style, DeviceSummary device);
 
   void start(const Task &task) const;
   void add(const Task &task, const Result &result) const;
 
  private:
-  bool csv_;
-  std::string device_;
-  double copy_rate_;
+  std::string device_name() const { return device_.name + (device_.gpu ? "" : " (a CPU)"); }
+
+  Style style_;
+  DeviceSummary device_;
 };
 
 }  // namespace bench

@@ -68,6 +68,15 @@ System System::block_diagonal() const {
   return assemble(name, size(), entries, block_size);
 }
 
+System System::renumbered(const std::vector<int> &numbers) const {
+  std::vector<Entry> entries;
+  entries.reserve(values.size());
+  for_each_entry(*this, [&](int i, int j, double value) { entries.push_back({numbers[i], numbers[j], value}); });
+  return assemble(name, size(), entries, block_size);
+}
+
+double *System::block(int i, int j) { return &values.at(place_of(*this, i * block_size, j * block_size)); }
+
 System assemble(std::string name, int size, const std::vector<Entry> &entries, int block_size) {
   if (block_size < 1 || size % block_size != 0) {
     throw std::runtime_error("the block size " + std::to_string(block_size) + " does not divide " +

@@ -20,6 +20,10 @@ struct System {
   bool suits_cg() const;
   System with_block_size(int size) const;
   System block_diagonal() const;
+  // Row and column i become numbers[i]. The rows of a block must stay together.
+  System renumbered(const std::vector<int> &numbers) const;
+  // The scalars of block (i, j), which must be in the pattern.
+  double *block(int i, int j);
 };
 
 struct Entry {

@@ -25,7 +25,8 @@ void use_device(const std::string &request) {
 
 class ViennaclMethod : public Method {
  public:
-  explicit ViennaclMethod(const Task &task) : task_(task), scalars_(task.system.with_block_size(1)) {
+  explicit ViennaclMethod(const Task &task)
+      : task_(task), scalars_(task.system.with_block_size(1)), x_(task.rhs.size()) {
     if (task.krylov != "cg" && task.krylov != "bcgs" && task.krylov != "gmres") {
       throw std::runtime_error("it runs with cg, bcgs and gmres only");
     }
@@ -39,26 +40,29 @@ class ViennaclMethod : public Method {
     viennacl::backend::finish();
   }
 
-  int solve(int most_iterations, std::vector<double> &x) override {
+  int solve(int most_iterations) override {
     namespace linalg = viennacl::linalg;
     const auto most = static_cast<unsigned>(most_iterations);
-    if (task_.krylov == "cg") return solve_with(linalg::cg_tag(task_.tolerance, most), x);
-    if (task_.krylov == "bcgs") return solve_with(linalg::bicgstab_tag(task_.tolerance, most), x);
-    return solve_with(linalg::gmres_tag(task_.tolerance, most, 30), x);
+    if (task_.krylov == "cg") return solve_with(linalg::cg_tag(task_.tolerance, most));
+    if (task_.krylov == "bcgs") return solve_with(linalg::bicgstab_tag(task_.tolerance, most));
+    return solve_with(linalg::gmres_tag(task_.tolerance, most, 30));
   }
+
+  std::vector<double> solution() const override { return x_; }
 
  private:
   template <class Tag>
-  int solve_with(const Tag &tag, std::vector<double> &x) {
-    viennacl::vector<double> rhs(x.size());
+  int solve_with(const Tag &tag) {
+    viennacl::vector<double> rhs(x_.size());
     viennacl::fast_copy(task_.rhs, rhs);
-    const viennacl::vector<double> solution = viennacl::linalg::solve(matrix_, rhs, tag, *preconditioner_);
-    viennacl::fast_copy(solution, x);
+    const viennacl::vector<double> x = viennacl::linalg::solve(matrix_, rhs, tag, *preconditioner_);
+    viennacl::fast_copy(x, x_);
     return static_cast<int>(tag.iters());
   }
 
   const Task &task_;
   System scalars_;
+  std::vector<double> x_;
   viennacl::compressed_matrix<double> matrix_;
   std::optional<viennacl::linalg::chow_patel_ilu_precond<viennacl::compressed_matrix<double>>> preconditioner_;
 };

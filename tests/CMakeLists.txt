@@ -115,11 +115,16 @@ check(Example.newton example_newton)
 check(Example.reservoir example_reservoir)
 check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;jacobi\\;ilu" -csv)
 check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -csv)
-set_tests_properties(Bench Bench.cpr PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
+set(multigrids "gpuamg\\;gamg")
+if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_HYPRE ")
+  string(APPEND multigrids "\\;hypre")
+endif()
+check(Bench.peers gpupc-bench -problem tetrahedra -size 8 -methods "${multigrids}" -csv)
+set_tests_properties(Bench Bench.cpr Bench.peers PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
 
 if(GPUPC_SANITIZE)
   # These end MPI inside PetscFinalize, after which its leaks cannot be told from ours.
-  set_property(TEST Example.register Example.newton Example.reservoir Bench Bench.cpr
+  set_property(TEST Example.register Example.newton Example.reservoir Bench Bench.cpr Bench.peers
                PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
   return()
 endif()
