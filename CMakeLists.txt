@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpupc VERSION 0.1.0 LANGUAGES C CXX
+file(STRINGS include/gpupc.h gpupc_version REGEX "^#define GPUPC_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM gpupc_version REPLACE ".* " "")
+list(JOIN gpupc_version "." gpupc_version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/gpupc.h)
+project(gpupc VERSION ${gpupc_version} LANGUAGES C CXX
         DESCRIPTION "Multigrid and incomplete-factorization preconditioners for PETSc on OpenCL devices")
 
 option(GPUPC_BENCH "Build gpupc-bench" ${PROJECT_IS_TOP_LEVEL})
@@ -19,6 +23,9 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(GNUInstallDirs)
 include(cmake/GpupcPetsc.cmake)
+if(gpupc_petsc_problem)
+  message(FATAL_ERROR "${gpupc_petsc_problem}")
+endif()
 find_package(OpenCL REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
 find_path(GPUPC_OPENCL_HPP CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS} REQUIRED)
@@ -73,6 +80,9 @@ target_link_libraries(gpupc PUBLIC gpupc::petsc PRIVATE gpupc_import ${CMAKE_DL_
 target_link_options(gpupc PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 set_target_properties(gpupc gpupc_import gpupc_core PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+# No release removes or changes a function, so the SOVERSION stays. Programs that were linked to 0.1 ask for the name
+# libgpupc.so, as -dll_append does, so that link belongs in every installation.
+set_target_properties(gpupc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # The pattern work is far too slow unoptimized, as it would be in a parent project without a build type.
 target_compile_options(gpupc_core PRIVATE $<$<CONFIG:>:-O2>)
 

@@ -8,12 +8,20 @@ install(DIRECTORY docs TYPE DOC)
 install(EXPORT gpupcTargets NAMESPACE gpupc:: DESTINATION ${package_folder})
 
 configure_package_config_file(cmake/gpupcConfig.cmake.in gpupcConfig.cmake INSTALL_DESTINATION ${package_folder})
+# A program that was written for one release works with every later one.
 write_basic_package_version_file(gpupcConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/gpupcConfig.cmake ${PROJECT_BINARY_DIR}/gpupcConfigVersion.cmake
               cmake/GpupcPetsc.cmake DESTINATION ${package_folder})
 
-file(RELATIVE_PATH gpupc_pc_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+# The .pc file finds the prefix from its own place, so that an installation can move. Absolute folders stay as they are.
+file(RELATIVE_PATH gpupc_pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 string(REGEX REPLACE "/$" "" gpupc_pc_to_prefix "${gpupc_pc_to_prefix}")
+set(gpupc_pc_prefix [[${prefix}]])
+cmake_path(APPEND gpupc_pc_prefix ${CMAKE_INSTALL_LIBDIR} OUTPUT_VARIABLE gpupc_pc_libdir)
+cmake_path(APPEND gpupc_pc_prefix ${CMAKE_INSTALL_INCLUDEDIR} OUTPUT_VARIABLE gpupc_pc_includedir)
+string(REPLACE "." ";" gpupc_petsc_numbers ${GPUPC_PETSC_RELEASE})
+list(POP_FRONT gpupc_petsc_numbers gpupc_petsc_major gpupc_petsc_minor)
+math(EXPR gpupc_petsc_next_minor "${gpupc_petsc_minor} + 1")
 configure_file(cmake/gpupc.pc.in gpupc.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/gpupc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

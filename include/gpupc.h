@@ -5,6 +5,14 @@
 
 #include <petscksp.h>
 
+#define GPUPC_VERSION_MAJOR 0
+#define GPUPC_VERSION_MINOR 2
+#define GPUPC_VERSION_PATCH 0
+/* Whether this is that version or a later one. Versions before 0.2.0 have none of these macros. */
+#define GPUPC_VERSION_GE(major, minor, patch)                                          \
+  (GPUPC_VERSION_MAJOR * 1000000 + GPUPC_VERSION_MINOR * 1000 + GPUPC_VERSION_PATCH >= \
+   1000000 * (major) + 1000 * (minor) + (patch))
+
 #ifdef __cplusplus
 #define GPUPC_EXTERN extern "C" __attribute__((visibility("default")))
 #else

@@ -1,5 +1,5 @@
 # Tests that run the plugin inside programs and tools that are not this project's.
-set(plugin $<TARGET_FILE:gpupc>)
+set(plugin $<TARGET_LINKER_FILE:gpupc>)
 
 find_program(GPUPC_OCLGRIND oclgrind)
 if(GPUPC_OCLGRIND)

@@ -56,7 +56,33 @@ fi
 read -ra flags <<<"$(pkg-config --cflags --libs gpupc)"
 mpicc user/register.c "${flags[@]}" -Wl,-rpath,"$(dirname "$plugin")" -o register
 ./register
-user_project 'find_package(gpupc REQUIRED)'
+readelf -d register | grep -F '[libgpupc.so.0]'
+printf '%s\n' '#include <gpupc.h>' '#if GPUPC_VERSION_GE(0, 1, 9) && !GPUPC_VERSION_GE(99, 0, 0)' \
+  GPUPC_VERSION_MAJOR.GPUPC_VERSION_MINOR.GPUPC_VERSION_PATCH '#endif' >version.c
+version=$(mpicc -E -P version.c "${flags[@]}" | tail -1)
+pkg-config --exact-version="${version// /}" gpupc
+
+# A program that was linked to 0.1, which had no SOVERSION.
+mkdir old
+nm -D --defined-only "$plugin" | awk '{ print "void " $3 "(void) {}" }' |
+  cc -shared -x c - -Wl,-soname,libgpupc.so -o old/libgpupc.so
+mpicc user/register.c -Lold "${flags[@]}" -o old/register
+readelf -d old/register | grep -F '[libgpupc.so]'
+LD_LIBRARY_PATH=$(dirname "$plugin") old/register
+
+# Another release of PETSc, or none, is refused, and that does not stop a project that can do without gpupc.
+mkdir -p other/lib/pkgconfig optional
+sed 's/^Version:.*/Version: 3.99.0/' "$(pkg-config --variable=pcfiledir PETSc)/PETSc.pc" >other/lib/pkgconfig/PETSc.pc
+if PKG_CONFIG_PATH=$PKG_CONFIG_PATH:other/lib/pkgconfig pkg-config --cflags gpupc; then exit 1; fi
+# shellcheck disable=SC2016
+printf '%s\n' 'cmake_minimum_required(VERSION 3.21)' 'project(optional NONE)' 'find_package(gpupc QUIET)' \
+  'message(STATUS "found ${gpupc_FOUND}: ${gpupc_NOT_FOUND_MESSAGE}")' >optional/CMakeLists.txt
+configure_with_petsc() { cmake -S optional -B "$1-build" -DPETSC_DIR="$scratch/$1" -Dgpupc_DIR="$package"; }
+package=$(dirname "$(find "$prefix" -name gpupcConfig.cmake)")
+configure_with_petsc other | grep 'found 0: .*but PETSc 3.99.0 was found'
+configure_with_petsc absent | grep 'found 0: There is no PETSc.pc'
+
+user_project 'find_package(gpupc 0.1 REQUIRED)'
 cmake -S user -B found -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build found
 found/register
