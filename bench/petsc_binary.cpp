@@ -57,7 +57,7 @@ class Layout {
 
  private:
   static bool is_matrix_or_vector(std::optional<std::uint64_t> class_id) {
-    return class_id == std::uint64_t{MAT_FILE_CLASSID} || class_id == std::uint64_t{VEC_FILE_CLASSID};
+    return class_id && (*class_id == MAT_FILE_CLASSID || *class_id == VEC_FILE_CLASSID);
   }
 
   std::uint64_t size() {

@@ -1,57 +1,58 @@
-"""Draws solve times from gpupc-bench's CSV. Usage: plot.py RESULTS.csv PLOT.svg (or .png)"""
+"""Draws the times in gpupc-bench's CSV. Usage: plot.py RESULTS.csv PLOT.svg (or .png)"""
 
-import csv
 import sys
+from pathlib import Path
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from results import Row, converged, read_problems
 
-COLOURS = {"gpuisai": "#0072b2", "gpuilu": "#56b4e9", "gpuicc": "#009e73"}
-PEER_COLOUR = "#999999"
+# For the solve and for the set-up with new values.
+OWN_COLOURS = ("#0072b2", "#9ccbe8")
+PEER_COLOURS = ("#777777", "#cccccc")
 
 
-def draw(rows: list[dict[str, str]]) -> Figure:
-    problems = list(dict.fromkeys((row["problem"], row["unknowns"]) for row in rows))
+def draw_problem(axes: Axes, rows: list[Row]) -> None:
+    steps = [float(row["resetup_ms"]) + float(row["solve_ms"]) if converged(row) else 0.0 for row in rows]
+    # A bar far longer than the shortest, as a CPU's is, would flatten the others, so it runs off the edge.
+    shortest = min((step for step in steps if step), default=1.0)
+    width = 1.35 * max((step for step in steps if step <= 25 * shortest), default=1.0) or 1.0
+    for place, (row, step) in enumerate(zip(rows, steps, strict=True)):
+        if not step:
+            axes.text(0, place, " failed", va="center")
+            continue
+        solve_colour, setup_colour = OWN_COLOURS if row["method"].startswith("gpu") else PEER_COLOURS
+        solve = float(row["solve_ms"])
+        axes.barh(place, solve, color=solve_colour)
+        axes.barh(place, step - solve, left=solve, color=setup_colour)
+        if step < 0.8 * width:
+            axes.text(step, place, f" {step:,.0f}", va="center")
+        else:
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+            axes.text(0.98 * width, place, f"{step:,.0f}", va="center", ha="right", bbox=box)
+    axes.set_title(f"{rows[0]['problem']}, {int(rows[0]['unknowns']):,} unknowns", fontsize=10)
+    axes.set_yticks(range(len(rows)), [row["method"] for row in rows])
+    axes.set(xlim=(0, width), ylim=(len(rows) - 0.5, -0.5), xticks=[])
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
+
+
+def draw(problems: list[list[Row]]) -> Figure:
     columns = min(len(problems), 3)
     lines = -(-len(problems) // columns)
-    figure = Figure(figsize=(3.8 * columns, 2.4 * lines + 0.4), layout="constrained")
-    figure.suptitle(f"Solve time in ms on {rows[0]['device']} (shorter is better; hatched bars are cut)")
-    for place, (problem, unknowns) in enumerate(problems, start=1):
-        own = [row for row in rows if (row["problem"], row["unknowns"]) == (problem, unknowns)]
-        times = [float(row["solve_ms"]) if row["outcome"] == "converged" else 0.0 for row in own]
-        methods = [row["method"] for row in own]
-        axes = figure.add_subplot(lines, columns, place)
-        # One bar far longer than the rest, as the CPU's is, would flatten them all, so it is cut short and hatched.
-        longest = max(times)
-        if len(times) > 2 and longest > 3 * sorted(times)[-2] > 0:
-            longest = 1.3 * sorted(times)[-2]
-        bars = axes.barh(
-            methods,
-            [min(time, longest) for time in times],
-            color=[COLOURS.get(name.split()[0], PEER_COLOUR) for name in methods],
-        )
-        for bar, time in zip(bars, times, strict=True):
-            if time > longest:
-                bar.set(hatch="//", facecolor="white", edgecolor=PEER_COLOUR)
-        axes.bar_label(bars, [f"{time:,.0f}" if time else "failed" for time in times], padding=3)
-        axes.set_title(f"{problem}, {int(unknowns):,} unknowns", fontsize=10)
-        axes.invert_yaxis()
-        axes.set_xlim(0, 1.25 * max(longest, 1.0))
-        axes.set_xticks([])
-        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure = Figure(figsize=(4.0 * max(columns, 2), 2.6 * lines + 0.4), layout="constrained")
+    figure.suptitle(f"Solve (dark) plus set-up with new values (light), in ms, on {problems[0][0]['device']}")
+    for place, rows in enumerate(problems, start=1):
+        draw_problem(figure.add_subplot(lines, columns, place), rows)
     return figure
 
 
 def main() -> None:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    with open(sys.argv[1], newline="", encoding="utf-8-sig") as file:
-        rows = list(csv.DictReader(file))
-    if not rows or "solve_ms" not in rows[0]:
-        sys.exit(f"{sys.argv[1]} is not the output of gpupc-bench -csv")
     matplotlib.rcParams["svg.fonttype"] = "none"
     matplotlib.rcParams["svg.hashsalt"] = "gpupc"
-    draw(rows).savefig(sys.argv[2], metadata={"Date": None})
+    draw(read_problems(Path(sys.argv[1]))).savefig(sys.argv[2], metadata={"Date": None})
 
 
 if __name__ == "__main__":

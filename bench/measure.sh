@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH large|irregular|tenth|one-thread|small
+set -euo pipefail
+program=$1
+bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3"; }
+
+case $2 in
+large)
+  bench poisson,convection 160 "gpuamg;gpuisai;gpuilu;jacobi;cusparse;cusparse-multicolor"
+  bench elasticity 64 "gpuamg;gpuisai;gpuilu;jacobi;cusparse-bsr;cusparse-multicolor"
+  bench reservoir 100 "gpucpr;gpuamg;gpuisai;gpuilu;cusparse-bsr;cusparse-multicolor"
+  bench tetrahedra 72 "gpuamg;gpuisai;gpuilu;jacobi;cusparse-bsr;cusparse-multicolor"
+  ;;
+irregular)
+  bench unstructured 100 "gpuamg;gpuisai;gpuilu;viennacl;cusparse;cusparse-multicolor"
+  bench shuffled 128 "gpuamg;gpuisai;gpuilu;viennacl;cusparse;cusparse-multicolor"
+  ;;
+tenth)
+  bench poisson 74 "gpuamg;gpuisai;gamg;hypre"
+  bench convection 74 "gpuamg;gpuisai;hypre"
+  bench elasticity 30 "gpuamg;gpuisai;gamg;hypre"
+  bench reservoir 46 "gpucpr;gpuisai"
+  bench tetrahedra 33 "gpuamg;gpuisai;gamg"
+  ;;
+one-thread)
+  export OMP_NUM_THREADS=1
+  bench poisson,convection 160 gpuamg
+  bench elasticity 64 gpuamg
+  bench reservoir 100 gpucpr
+  bench tetrahedra 72 gpuamg
+  ;;
+small)
+  bench poisson 16,24,40 "gpuamg;gpuisai;ilu"
+  bench elasticity 8,16 "gpuamg;gpuisai;ilu"
+  ;;
+*)
+  echo "There is no set of measurements called $2." >&2
+  exit 2
+  ;;
+esac

@@ -1,0 +1,79 @@
+"""Fills the tables of Markdown pages from gpupc-bench's CSV. Usage: tables.py [--check] PAGE.md...
+
+A table stands between the lines `<!-- STYLE table of PATH.csv -->` and `<!-- end of table -->`. STYLE is `full` or
+`summary`, and PATH starts at the page's folder. With --check, a page that is out of date is an error.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from results import Row, converged, read_problems
+
+TABLE = re.compile(r"(<!-- (full|summary) table of (\S+) -->\n).*?(<!-- end of table -->)", re.DOTALL)
+
+
+def number(text: str) -> str:
+    if not text:
+        return ""
+    value = float(text)
+    return f"{value:,.0f}" if value >= 10 or value.is_integer() else f"{value:.1f}"
+
+
+def times(row: Row) -> list[str]:
+    return [number(row["setup_ms"]), number(row["resetup_ms"]), number(row["solve_ms"]) if converged(row) else "failed"]
+
+
+def title(row: Row) -> str:
+    return f"{row['problem']}, {number(row['unknowns'])}"
+
+
+def full(problems: list[list[Row]]) -> Iterator[list[str]]:
+    figures = {"memory_mb": "Device MB", "apply_gbs": "Apply GB/s", "matmult_gbs": "MatMult GB/s"}
+    yield ["Problem, unknowns", "Method", "Iterations", "First set-up", "New values", "Solve", *figures.values()]
+    for rows in problems:
+        for row in rows:
+            problem = f"{title(row)} ({number(row['matrix_mb'])} MB)" if row is rows[0] else ""
+            yield [problem, row["method"], number(row["iterations"]), *times(row), *(number(row[f]) for f in figures)]
+
+
+def step_time(row: Row) -> float:
+    return float(row["resetup_ms"]) + float(row["solve_ms"])
+
+
+def summary(problems: list[list[Row]]) -> Iterator[list[str]]:
+    """Each problem's first method, beside the cuSPARSE variant with the shortest step."""
+    yield ["Problem, unknowns", "Type", "First set-up", "New values", "Solve", "Step", "Step with cuSPARSE", "Gain"]
+    for rows in problems:
+        own = rows[0]
+        peer = min(step_time(row) for row in rows if row["method"].startswith("cusparse") and converged(row))
+        steps = [f"{step_time(own):,.0f}", f"{peer:,.0f}", f"{peer / step_time(own):.1f}"]
+        yield [title(own), f"`{own['method']}`", *times(own), *steps]
+
+
+def with_tables(page: Path) -> str:
+    def fill(match: re.Match[str]) -> str:
+        opening, style, path, closing = match.groups()
+        header, *body = {"full": full, "summary": summary}[style](read_problems(page.parent / path))
+        alignment = ["---"] * 2 + ["---:"] * (len(header) - 2)
+        lines = "".join(f"| {' | '.join(cells)} |\n" for cells in (header, alignment, *body))
+        return f"{opening}\n{lines}\n{closing}"
+
+    return TABLE.sub(fill, page.read_text(encoding="utf-8"))
+
+
+def main() -> None:
+    pages = [Path(argument) for argument in sys.argv[1:] if argument != "--check"]
+    if not pages:
+        sys.exit(__doc__)
+    for page in pages:
+        text = with_tables(page)
+        if "--check" not in sys.argv:
+            page.write_text(text, encoding="utf-8")
+        elif text != page.read_text(encoding="utf-8"):
+            sys.exit(f"The tables of {page} differ from their CSV. Run bench/tables.py on it.")
+
+
+if __name__ == "__main__":
+    main()
