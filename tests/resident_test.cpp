@@ -287,7 +287,7 @@ TEST(Resident, TheCallersObjectsAreAsBeforeEvenAfterAnError) {
 }
 
 TEST(Resident, LargeZeroedArraysAreZeroAndTakeNoPagesWhileOurPcsExist) {
-  constexpr std::size_t bytes = (2 << 20) + 8;
+  constexpr std::size_t bytes = (6 << 20) + 8;  // so that no huge page at an end reaches the middle
   const auto allocator = PetscTrMalloc;
   {
     const Solve solve(grid_entries(2).matrix(), "gpujacobi");
