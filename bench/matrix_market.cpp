@@ -20,10 +20,14 @@ std::string contents_of(const std::string &path) {
   if (!file) throw std::runtime_error(path + ": " + std::strerror(errno));
   std::string text;
   std::vector<char> piece(1 << 20);
-  for (int size = 0; (size = gzread(file.get(), piece.data(), piece.size())) > 0;) text.append(piece.data(), size);
-  int status = Z_OK;
-  const char *path_and_cause = gzerror(file.get(), &status);
-  if (status != Z_OK) throw std::runtime_error(path_and_cause);
+  while (!gzeof(file.get())) {
+    const int size = gzread(file.get(), piece.data(), piece.size());
+    // Asked after each read: from zlib 1.3.2 on, the next one forgets that the file was cut short.
+    int status = Z_OK;
+    const char *path_and_cause = gzerror(file.get(), &status);
+    if (status != Z_OK) throw std::runtime_error(path_and_cause);
+    text.append(piece.data(), size);
+  }
   return text;
 }
 
