@@ -28,13 +28,16 @@ TEST(Jacobi, SolvesResidentInTheIterationsOfPbjacobiAfterEachChange) {
   const Entries a = entries_of(bench::make_problem("elasticity", 5));
   const Values b = Random(1).values(a.size);
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
-    const Solve ours(a.matrix(type), "gpujacobi -ksp_type cg"), petsc(a.matrix(), "pbjacobi -ksp_type cg");
-    for (int round = 0; round < 2; ++round) {
+    const Solve ours(a.matrix(type), "gpujacobi -ksp_type cg");
+    for (const double shift : {0.0, 1.0}) {
+      check(MatShift(ours.matrix, shift));
+      // A new matrix each time, as pbjacobi in PETSc 3.22 keeps the old inverses of a shifted BAIJ one.
+      const Solve petsc(a.matrix(), "pbjacobi -ksp_type cg");
+      check(MatShift(petsc.matrix, shift));
       const Outcome outcome = ours.solve(b);
       EXPECT_NEAR(outcome.iterations, petsc.solve(b).iterations, 1) << type;
       EXPECT_LT(relative_error(entries_of(petsc.matrix).times(outcome.x), b), 1e-8) << type;
       EXPECT_EQ(ours.figure("resident"), 1);
-      for (Mat matrix : {Mat{ours.matrix}, Mat{petsc.matrix}}) check(MatShift(matrix, 1));
     }
   }
 }
