@@ -73,6 +73,8 @@ endif()
 
 add_library(gpupc::petsc INTERFACE IMPORTED GLOBAL)
 target_link_libraries(gpupc::petsc INTERFACE PkgConfig::GPUPC_PETSC)
+# PETSc may need a newer libstdc++ than the compiler's, and then has it in its own folder, as conda-forge's does.
+target_link_directories(gpupc::petsc INTERFACE ${GPUPC_PETSC_LIBRARY_DIRS})
 if(gpupc_mpiuni EQUAL -1)
   target_include_directories(gpupc::petsc INTERFACE ${MPI_C_INCLUDE_DIRS})
   target_link_libraries(gpupc::petsc INTERFACE ${MPI_C_LIBRARIES})
