@@ -11,6 +11,9 @@
 //
 // If none is safe, the reference is taken. New values keep the choice while the pivots stay sound and one application
 // to the probe leaves about the same error.
+//
+// A multigrid smoother is judged by its caller, from the whole cycle. It takes the first candidate that can be built,
+// and its error is compared for new values only if it has a shift, as that was chosen for the old ones.
 #include "precond/ilu/policy.hpp"
 
 #include <cmath>
