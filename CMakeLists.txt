@@ -27,7 +27,7 @@ if(gpupc_petsc_problem)
   message(FATAL_ERROR "${gpupc_petsc_problem}")
 endif()
 find_package(OpenCL REQUIRED)
-find_package(OpenMP COMPONENTS CXX)
+find_package(Threads REQUIRED)
 find_path(GPUPC_OPENCL_HPP CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS} REQUIRED)
 find_path(GPUPC_VIENNACL_INCLUDE viennacl/compressed_matrix.hpp)
 
@@ -56,12 +56,7 @@ add_custom_command(
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.cpp src/device/*.cpp src/linalg/*.cpp src/precond/*.cpp)
 add_library(gpupc_core STATIC ${core_sources} ${PROJECT_BINARY_DIR}/kernel_sources.cpp)
 target_include_directories(gpupc_core PUBLIC src kernels) # the .h files of kernels/ are shared with the host
-target_link_libraries(gpupc_core PUBLIC gpupc_opencl gpupc_warnings)
-if(OpenMP_CXX_FOUND)
-  target_link_libraries(gpupc_core PUBLIC OpenMP::OpenMP_CXX)
-else()
-  target_compile_options(gpupc_core PUBLIC -Wno-unknown-pragmas)
-endif()
+target_link_libraries(gpupc_core PUBLIC gpupc_opencl gpupc_warnings Threads::Threads)
 
 # From PETSc's matrices and communicators to the core's.
 set(import_sources couplings.cpp errors.cpp local_matrix.cpp mpi_ranks.cpp off_diagonal.cpp)
@@ -76,7 +71,7 @@ add_library(gpupc::gpupc ALIAS gpupc)
 target_include_directories(gpupc PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(gpupc PUBLIC gpupc::petsc PRIVATE gpupc_import ${CMAKE_DL_LIBS})
-# PetscFinalize unloads plugins, but OpenMP's threads and vectors that outlive it still point into this one.
+# PetscFinalize unloads plugins, but this one's threads, and vectors that outlive it, still point into it.
 target_link_options(gpupc PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 set_target_properties(gpupc gpupc_import gpupc_core PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -1,7 +1,8 @@
 #pragma once
 #include <algorithm>
 #include <cstddef>
-#include <exception>
+
+#include "base/team.hpp"
 
 namespace gpupc {
 
@@ -14,28 +15,19 @@ NodePlace node_place();
 
 // This process's share of the node's cores, within its affinity mask and OMP_NUM_THREADS.
 int host_threads();
+// That many threads, counting the caller's.
+Team &host_team();
 
 inline int part_count(std::size_t size, std::size_t grain) {
   return static_cast<int>(std::clamp<std::size_t>(size / grain, 1, host_threads()));
 }
 
-// Calls body(part, begin, end) for `parts` consecutive ranges that cover [0, size), each on its own thread.
+// Calls body(part, begin, end) for `parts` consecutive ranges that cover [0, size), on several threads.
 template <class Index, class Body>
 void for_each_part(int parts, Index size, const Body &body) {
   if (parts == 1) return body(0, Index{0}, size);
   const auto bound = [&](int part) { return static_cast<Index>(static_cast<std::size_t>(size) * part / parts); };
-  std::exception_ptr failure;
-  // A constant team size keeps the OpenMP runtime from ending and starting threads between loops.
-#pragma omp parallel for num_threads(host_threads()) schedule(static, 1)
-  for (int part = 0; part < parts; ++part) {
-    try {
-      body(part, bound(part), bound(part + 1));
-    } catch (...) {
-#pragma omp critical(gpupc_failure)
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+  host_team().run(parts, [&](int part) { body(part, bound(part), bound(part + 1)); });
 }
 
 constexpr std::size_t rows_per_thread = 8192;
