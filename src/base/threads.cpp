@@ -43,10 +43,10 @@ int host_threads() {
   return threads;
 }
 
-Team &host_team() {
+ThreadPool &host_pool() {
   // Never destroyed: a program may still read a vector while it exits, and a forked process has no threads to join.
-  static Team *const team = new Team(host_threads() - 1);
-  return *team;
+  static ThreadPool *const pool = new ThreadPool(host_threads() - 1);
+  return *pool;
 }
 
 }  // namespace gpupc

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 
 namespace gpupc {
 
@@ -16,7 +16,7 @@ NodePlace node_place();
 // This process's share of the node's cores, within its affinity mask and OMP_NUM_THREADS.
 int host_threads();
 // That many threads, counting the caller's.
-Team &host_team();
+ThreadPool &host_pool();
 
 inline int part_count(std::size_t size, std::size_t grain) {
   return static_cast<int>(std::clamp<std::size_t>(size / grain, 1, host_threads()));
@@ -27,7 +27,7 @@ template <class Index, class Body>
 void for_each_part(int parts, Index size, const Body &body) {
   if (parts == 1) return body(0, Index{0}, size);
   const auto bound = [&](int part) { return static_cast<Index>(static_cast<std::size_t>(size) * part / parts); };
-  host_team().run(parts, [&](int part) { body(part, bound(part), bound(part + 1)); });
+  host_pool().run(parts, [&](int part) { body(part, bound(part), bound(part + 1)); });
 }
 
 constexpr std::size_t rows_per_thread = 8192;

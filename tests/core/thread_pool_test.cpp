@@ -1,4 +1,4 @@
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 
 #include <gmock/gmock.h>
 
@@ -10,27 +10,27 @@ namespace {
 
 using testing::Each;
 
-std::vector<int> calls_of_each_part(Team &team, int parts) {
+std::vector<int> calls_of_each_part(ThreadPool &pool, int parts) {
   std::vector<int> calls(parts);
-  team.run(parts, [&](int part) { ++calls.at(part); });
+  pool.run(parts, [&](int part) { ++calls.at(part); });
   return calls;
 }
 
-TEST(Team, RunsEachPartOnce) {
+TEST(ThreadPool, RunsEachPartOnce) {
   for (const int helpers : {0, 1, 7}) {
-    Team team(helpers);
-    for (int loop = 0; loop < 2000; ++loop) ASSERT_THAT(calls_of_each_part(team, loop % 20), Each(1));
+    ThreadPool pool(helpers);
+    for (int loop = 0; loop < 2000; ++loop) ASSERT_THAT(calls_of_each_part(pool, loop % 20), Each(1));
   }
 }
 
 // No part can end before all have begun, so this hangs unless every helper takes one.
-TEST(Team, SleepingHelpersComeBack) {
+TEST(ThreadPool, SleepingHelpersComeBack) {
   constexpr int threads = 4;
-  Team team(threads - 1);
+  ThreadPool pool(threads - 1);
   for (int loop = 0; loop < 3; ++loop) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     std::atomic<int> begun{0};
-    team.run(threads, [&](int) {
+    pool.run(threads, [&](int) {
       ++begun;
       while (begun < threads) std::this_thread::yield();
     });
@@ -38,20 +38,20 @@ TEST(Team, SleepingHelpersComeBack) {
   }
 }
 
-TEST(Team, APartMayRunALoop) {
-  Team team(3);
+TEST(ThreadPool, APartMayRunALoop) {
+  ThreadPool pool(3);
   std::vector<std::vector<int>> calls(8);
-  team.run(8, [&](int part) { calls[part] = calls_of_each_part(team, 5); });
+  pool.run(8, [&](int part) { calls[part] = calls_of_each_part(pool, 5); });
   EXPECT_THAT(calls, Each(std::vector<int>(5, 1)));
 }
 
-TEST(Team, AnExceptionReachesTheCallerOnce) {
-  Team team(3);
+TEST(ThreadPool, AnExceptionReachesTheCallerOnce) {
+  ThreadPool pool(3);
   const auto fail_in_odd_parts = [](int part) {
     if (part % 2 == 1) throw std::length_error("odd");
   };
-  EXPECT_THROW(team.run(8, fail_in_odd_parts), std::length_error);
-  EXPECT_THAT(calls_of_each_part(team, 8), Each(1));
+  EXPECT_THROW(pool.run(8, fail_in_odd_parts), std::length_error);
+  EXPECT_THAT(calls_of_each_part(pool, 8), Each(1));
 }
 
 }  // namespace

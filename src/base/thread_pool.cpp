@@ -1,11 +1,11 @@
-#include "base/team.hpp"
+#include "base/thread_pool.hpp"
 
 #include <chrono>
 #include <utility>
 
 namespace gpupc {
 
-Team::Team(int helpers) {
+ThreadPool::ThreadPool(int helpers) {
   try {
     for (int i = 0; i < helpers; ++i) helpers_.emplace_back([this] { help(); });
   } catch (...) {
@@ -14,9 +14,9 @@ Team::Team(int helpers) {
   }
 }
 
-Team::~Team() { dismiss(); }
+ThreadPool::~ThreadPool() { dismiss(); }
 
-void Team::dismiss() {
+void ThreadPool::dismiss() {
   {
     const std::lock_guard lock(mutex_);
     dismissed_ = true;
@@ -25,7 +25,7 @@ void Team::dismiss() {
   for (std::thread &helper : helpers_) helper.join();
 }
 
-void Team::run(int parts, const Task &task) {
+void ThreadPool::run(int parts, const Task &task) {
   if (in_use_.exchange(true)) {
     for (int part = 0; part < parts; ++part) task(part);
     return;
@@ -46,7 +46,7 @@ void Team::run(int parts, const Task &task) {
   if (failure) std::rethrow_exception(failure);
 }
 
-bool Team::run_next_part() {
+bool ThreadPool::run_next_part() {
   int unclaimed = unclaimed_;
   do {
     if (unclaimed == 0) return false;
@@ -61,7 +61,7 @@ bool Team::run_next_part() {
   return true;
 }
 
-void Team::help() {
+void ThreadPool::help() {
   using Clock = std::chrono::steady_clock;
   // Loops come in bursts, and many take less time than waking a thread does.
   constexpr std::chrono::milliseconds stay_awake{10};

@@ -15,15 +15,15 @@ namespace gpupc {
 // OpenMP does neither. Its loops need every thread, and its threads spin. When the system wakes two of them on one
 // core, each loop takes two time slices, which makes a set-up over 100 ms longer. A pool whose threads sleep between
 // loops has no such stalls, but waking them makes every set-up slower.
-class Team {
+class ThreadPool {
  public:
   using Task = std::function<void(int part)>;
 
-  explicit Team(int helpers);
-  ~Team();
+  explicit ThreadPool(int helpers);
+  ~ThreadPool();
 
   // Calls task(part) once for each part in [0, parts), and then throws one of their exceptions, if there were any.
-  // Parts may run one after another. They all run on the caller's thread if the team is in use, as within a part.
+  // Parts may run one after another. They all run on the caller's thread if the pool is in use, as within a part.
   void run(int parts, const Task &task);
 
  private:
