@@ -99,7 +99,7 @@ if(MPIEXEC_EXECUTABLE)
   endforeach()
   set_tests_properties(Parallel2 ParallelCounts3 Parallel4 PROPERTIES LABELS long)
   check_on_ranks(TwoDevices 3 TwoDevices.*)
-  set_tests_properties(TwoDevices PROPERTIES LABELS kernels ENVIRONMENT_MODIFICATION "POCL_DEVICES=set:basic pthread")
+  set_tests_properties(TwoDevices PROPERTIES ENVIRONMENT_MODIFICATION "POCL_DEVICES=set:basic pthread")
 endif()
 
 if(GPUPC_VIENNACL_INCLUDE)

@@ -278,20 +278,30 @@ TEST(ParallelFaults, ALevelWithoutRoomOnOneRankIsLeftOutOnAll) {
   EXPECT_THAT(solve.view(), HasSubstr(PetscGlobalRank == 0 ? "the device has no room for another" : ""));
 }
 
+// The ranks in the order of their places on the node. Open MPI 5 permutes them if it has more ranks than cores.
+std::vector<int> ranks_in_node_order() {
+  const int own_place = number_from_environment("OMPI_COMM_WORLD_LOCAL_RANK", PetscGlobalRank);
+  std::vector<int> ranks(PetscGlobalSize);
+  ranks.at(own_place) = PetscGlobalRank;
+  MPI_Allreduce(MPI_IN_PLACE, ranks.data(), PetscGlobalSize, MPI_INT, MPI_MAX, PETSC_COMM_WORLD);
+  return ranks;
+}
+
 // PoCL offers one device for each driver that this variable names.
 TEST(TwoDevices, TheRanksOfANodeTakeThemInTurn) {
   if (!std::getenv("POCL_DEVICES")) GTEST_SKIP() << "POCL_DEVICES is not set";
   const Solve solve(spread(grid_entries(12)), deep_amg + cg + " -gpupc_device cpu");
   EXPECT_LE(checked_iterations(solve), 12);
   const std::string view = view_of(solve.pc, PETSC_VIEWER_ASCII_INFO_DETAIL);
+  const std::vector<int> ranks = ranks_in_node_order();
   if (PetscGlobalRank > 0) return;
-  const auto device_of = [&](int rank) {
-    const std::string label = "[" + std::to_string(rank) + "] device: ";
+  const auto device_at = [&](int place) {
+    const std::string label = "[" + std::to_string(ranks[place]) + "] device: ";
     const std::size_t name = view.find(label) + label.size();
     return view.substr(name, view.find('\n', name) - name);
   };
-  EXPECT_NE(device_of(0), device_of(1));
-  for (int rank = 2; rank < PetscGlobalSize; ++rank) EXPECT_EQ(device_of(rank), device_of(rank - 2));
+  EXPECT_NE(device_at(0), device_at(1));
+  for (int place = 2; place < PetscGlobalSize; ++place) EXPECT_EQ(device_at(place), device_at(place - 2));
 }
 
 TEST(TwoDevices, TheOtherCuresOneThatIsUnfit) {
