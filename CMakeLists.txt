@@ -31,6 +31,9 @@ find_package(Threads REQUIRED)
 find_path(GPUPC_OPENCL_HPP CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS} REQUIRED)
 find_path(GPUPC_VIENNACL_INCLUDE viennacl/compressed_matrix.hpp)
 
+# Without this, ccache cannot keep what was compiled with a precompiled header.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fpch-preprocess>)
+
 # For this project's own code; not for PETSc's tutorials, which the tests compile too.
 add_library(gpupc_warnings INTERFACE)
 target_compile_options(gpupc_warnings INTERFACE -Wall -Wextra -Wshadow $<$<BOOL:${GPUPC_WERROR}>:-Werror>)
@@ -75,9 +78,11 @@ target_link_libraries(gpupc PUBLIC gpupc::petsc PRIVATE gpupc_import ${CMAKE_DL_
 target_link_options(gpupc PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 set_target_properties(gpupc gpupc_import gpupc_core PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-# No release removes or changes a function, so the SOVERSION stays. Programs that were linked to 0.1 ask for the name
-# libgpupc.so, as -dll_append does, so that link belongs in every installation.
+# The SOVERSION rises with a release that removes or changes a function.
 set_target_properties(gpupc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# Parsing these takes longer than compiling most files does.
+target_precompile_headers(gpupc_core PRIVATE <CL/opencl.hpp> <algorithm> <complex> <map> <optional> <sstream>)
+target_precompile_headers(gpupc PRIVATE <CL/opencl.hpp> <map> <optional> <sstream> <petscksp.h>)
 # The pattern work is far too slow unoptimized, as it would be in a parent project without a build type.
 target_compile_options(gpupc_core PRIVATE $<$<CONFIG:>:-O2>)
 

@@ -3,13 +3,12 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gpupc)
 
 install(TARGETS gpupc EXPORT gpupcTargets)
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(EXPORT gpupcTargets NAMESPACE gpupc:: DESTINATION ${package_folder})
 
 configure_package_config_file(cmake/gpupcConfig.cmake.in gpupcConfig.cmake INSTALL_DESTINATION ${package_folder})
-# A program that was written for one release works with every later one.
-write_basic_package_version_file(gpupcConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(gpupcConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/gpupcConfig.cmake ${PROJECT_BINARY_DIR}/gpupcConfigVersion.cmake
               cmake/GpupcPetsc.cmake DESTINATION ${package_folder})
 

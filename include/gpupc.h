@@ -8,7 +8,7 @@
 #define GPUPC_VERSION_MAJOR 0
 #define GPUPC_VERSION_MINOR 2
 #define GPUPC_VERSION_PATCH 0
-/* Whether this is that version or a later one. Versions before 0.2.0 have none of these macros. */
+/* Whether this is that version or a later one. */
 #define GPUPC_VERSION_GE(major, minor, patch)                                          \
   (GPUPC_VERSION_MAJOR * 1000000 + GPUPC_VERSION_MINOR * 1000 + GPUPC_VERSION_PATCH >= \
    1000000 * (major) + 1000 * (minor) + (patch))
@@ -88,12 +88,13 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetSolveSweeps(PC pc, PetscInt *solve_sweeps);
 GPUPC_EXTERN PetscErrorCode PCGPUSetTile(PC pc, PetscInt tile);
 GPUPC_EXTERN PetscErrorCode PCGPUGetTile(PC pc, PetscInt *tile);
 
-/* -pc_gpuisai_power: the inverses have the pattern of this power of the factors; 0 chooses. */
+/* -pc_gpuisai_power: the inverses have the pattern of this power of the factors. PETSC_DECIDE, the default,
+   chooses it. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetPower(PC pc, PetscInt power);
 GPUPC_EXTERN PetscErrorCode PCGPUGetPower(PC pc, PetscInt *power);
 
-/* -pc_gpuisai_relaxations: steps y += M (x - T y) after each inverse. With PETSC_DECIDE, the default, power 0
-   may choose some. */
+/* -pc_gpuisai_relaxations: steps y += M (x - T y) after each inverse. With PETSC_DECIDE, the default, there may
+   be some if the power is chosen too. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetRelaxations(PC pc, PetscInt relaxations);
 GPUPC_EXTERN PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *relaxations);
 

@@ -11,7 +11,7 @@ target_compile_options(test_support PUBLIC -Og) # compiling the tests takes long
 
 add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.cpp hard_values_test.cpp
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
-               public_matrices_test.cpp readers_test.cpp kernels_test.cpp released_test.cpp simple_methods_test.cpp
+               public_matrices_test.cpp readers_test.cpp kernels_test.cpp simple_methods_test.cpp
                policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp
                matching_test.cpp threshold_test.cpp cures_test.cpp)
 # The KSP types that the manual calls resident.
@@ -23,9 +23,11 @@ set_source_files_properties(resident_test.cpp PROPERTIES COMPILE_DEFINITIONS "RE
 set_source_files_properties(public_matrices_test.cpp PROPERTIES COMPILE_DEFINITIONS DEFAULT_MATRICES="${GPUPC_MATRICES}")
 add_executable(gpupc_parallel_tests parallel_test.cpp parallel_multigrid_test.cpp parallel_galerkin_test.cpp)
 # These run on any number of ranks.
-add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp)
+add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp kept_pointers_test.cpp own_arrays_test.cpp
+               orders_test.cpp memory_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests gpupc_nested_tests)
   target_link_libraries(${program} PRIVATE test_support)
+  target_precompile_headers(${program} PRIVATE <gmock/gmock.h> <map> <random> <petscksp.h>)
   set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
 # The layers below PETSc.
@@ -36,17 +38,24 @@ target_link_libraries(gpupc_tests PRIVATE core_reference)
 target_link_libraries(gpupc_parallel_tests PRIVATE core_reference gpupc_import)
 add_executable(gpupc_core_tests core/main.cpp core/device_test.cpp core/pattern_test.cpp core/product_test.cpp
                core/slicing_test.cpp core/vector_test.cpp core/matrix_product_test.cpp core/coarsening_test.cpp
-               core/matching_test.cpp core/thread_pool_test.cpp)
+               core/matching_test.cpp core/thread_pool_test.cpp core/cores_test.cpp core/checksum_test.cpp)
 target_include_directories(gpupc_core_tests PRIVATE .)
+target_precompile_headers(gpupc_core_tests PRIVATE <gmock/gmock.h> <CL/opencl.hpp> <complex> <random>)
 target_link_libraries(gpupc_core_tests PRIVATE opencl_spy core_reference)
 
 set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
     OMPI_MCA_ess_singleton_isolated=1)
+# All ranks are on one node, and looking for a network takes each process up to a second.
+list(APPEND environment OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,uct,usnic OMPI_MCA_osc=^ucx)
+# CTest fills the cores, so PoCL needs no more threads. Its waiting kernel would also give up whenever the system
+# suspends one of them.
+list(APPEND environment POCL_MAX_PTHREAD_COUNT=1)
 if(GPUPC_SANITIZE)
   # GCC 12's leak checker can misjudge the thread-local storage of loaded modules, and crash on it.
-  list(APPEND environment ASAN_OPTIONS=intercept_tls_get_addr=0)
-  list(APPEND environment "PETSC_OPTIONS=-malloc_debug -malloc_dump" LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
+  # New memory is filled with NaN. -malloc_debug would do so too, but it walks the whole heap at each allocation.
+  list(APPEND environment ASAN_OPTIONS=intercept_tls_get_addr=0:malloc_fill_byte=255:max_malloc_fill_size=100000000)
+  list(APPEND environment PETSC_OPTIONS=-malloc_dump LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
 endif()
 function(check name)
   add_test(NAME ${name} COMMAND ${ARGN})
@@ -73,20 +82,29 @@ foreach(group IN LISTS groups)
 endforeach()
 list(JOIN groups ":" grouped)
 check(Others gpupc_tests --gtest_filter=-${grouped})
-# The waiting kernel would give up whenever the system suspends one of PoCL's threads.
-set_property(TEST Others APPEND PROPERTY ENVIRONMENT POCL_MAX_PTHREAD_COUNT=1)
 set_tests_properties(LongPolicy LongOthers PublicMatrices PROPERTIES LABELS long)
 set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
-# PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error.
-set_property(TEST Raised PROPERTY FAIL_REGULAR_EXPRESSION)
 check(Core gpupc_core_tests)
 set_tests_properties(Core Devices PROPERTIES LABELS kernels) # their results do not depend on which PETSc it is
-check(Nested1 gpupc_nested_tests)
+set(memory "RefusedMemory.*:LostContext.*")
+check(Nested1 gpupc_nested_tests --gtest_filter=-${memory})
+check(Memory1 gpupc_nested_tests --gtest_filter=${memory})
+# PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error.
+set_property(TEST Raised Memory1 PROPERTY FAIL_REGULAR_EXPRESSION)
+# For `make check`.
+set_property(TEST Applications Resident HardValues HardShapes Lifecycle Interface Raised Policy Multigrid Matching Core
+                  Nested1 Memory1 APPEND PROPERTY LABELS quick)
 
 if(MPIEXEC_EXECUTABLE)
-  if(NOT GPUPC_SANITIZE) # where it would take minutes
-    check(Nested3 ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:gpupc_nested_tests>)
-    set_tests_properties(Nested3 PROPERTIES PROCESSORS 3)
+  function(check_nested_on_ranks name ranks filter)
+    check(${name} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_nested_tests> --gtest_filter=${filter})
+    set_tests_properties(${name} PROPERTIES PROCESSORS ${ranks})
+  endfunction()
+  if(NOT GPUPC_SANITIZE) # where they would take minutes
+    check_nested_on_ranks(Memory2 2 ${memory})
+    set_tests_properties(Memory2 PROPERTIES LABELS long)
+    check_nested_on_ranks(Nested3 3 -RefusedMemory.*)
+    set_tests_properties(Nested3 PROPERTIES LABELS quick)
   endif()
   function(check_on_ranks name ranks filter)
     check(${name} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_parallel_tests> --gtest_filter=${filter})
@@ -113,7 +131,7 @@ endif()
 check(Example.register example_register)
 check(Example.newton example_newton)
 check(Example.reservoir example_reservoir)
-check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;jacobi\\;ilu" -csv)
+check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;gpujacobi\\;ilu" -csv)
 check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -csv)
 set(multigrids "gpuamg\\;gamg")
 if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_HYPRE ")

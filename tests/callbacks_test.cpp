@@ -23,6 +23,20 @@ TEST(Callbacks, ThatOfPcSetPreSolveIsCalledOnceAndMayChangeTheSystem) {
 }
 #endif
 
+TEST(Callbacks, ThatOfKspSetPreSolveIsCalledOnceWhateverTheTypes) {
+  const auto count = [](KSP, Vec, Vec, void *calls) { return ++*static_cast<int *>(calls), PetscErrorCode{}; };
+  for (const std::string type : {"gpuilu", "ilu"}) {
+    const Solve solve(grid_entries(4).matrix(), type);
+    int calls = 0, solves = 0;
+    check(KSPSetPreSolve(solve.ksp, count, &calls));
+    for (KSPType method : {KSPGMRES, KSPCG, KSPBICG, KSPFGMRES}) {
+      check(KSPSetType(solve.ksp, method));
+      solve.solve(Values(16, 1));
+      EXPECT_EQ(calls, ++solves) << type << method;
+    }
+  }
+}
+
 // What a monitor sees with gpuilu must be what it sees with ilu.
 void expect_monitor_sees_the_same(void (*look)(KSP, Values &seen)) {
   const Entries a = grid_entries(8);
@@ -139,21 +153,6 @@ PetscErrorCode modify_pc(Parameters... parameters) {
   return own.use(own.solve.pc);
 }
 
-void set_modify_pc(KSP ksp, OwnVectors *own) {
-#if PETSC_VERSION_LT(3, 25, 0)
-  check(KSPFGMRESSetModifyPC(ksp, modify_pc, own, nullptr));
-  // Not all releases declare pipegcr's setter.
-  using Callback = PetscErrorCode (*)(KSP, PetscInt, PetscReal, void *);
-  for (const char *name : {"KSPGCRSetModifyPC_C", "KSPPIPEGCRSetModifyPC_C"}) {
-    PetscErrorCode (*setter)(KSP, Callback, void *, void *) = nullptr;
-    check(PetscObjectQueryFunction(reinterpret_cast<PetscObject>(ksp), name, &setter));
-    if (setter) check(setter(ksp, modify_pc, own, nullptr));
-  }
-#else
-  check(KSPFlexibleSetModifyPC(ksp, modify_pc, own, nullptr));
-#endif
-}
-
 TEST(Callbacks, ModifyPcKeepsItsVectors) {
   const Entries a = grid_entries(20);
   for (const std::string method : {"fgmres -ksp_gmres_restart 12", "gcr -ksp_gcr_restart 12", "pipegcr"}) {
@@ -161,12 +160,14 @@ TEST(Callbacks, ModifyPcKeepsItsVectors) {
     SCOPED_TRACE(method);
     const Solve solve(a.matrix(), "gpuilu -ksp_type " + method);
     OwnVectors own(solve, a.size);
-    set_modify_pc(solve.ksp, &own);
+    set_modify_pc(solve.ksp, modify_pc, modify_pc, &own);
     const int before = crossings();
     checked_iterations(solve);
     own.expect_never_adopted();
-    EXPECT_LE(crossings() - before, 3 + 2 * own.calls)
-        << "b, x, a first basis vector, and the callback's own applications";
+    // The callback may read and write b and x. gcr changes x in every iteration, and fgmres at each restart.
+    const int restarts = own.calls / 12, changes_of_x = method[0] == 'f' ? restarts : own.calls;
+    EXPECT_LE(crossings() - before, 3 + 2 * own.calls + 2 * changes_of_x + restarts)
+        << "b, x, the callback's own applications, x both ways after each change, and b for each restart";
   }
 }
 

@@ -174,8 +174,11 @@ bool survives_fault(spy::Call kind, long n, const std::string &configuration) {
     });
     fired = spy::fault_fired();
     spy::fail(kind, 0);
-    EXPECT_EQ(error.empty(), !fired);
-    if (fired) {
+    const bool did_without = kind == spy::allocation && error.empty() && fired;
+    EXPECT_EQ(error.empty(), !fired || did_without);
+    if (did_without) {
+      EXPECT_THAT(solve.view(), HasSubstr("no room"));
+    } else if (fired) {
       EXPECT_THAT(error, kind == spy::build ? testing::Matcher<std::string>(HasSubstr("undeclared_name"))
                                             : HasSubstr("OpenCL error"));
     }

@@ -9,6 +9,7 @@ if(GPUPC_OCLGRIND)
   check(OclgrindCore ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_core_tests> --gtest_filter=Small*)
   set_tests_properties(Oclgrind OclgrindBounds OclgrindCore PROPERTIES LABELS kernels FAIL_REGULAR_EXPRESSION
                        "Kernel: ;data race;divergence;Invalid ;FATAL")
+  set_tests_properties(Oclgrind PROPERTIES COST 100) # the longest starts first
 endif()
 
 # conda-forge's PETSc comes without tutorials, so Debian's are used with any PETSc.
@@ -31,6 +32,30 @@ foreach(tutorial IN LISTS tutorials)
   target_link_libraries(${name} PRIVATE gpupc::petsc m)
   check(Tutorial.${name} ${CMAKE_CURRENT_SOURCE_DIR}/tutorials.sh ${plugin} $<TARGET_FILE:${name}>)
 endforeach()
+
+set(ex2 $<TARGET_FILE:ksp_ex2> -dll_append ${plugin} -pc_type gpuisai)
+function(check_refused_petsc name running)
+  add_library(${name} MODULE other_petsc.c)
+  target_include_directories(${name} SYSTEM PRIVATE $<TARGET_PROPERTY:gpupc::petsc,INTERFACE_INCLUDE_DIRECTORIES>)
+  check(${name} ${CMAKE_COMMAND} -E env LD_PRELOAD=$<TARGET_FILE:${name}> ${ex2})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "was built for .*, but the program runs ${running}")
+endfunction()
+check_refused_petsc(OtherBranch "PETSc")
+if(NOT GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_DEBUG ")
+  check_refused_petsc(DebugPetsc "PETSc .*debug")
+  target_compile_definitions(DebugPetsc PRIVATE DEBUG_BUILD)
+endif()
+
+# With one core there would be one thread anyway.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+if(cores GREATER 1)
+  check(Threads.bound taskset --cpu-list 0 ${ex2} -ksp_view)
+  set_tests_properties(Threads.bound PROPERTIES PASS_REGULAR_EXPRESSION "host threads: 1, as the process is bound")
+  add_executable(single_threaded_mpi single_threaded_mpi.c)
+  target_link_libraries(single_threaded_mpi PRIVATE gpupc gpupc_warnings)
+  check(Threads.mpi single_threaded_mpi)
+  set_tests_properties(Threads.mpi PROPERTIES PASS_REGULAR_EXPRESSION "host threads: 1, as MPI allows no more")
+endif()
 
 if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_VIENNACL ")
   check(Tutorial.viennacl ksp_ex2 -dll_append ${plugin} -pc_type gpuisai -vec_type viennacl -mat_type aijviennacl
@@ -60,16 +85,21 @@ if(NOT GPUPC_PETSC_PREFIX MATCHES "^/usr/lib/petscdir/")
 endif()
 find_program(GPUPC_MPIFORT mpifort)
 if(GPUPC_MPIFORT)
-  set(source ${PROJECT_SOURCE_DIR}/examples/options.F90)
-  add_custom_command(
-    OUTPUT example_fortran
-    COMMAND ${GPUPC_MPIFORT} -Wall -ffree-line-length-none $<$<BOOL:${GPUPC_WERROR}>:-Werror> ${source}
-            -I${GPUPC_PETSC_PREFIX}/include ${GPUPC_PETSC_LDFLAGS} -Wl,-rpath,${GPUPC_PETSC_PREFIX}/lib
-            -o example_fortran
-    DEPENDS ${source})
-  add_custom_target(fortran_example ALL DEPENDS example_fortran)
+  function(add_fortran_program name source)
+    add_custom_command(
+      OUTPUT ${name}
+      COMMAND ${GPUPC_MPIFORT} -Wall -Wno-unused-dummy-argument -ffree-line-length-none
+              $<$<BOOL:${GPUPC_WERROR}>:-Werror> ${source} -I${GPUPC_PETSC_PREFIX}/include ${GPUPC_PETSC_LDFLAGS}
+              -Wl,-rpath,${GPUPC_PETSC_PREFIX}/lib -o ${name}
+      DEPENDS ${source})
+    add_custom_target(build_${name} ALL DEPENDS ${name})
+  endfunction()
+  add_fortran_program(example_fortran ${PROJECT_SOURCE_DIR}/examples/options.F90)
   check(Example.fortran ${CMAKE_CURRENT_BINARY_DIR}/example_fortran -dll_append ${plugin} -pc_type gpuisai -ksp_view)
   set_tests_properties(Example.fortran PROPERTIES PASS_REGULAR_EXPRESSION "resident on the device")
+  add_fortran_program(own_array ${CMAKE_CURRENT_SOURCE_DIR}/own_array.F90)
+  check(OwnArray.fortran ${CMAKE_CURRENT_BINARY_DIR}/own_array -dll_append ${plugin} -pc_type gpuilu -ksp_type cg)
+  set_tests_properties(OwnArray.fortran PROPERTIES PASS_REGULAR_EXPRESSION "the monitor saw 2.000")
 endif()
 
 if(PETSC_DIR)
@@ -90,6 +120,7 @@ else()
                        "Assertion;Caught signal")
   foreach(way deb fetch)
     check(Install.${way} ${CMAKE_COMMAND} -E env CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
-          ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_SOURCE_DIR} ${GPUPC_TUTORIALS}/ksp/ksp/tutorials/ex2.c)
+          GPUPC_WERROR=${GPUPC_WERROR} ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_SOURCE_DIR}
+          ${PROJECT_BINARY_DIR} ${GPUPC_TUTORIALS}/ksp/ksp/tutorials/ex2.c)
   endforeach()
 endif()

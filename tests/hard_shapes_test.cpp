@@ -144,16 +144,16 @@ TEST(HardShapes, LargeMatricesEqualPcilu) {
   }
 }
 
-TEST(HardShapes, ARowWhoseColumnsDoNotRiseIsNamed) {
+TEST(HardShapes, ARowThatRepeatsAColumnIsNamed) {
   std::vector<PetscInt> start{0, 2, 4}, column{0, 1, 0, 1};
   Values values{4, 1, 1, 4};
-  const Matrix sorted = dense_entries(2, {4, 1, 1, 4}).matrix(), unsorted;
-  check(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, 2, 2, start.data(), column.data(), values.data(), unsorted.out()));
-  std::swap(column[2], column[3]);  // afterwards, since a debug build of PETSc checks the order
-  const Solve as_both(unsorted, "gpuilu"), as_operator(sorted, "gpuilu");
-  check(KSPSetOperators(as_operator.ksp, unsorted, sorted));
+  const Matrix sound = dense_entries(2, {4, 1, 1, 4}).matrix(), repeating;
+  check(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, 2, 2, start.data(), column.data(), values.data(), repeating.out()));
+  column[2] = column[3];  // afterwards, since a debug build of PETSc checks the order
+  const Solve as_both(repeating, "gpuilu"), as_operator(sound, "gpuilu");
+  check(KSPSetOperators(as_operator.ksp, repeating, sound));
   for (const Solve *solve : {&as_both, &as_operator}) {
-    EXPECT_THAT(error_of([&] { solve->solve({1, 1}); }), HasSubstr("those of row 1 do not"));
+    EXPECT_THAT(error_of([&] { solve->solve({1, 1}); }), HasSubstr("row 1 repeats a column"));
   }
 }
 

@@ -1,19 +1,11 @@
 #!/usr/bin/env bash
-# Installs the project as users do, deletes what it was built from, and runs a PETSc tutorial with gpuisai.
-# Usage: install.sh deb|fetch SOURCE TUTORIAL.c
+# Installs the project as users do, and runs a PETSc tutorial with gpuisai.
+# Usage: install.sh deb|fetch SOURCE BUILD TUTORIAL.c
 set -euo pipefail
-source=$2 tutorial=$3
+source=$2 build=$3 tutorial=$4
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-export CCACHE_BASEDIR=$scratch CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
-
-# A repository of the working tree as it is now.
-mkdir origin
-cp -r "$source"/{CMakeLists.txt,LICENSE,README.md,bench,cmake,docs,include,kernels,src} origin
-git -C origin init -q -b main
-git -C origin add .
-git -C origin -c user.name=test -c user.email=test@localhost commit -q -m snapshot
 
 mkdir user
 cp "$source/examples/register.c" user
@@ -25,19 +17,32 @@ user_project() {
 
 prefix=$scratch/root/usr
 if [[ $1 == deb ]]; then
-  cmake -S origin -B build -DGPUPC_PEERS=OFF
-  cmake --build build --target package
-  dpkg-deb --field build/*.deb Depends | grep petsc
-  dpkg-deb --extract build/*.deb root
+  cpack --config "$build/CPackConfig.cmake" -B package
+  dpkg-deb --field package/*.deb Depends | grep petsc
+  dpkg-deb --extract package/*.deb root
+  if find root -type f \( -name 'libgpupc*' -o -name 'gpupc*' \) -exec grep -lF "$build" {} +; then
+    echo "Those files must not refer to the build folder." >&2
+    exit 1
+  fi
 else
+  # A repository of the working tree as it is now.
+  mkdir origin
+  cp -r "$source"/{CMakeLists.txt,CHANGELOG.md,LICENSE,README.md,bench,cmake,docs,include,kernels,src} origin
+  git -C origin init -q -b main
+  git -C origin add .
+  git -C origin -c user.name=test -c user.email=test@localhost commit -q -m snapshot
+  # With the folders and the flags of the project's own build, ccache has all the objects already.
+  export CCACHE_BASEDIR=$scratch
   user_project 'include(FetchContent)' \
-    "FetchContent_Declare(gpupc GIT_REPOSITORY file://$scratch/origin GIT_TAG main)" 'FetchContent_MakeAvailable(gpupc)'
-  cmake -S user -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$prefix"
-  cmake --build build
+    "FetchContent_Declare(gpupc GIT_REPOSITORY file://$scratch/origin GIT_TAG main" \
+    "SOURCE_DIR $scratch/fetched BINARY_DIR $scratch/fetched/build PATCH_COMMAND mkdir -p build)" \
+    'FetchContent_MakeAvailable(gpupc)'
+  cmake -S user -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$prefix" -DGPUPC_WERROR="${GPUPC_WERROR:-OFF}"
+  cmake --build build --parallel "$(nproc)"
   build/register
   cmake --install build
+  rm -rf build fetched origin
 fi
-rm -rf build origin
 
 PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name gpupc.pc)")
 export PKG_CONFIG_PATH
@@ -62,14 +67,6 @@ printf '%s\n' '#include <gpupc.h>' '#if GPUPC_VERSION_GE(0, 1, 9) && !GPUPC_VERS
 version=$(mpicc -E -P version.c "${flags[@]}" | tail -1)
 pkg-config --exact-version="${version// /}" gpupc
 
-# A program that was linked to 0.1, which had no SOVERSION.
-mkdir old
-nm -D --defined-only "$plugin" | awk '{ print "void " $3 "(void) {}" }' |
-  cc -shared -x c - -Wl,-soname,libgpupc.so -o old/libgpupc.so
-mpicc user/register.c -Lold "${flags[@]}" -o old/register
-readelf -d old/register | grep -F '[libgpupc.so]'
-LD_LIBRARY_PATH=$(dirname "$plugin") old/register
-
 # Another release of PETSc, or none, is refused, and that does not stop a project that can do without gpupc.
 mkdir -p other/lib/pkgconfig optional
 sed 's/^Version:.*/Version: 3.99.0/' "$(pkg-config --variable=pcfiledir PETSc)/PETSc.pc" >other/lib/pkgconfig/PETSc.pc
@@ -82,7 +79,7 @@ package=$(dirname "$(find "$prefix" -name gpupcConfig.cmake)")
 configure_with_petsc other | grep 'found 0: .*but PETSc 3.99.0 was found'
 configure_with_petsc absent | grep 'found 0: There is no PETSc.pc'
 
-user_project 'find_package(gpupc 0.1 REQUIRED)'
+user_project "find_package(gpupc ${version// /} REQUIRED)"
 cmake -S user -B found -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build found
 found/register

@@ -10,7 +10,7 @@ TEST(Interface, DefaultsDifferByType) {
   EXPECT_EQ(got(PCGPUGetPrecision, isai.pc), PC_GPU_PRECISION_SINGLE);
   EXPECT_EQ(got(PCFactorGetShiftType, ilu.pc), MAT_SHIFT_NONE);
   EXPECT_EQ(got(PCFactorGetShiftType, icc.pc), MAT_SHIFT_POSITIVE_DEFINITE);
-  EXPECT_EQ(got(PCGPUGetPower, isai.pc), 0);
+  EXPECT_EQ(got(PCGPUGetPower, isai.pc), PETSC_DECIDE);
   EXPECT_EQ(got(PCGPUGetRelaxations, isai.pc), PETSC_DECIDE);
   EXPECT_THAT(ilu.view(), HasSubstr("ILU(0), natural order, exact"));
   EXPECT_THAT(isai.view(), HasSubstr("ILU(0), multicolor order, exact"));
@@ -155,7 +155,8 @@ TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
            {"gpuilu -pc_gpuilu_solve_sweeps many", "a whole number from 0 to 10000"},
            {"gpuicc -pc_gpuicc_tile 48", "0, 16, 32, 64 or 128"},
            {"gpuilut -pc_gpuilut_fill -1", "from 0 to 1e9"},
-           {"gpuisai -pc_gpuisai_power 1000000", "takes 0 to 1000"},
+           {"gpuisai -pc_gpuisai_power 1000000", "takes 1 to 1000"},
+           {"gpuisai -pc_gpuisai_power 0", "takes 1 to 1000, or decide"},
            {"gpuisai -pc_gpuisai_relaxations -1", "takes 0 to 10000"},
            {"gpuisai -pc_gpuisai_precision half", "single"},
            {"gpuamg -pc_gpuamg_threshold 2", "from -1 to 1"},

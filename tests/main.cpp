@@ -12,7 +12,8 @@ int main(int argc, char **argv) try {
 #ifdef __SANITIZE_ADDRESS__
     const __lsan::ScopedDisabler leaks_of_mpi;
 #endif
-    MPI_Init(&argc, &argv);
+    int provided = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   }
   testing::InitGoogleMock(&argc, argv);
   start_petsc();

@@ -23,19 +23,11 @@ Entries three_fields() {
   return a;
 }
 
-Matrix spread(const Entries &a, MatType type = MATAIJ) { return a.matrix(type, PETSC_COMM_WORLD); }
-
 // "@" stands for the type. PETSc's ilu works on several ranks through bjacobi, which gpuilu does by itself.
 std::string with_type(const std::string &options, const std::string &type) {
   const std::string by_blocks = type == "ilu" && PetscGlobalSize > 1 ? "bjacobi" : type;
   return std::regex_replace(std::regex_replace(options, std::regex("sub_pc_type @"), "sub_pc_type " + type),
                             std::regex("@"), by_blocks);
-}
-
-// Only rank 0 sees a view.
-void expect_in_view(const Solve &solve, const std::string &text) {
-  const std::string view = solve.view();
-  EXPECT_THAT(view, HasSubstr(PetscGlobalRank == 0 ? text : ""));
 }
 
 using Solver = PetscErrorCode (*)(KSP, Vec, Vec);
@@ -169,7 +161,7 @@ TEST(Nested, InsideMgOnAGrid) {
 
 // Of the first field and the two others, without the upper right block.
 Matrix as_nest(const Entries &a) {
-  const Matrix whole = spread(a);
+  const Matrix whole = spread(a, MATAIJ);
   PetscInt first = 0, end = 0;
   check(MatGetOwnershipRange(whole, &first, &end));
   std::array<IS, 2> fields{};
@@ -208,7 +200,7 @@ TEST(Nested, InsideFieldsplitOfAMatNest) {
 TEST(Nested, EveryTypeOfOursIsResidentInside) {
   const Entries a = three_fields();
   for (const std::string type : {"gpuisai", "gpuamg", "gpucpr", "gpujacobi"}) {
-    const Solve solve(spread(a), "bjacobi -ksp_type bcgs -ksp_pc_side right -sub_pc_type " + type);
+    const Solve solve(spread(a, MATAIJ), "bjacobi -ksp_type bcgs -ksp_pc_side right -sub_pc_type " + type);
     checked_iterations(solve);
     EXPECT_EQ(count(solve, Values(a.size, 1)).crossings, 2) << type;
   }
@@ -232,7 +224,7 @@ TEST(Nested, WhatStillCopiesSaysWhy) {
             "for the solver with the prefix 'fieldsplit_1_', because its PC is sor"},
            {"bjacobi -sub_pc_type gpuilu -gpupc_nested false", "-gpupc_nested is false"}}) {
     SCOPED_TRACE(options);
-    const Solve solve(spread(a), options + " -ksp_pc_side right");
+    const Solve solve(spread(a, MATAIJ), options + " -ksp_pc_side right");
     const int before = crossings();
     const PetscInt iterations = checked_iterations(solve);
     EXPECT_GE(crossings() - before, 2 * iterations);
@@ -253,8 +245,8 @@ TEST(Nested, AReusedPcKeepsTheValuesThatItWasSetUpWith) {
       return std::pair{before, count(solve, b)};
     };
     const std::string reused = options + " -ksp_reuse_preconditioner -ksp_pc_side right";
-    const Counted expected = before_and_after(Solve(spread(a), with_type(reused, "ilu"))).second;
-    const Solve solve(spread(a), with_type(reused, "gpuilu"));
+    const Counted expected = before_and_after(Solve(spread(a, MATAIJ), with_type(reused, "ilu"))).second;
+    const Solve solve(spread(a, MATAIJ), with_type(reused, "gpuilu"));
     const auto [before, after] = before_and_after(solve);
     EXPECT_LE(before.crossings, 5);
     EXPECT_EQ(after.iterations, expected.iterations);
@@ -266,7 +258,7 @@ TEST(Nested, AReusedPcKeepsTheValuesThatItWasSetUpWith) {
 }
 
 TEST(Nested, JacobiBesideOursIsOnTheDeviceToo) {
-  const Solve solve(spread(three_fields()), "composite -pc_composite_pcs jacobi,gpuilu -ksp_pc_side right");
+  const Solve solve(spread(three_fields(), MATAIJ), "composite -pc_composite_pcs jacobi,gpuilu -ksp_pc_side right");
   const int before = crossings();
   EXPECT_GT(checked_iterations(solve), 5);
   EXPECT_LE(crossings() - before, 4) << "b, x, the diagonal, and a hidden vector's first use";
@@ -278,11 +270,11 @@ TEST(Nested, ASolverWithoutOurTypesIsLeftAlone) {
   const Values b = Random(1).values(a.size);
   for (const std::string options : {"bjacobi", "asm", "gamg", "fieldsplit -fieldsplit_pc_type gamg",
                                     "composite -pc_composite_pcs bjacobi,jacobi"}) {
-    const Solve without_plugin(spread(a), options + " -gpupc_nested false");
+    const Solve without_plugin(spread(a, MATAIJ), options + " -gpupc_nested false");
     const Counted expected = count(without_plugin, b);
     EXPECT_EQ(without_plugin.pc->ops->presolve, nullptr);
     spy::log = {};
-    const Counted got = count(Solve(spread(a), options), b);
+    const Counted got = count(Solve(spread(a, MATAIJ), options), b);
     EXPECT_EQ(got.iterations, expected.iterations) << options;
     EXPECT_LT(relative_error(got.x, expected.x), 1e-13) << options << ": gamg's sums follow the order of messages";
     EXPECT_EQ(spy::log.calls, spy::Log().calls) << options;
@@ -294,7 +286,7 @@ TEST(Nested, AReusedPcStaysAndTheOperatorIsNew) {
   const Values b = Random(1).values(a.size);
   for (const std::string options : {"bjacobi -sub_pc_type @", "composite -pc_composite_pcs @,@"}) {
     const auto after_a_shift = [&](const std::string &type) {
-      const Solve solve(spread(a), with_type(options + " -ksp_reuse_preconditioner -ksp_max_it 4", type));
+      const Solve solve(spread(a, MATAIJ), with_type(options + " -ksp_reuse_preconditioner -ksp_max_it 4", type));
       solve.solve(b);
       check(MatShift(solve.matrix, 1));
       return solve.solve(b).x;
@@ -304,7 +296,7 @@ TEST(Nested, AReusedPcStaysAndTheOperatorIsNew) {
 }
 
 TEST(Nested, AnInnerSolveThatWasPreparedAndNeverRanDoesNoHarm) {
-  const Solve solve(spread(three_fields()), "bjacobi -sub_pc_type gpuilu -ksp_pc_side right");
+  const Solve solve(spread(three_fields(), MATAIJ), "bjacobi -sub_pc_type gpuilu -ksp_pc_side right");
   const PetscInt iterations = checked_iterations(solve);
   KSP *blocks = nullptr;
   PC inner = nullptr;
@@ -317,7 +309,7 @@ TEST(Nested, AnInnerSolveThatWasPreparedAndNeverRanDoesNoHarm) {
 
 TEST(Nested, KnollsGuessLeavesTheSolveResident) {
   const Entries a = three_fields();
-  const Solve solve(spread(a), "bjacobi -sub_pc_type gpuilu -ksp_knoll -ksp_type bcgs -ksp_pc_side right");
+  const Solve solve(spread(a, MATAIJ), "bjacobi -sub_pc_type gpuilu -ksp_knoll -ksp_type bcgs -ksp_pc_side right");
   EXPECT_GT(checked_iterations(solve), 4);
   EXPECT_LE(count(solve, Values(a.size, 1)).crossings, 6);
 }
@@ -326,7 +318,7 @@ TEST(Nested, AResetFreesTheDeviceAndTheNextSolveIsResident) {
   const Entries a = three_fields();
   for (const std::string options : {"asm -sub_pc_type gpuilu", "bjacobi -sub_pc_type gpuilu"}) {
     const std::size_t bytes = spy::live_bytes();
-    const Solve solve(spread(a), options + " -ksp_pc_side right");
+    const Solve solve(spread(a, MATAIJ), options + " -ksp_pc_side right");
     for (int round = 0; round < 2; ++round) {
       check(KSPSetOperators(solve.ksp, solve.matrix, solve.matrix));
       EXPECT_LE(count(solve, Values(a.size, 1)).crossings, 3) << options << ": b, x, and a hidden vector's first use";
@@ -338,7 +330,7 @@ TEST(Nested, AResetFreesTheDeviceAndTheNextSolveIsResident) {
 
 TEST(Nested, AnErrorInAnInnerSolveLeavesAllUsable) {
   const Entries a = three_fields();
-  const Solve solve(spread(a), "asm -sub_pc_type gpuilu -ksp_pc_side right");
+  const Solve solve(spread(a, MATAIJ), "asm -sub_pc_type gpuilu -ksp_pc_side right");
   const PetscInt iterations = checked_iterations(solve);
   KSP *blocks = nullptr;
   check(PCASMGetSubKSP(solve.pc, nullptr, nullptr, &blocks));

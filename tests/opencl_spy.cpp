@@ -17,11 +17,12 @@ namespace {
 
 Call armed_kind = allocation;
 long countdown = 0;
-bool fired = false;
+bool fired = false, keeps_failing = false;
 
 struct Live {
   std::size_t bytes;
   int references;
+  bool has_memory;
 };
 std::map<cl_mem, Live> &live() {
   static auto *buffers = new std::map<cl_mem, Live>;  // ViennaCL releases buffers in static destructors
@@ -30,8 +31,23 @@ std::map<cl_mem, Live> &live() {
 
 bool fails(Call kind) {
   ++log.calls[kind];
+  if (kind == armed_kind && fired && keeps_failing) return true;
   if (kind != armed_kind || countdown == 0 || --countdown > 0) return false;
   return fired = true;
+}
+
+// Whether each is lost. An address may serve again for a new one.
+std::map<cl_command_queue, bool> &queues() {
+  static auto *all = new std::map<cl_command_queue, bool>;
+  return *all;
+}
+
+bool is_lost(cl_command_queue queue) { return queues()[queue]; }
+
+// The error of a command that uses the buffer.
+cl_int refusal_of(cl_command_queue queue, cl_mem buffer) {
+  if (is_lost(queue)) return CL_INVALID_COMMAND_QUEUE;
+  return live().at(buffer).has_memory ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
 }
 
 bool exceeds(std::size_t limit, std::size_t more_bytes) { return limit > 0 && live_bytes() + more_bytes > limit; }
@@ -75,12 +91,21 @@ std::size_t live_bytes() {
   return total;
 }
 
-void fail(Call kind, long n) { armed_kind = kind, countdown = n, fired = false; }
+void fail(Call kind, long n) { armed_kind = kind, countdown = n, fired = false, keeps_failing = kind == allocation; }
+void refuse_once(long n) { fail(allocation, n), keeps_failing = false; }
 bool fault_fired() { return fired; }
+
+void lose_contexts() {
+  for (auto &[queue, lost] : queues()) lost = true;
+}
 
 }  // namespace spy
 
-#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+#define REAL(function)                                                                             \
+  [] {                                                                                             \
+    static const auto real = reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function)); \
+    return real;                                                                                   \
+  }()
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count) {
@@ -122,15 +147,28 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
   return REAL(clCreateContext)(properties, count, devices, notify, data, status);
 }
 
+cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, cl_command_queue_properties properties,
+                                      cl_int *status) {
+  cl_command_queue queue = REAL(clCreateCommandQueue)(context, device, properties, status);
+  spy::queues()[queue] = false;
+  return queue;
+}
+
+cl_int clFinish(cl_command_queue queue) {
+  const cl_int status = REAL(clFinish)(queue);
+  return spy::is_lost(queue) ? CL_INVALID_COMMAND_QUEUE : status;
+}
+
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host, cl_int *status) {
   spy::log.largest_allocation = std::max(spy::log.largest_allocation, bytes);
   if (spy::exceeds(spy::disguise.left_on_host, bytes)) throw std::bad_alloc();
-  if (spy::fails(spy::allocation) || spy::exceeds(spy::disguise.left_on_device, bytes)) {
+  const bool fits = !spy::exceeds(spy::disguise.left_on_device, bytes);
+  if (spy::fails(spy::allocation) || (!fits && !spy::disguise.refuses_at_first_use)) {
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return nullptr;
   }
   cl_mem buffer = REAL(clCreateBuffer)(context, flags, bytes, host, status);
-  if (buffer) spy::live()[buffer] = {bytes, 1};
+  if (buffer) spy::live()[buffer] = {bytes, 1, fits};
   return buffer;
 }
 
@@ -158,14 +196,15 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t *global, const size_t *local, cl_uint waits, const cl_event *wait_list,
                               cl_event *event) {
   if (spy::fails(spy::launch)) return CL_OUT_OF_RESOURCES;
+  if (spy::is_lost(queue)) return CL_INVALID_COMMAND_QUEUE;
   if (spy::disguise.group_size && local && *local > spy::disguise.group_size) return CL_INVALID_WORK_GROUP_SIZE;
-  static const auto real = REAL(clEnqueueNDRangeKernel);
-  return real(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
 }
 
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t bytes,
                            void *to, cl_uint waits, const cl_event *wait_list, cl_event *event) {
   if (spy::fails(spy::read)) return CL_OUT_OF_RESOURCES;
+  if (const cl_int refusal = spy::refusal_of(queue, buffer)) return refusal;
   spy::log.transfers.push_back(bytes);
   return REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, bytes, to, waits, wait_list, event);
 }
@@ -173,7 +212,14 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t bytes,
                             const void *from, cl_uint waits, const cl_event *wait_list, cl_event *event) {
   if (spy::fails(spy::write)) return CL_OUT_OF_RESOURCES;
+  if (const cl_int refusal = spy::refusal_of(queue, buffer)) return refusal;
   spy::log.transfers.push_back(bytes);
   return REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, bytes, from, waits, wait_list, event);
+}
+
+cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern, size_t pattern_bytes,
+                           size_t offset, size_t bytes, cl_uint waits, const cl_event *wait_list, cl_event *event) {
+  if (const cl_int refusal = spy::refusal_of(queue, buffer)) return refusal;
+  return REAL(clEnqueueFillBuffer)(queue, buffer, pattern, pattern_bytes, offset, bytes, waits, wait_list, event);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

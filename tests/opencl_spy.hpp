@@ -23,9 +23,14 @@ extern Log log;
 // Bytes in buffers that were created and not yet released.
 std::size_t live_bytes();
 
-// Makes the n-th call of that kind from now fail, counting from 1; 0 disarms.
+// Makes the n-th call of that kind from now fail, counting from 1; 0 disarms. After an allocation, all later ones fail
+// too, as on a device that is full.
 void fail(Call kind, long n);
+// Only the n-th allocation from now fails.
+void refuse_once(long n);
 bool fault_fired();
+// All commands on the queues that exist now fail from now on.
+void lose_contexts();
 
 // Devices are opened once between PetscInitialize and PetscFinalize, so a change needs a restart.
 struct Disguise {
@@ -39,9 +44,10 @@ struct Disguise {
   bool no_compiler = false;
   bool faulty_compiler = false;
   // What other programs leave for all buffers together, whatever the device reports. 0 sets no limit.
-  // These two need no restart.
+  // These three need no restart.
   std::size_t left_on_device = 0, left_on_host = 0;
-  std::string only_on;  // if given, part of the name of the devices that are disguised
+  bool refuses_at_first_use = false;  // of a buffer for which too little is left on the device
+  std::string only_on;                // if given, part of the name of the devices that are disguised
 };
 extern Disguise disguise;
 

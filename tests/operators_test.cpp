@@ -5,15 +5,6 @@
 
 namespace {
 
-Matrix spread(const Entries &a, MatType type) { return a.matrix(type, PETSC_COMM_WORLD); }
-
-// By PETSc's own product.
-double true_residual(Mat matrix, const Values &x, const Values &b) {
-  const Vector image = to_vector(matrix, b);
-  check(MatMult(matrix, to_vector(matrix, x), image));
-  return relative_error(values_of(image), b);
-}
-
 TEST(Operators, TransposedSolvesAreResident) {
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
     const Entries a = random_entries(1, 40, 3, type == std::string(MATSBAIJ) ? Symmetry::values : Symmetry::none);
@@ -40,6 +31,22 @@ TEST(Operators, SymmetricStorageIsResident) {
     const int before = crossings();
     EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-8);
     EXPECT_EQ(crossings() - before, 2);
+  }
+}
+
+// It would give only the upper triangle, so it is an error unless the program has asked for that.
+TEST(Operators, MatGetRowOnSymmetricStorageIsPermittedAsBefore) {
+  const Entries a = random_entries(1, 30, 2, Symmetry::values);
+  for (const std::string type : {"gpujacobi", "gpuamg"}) {
+    for (const bool permitted : {false, true}) {
+      const Solve solve(spread(a, MATSBAIJ), type);
+      if (permitted) check(MatGetRowUpperTriangular(solve.matrix));
+      solve.solve(Values(a.size, 1));
+      Mat block = nullptr;
+      PetscInt length = 0;
+      check(MatGetDiagonalBlock(solve.matrix, &block));
+      EXPECT_EQ(MatGetRow(block, 0, &length, nullptr, nullptr) == 0, permitted) << type;
+    }
   }
 }
 
@@ -102,7 +109,7 @@ TEST(Operators, AMonitorMayUseLocalFormsAndUpdateGhosts) {
   EXPECT_LT(relative_error(seen_with("true"), seen_with("false")), 1e-12);
 }
 
-// Changes one value, or a few, so that a sample of the matrix would not show it.
+// Changes one value, or a few, which only an exact check would show.
 struct Change {
   const char *name;
   std::function<void(Mat)> before_first_solve, make;

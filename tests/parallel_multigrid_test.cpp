@@ -20,16 +20,6 @@ const std::array both_methods{deep_amg + " -pc_gpuamg_smoother isai -pc_gpuamg_p
 
 Entries problem(const char *name, int size) { return entries_of(bench::make_problem(name, size)); }
 
-Matrix spread(const Entries &a, MatType type = nullptr, PetscInt local_rows = PETSC_DECIDE) {
-  return a.matrix(type, PETSC_COMM_WORLD, local_rows);
-}
-
-bool on_any_rank(bool own) {
-  int any = own;
-  MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_LOR, PETSC_COMM_WORLD);
-  return any != 0;
-}
-
 // With the rigid-body modes, if the system has coordinates.
 PetscInt iterations_on(const Matrix &matrix, bench::System system, const std::string &configuration) {
   const Solve solve(matrix, configuration);
@@ -288,7 +278,7 @@ std::vector<int> ranks_in_node_order() {
 }
 
 // PoCL offers one device for each driver that this variable names.
-TEST(TwoDevices, TheRanksOfANodeTakeThemInTurn) {
+TEST(TwoDevices, TheRanksOfANodeTakeThemInBlocks) {
   if (!std::getenv("POCL_DEVICES")) GTEST_SKIP() << "POCL_DEVICES is not set";
   const Solve solve(spread(grid_entries(12)), deep_amg + cg + " -gpupc_device cpu");
   EXPECT_LE(checked_iterations(solve), 12);
@@ -300,8 +290,9 @@ TEST(TwoDevices, TheRanksOfANodeTakeThemInTurn) {
     const std::size_t name = view.find(label) + label.size();
     return view.substr(name, view.find('\n', name) - name);
   };
-  EXPECT_NE(device_at(0), device_at(1));
-  for (int place = 2; place < PetscGlobalSize; ++place) EXPECT_EQ(device_at(place), device_at(place - 2));
+  for (int place = 1; place < PetscGlobalSize; ++place) {
+    EXPECT_EQ(device_at(place) == device_at(0), 2 * place < PetscGlobalSize) << place;
+  }
 }
 
 TEST(TwoDevices, TheOtherCuresOneThatIsUnfit) {

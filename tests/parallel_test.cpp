@@ -9,8 +9,6 @@ namespace {
 int rank() { return PetscGlobalRank; }
 int ranks() { return PetscGlobalSize; }
 
-Matrix spread(const Entries &a, MatType type = nullptr) { return a.matrix(type, PETSC_COMM_WORLD); }
-
 Entries elasticity() { return entries_of(bench::make_problem("elasticity", 6)); }
 
 TEST(Parallel, GpuiluTakesTheIterationsOfBlockJacobiWithIlu) {

@@ -1,7 +1,4 @@
 // Solves that stay on the device: what crosses, and that they give what the copying path gives.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/matimpl.h>
 #include <petsc/private/vecimpl.h>
@@ -286,25 +283,42 @@ TEST(Resident, TheCallersObjectsAreAsBeforeEvenAfterAnError) {
   expect_untouched();
 }
 
-TEST(Resident, LargeZeroedArraysAreZeroAndTakeNoPagesWhileOurPcsExist) {
-  constexpr std::size_t bytes = (6 << 20) + 8;  // so that no huge page at an end reaches the middle
+TEST(Resident, WorkVectorsGetNoHostArrayUntilItIsAskedFor) {
+  const Entries a = grid_entries(20);
   const auto allocator = PetscTrMalloc;
-  {
-    const Solve solve(grid_entries(2).matrix(), "gpujacobi");
-    // Later rounds may get the memory that earlier ones have used.
-    for (int round = 0; round < 3; ++round) {
-      char *array = nullptr;
-      check(PetscCalloc1(bytes, &array));
-      char *middle_page = array + bytes / 2 - reinterpret_cast<std::uintptr_t>(array + bytes / 2) % getpagesize();
-      unsigned char page_state = 0;
-      EXPECT_EQ(mincore(middle_page, 1, &page_state), 0);
-      EXPECT_EQ(page_state & 1, 0);
-      EXPECT_EQ(std::count(array, array + bytes, 0), bytes);
-      std::fill_n(array, bytes, 1);
-      check(PetscFree(array));
+  for (const std::string method : {"cg", "bcgs", "gmres", "fgmres", "gcr"}) {
+    for (const bool set_up_first : {false, true}) {
+      SCOPED_TRACE(method);
+      const Solve solve(a.matrix(), "gpuilu -ksp_type " + method);
+      EXPECT_EQ(PetscTrMalloc, allocator);
+      if (set_up_first) check(KSPSetUp(solve.ksp));
+      const Vector b = to_vector(solve.matrix, Values(a.size, 1)), x = to_vector(solve.matrix, Values(a.size));
+      static int arrays = 0;
+      static decltype(PetscTrMalloc) own = nullptr;
+      arrays = 0;
+      own = std::exchange(PetscTrMalloc, [](std::size_t bytes, PetscBool clear, int line, const char *function,
+                                            const char *file, void **result) {
+        arrays += bytes > 0 && bytes % (400 * sizeof(PetscScalar)) == 0;
+        return own(bytes, clear, line, function, file, result);
+      });
+      const PetscErrorCode code = KSPSolve(solve.ksp, b, x);
+      PetscTrMalloc = own;
+      check(code);
+      EXPECT_EQ(arrays, 0);
+      check(PCSetType(solve.pc, PCILU));
+      EXPECT_LT(true_residual(solve.matrix, solve.solve(b, x).x, values_of(b)), 1e-8);
     }
   }
-  EXPECT_EQ(PetscTrMalloc, allocator);
+}
+
+TEST(Resident, AFlexibleMethodFromBeforeTheLibraryCopies) {
+  const Solve solve(grid_entries(5).matrix(), "gpuilu -ksp_type fgmres");
+  // Any setter but our own shows that the constructor was not wrapped.
+  for (const char *name : {"KSPFGMRESSetModifyPC_C", "KSPFlexibleSetModifyPC_C"}) {
+    check(PetscObjectComposeFunction(reinterpret_cast<PetscObject>(KSP{solve.ksp}), name, KSPSetUp));
+  }
+  checked_iterations(solve);
+  EXPECT_THAT(solve.view(), HasSubstr("because the KSP got the type fgmres before gpupc was loaded"));
 }
 
 TEST(Resident, TheKspsVectorsOutliveThePc) {

@@ -1,5 +1,7 @@
 #include "support.hpp"
 
+#include <petsc/private/petscimpl.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
@@ -25,6 +27,16 @@ void restart(const spy::Disguise &disguise) {
 
 }  // namespace
 
+Matrix spread(const Entries &a, MatType type, PetscInt local_rows) {
+  return a.matrix(type, PETSC_COMM_WORLD, local_rows);
+}
+
+bool on_any_rank(bool own) {
+  int any = own;
+  MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_LOR, PETSC_COMM_WORLD);
+  return any != 0;
+}
+
 Vector to_vector(Mat layout, const Values &values) {
   Vector vector;
   PetscInt first = 0, end = 0;
@@ -49,6 +61,12 @@ Values values_of(Vec vector) {
   MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(size), MPIU_SCALAR, MPI_SUM,
                 PetscObjectComm(reinterpret_cast<PetscObject>(vector)));
   return values;
+}
+
+double true_residual(Mat matrix, const Values &x, const Values &b) {
+  const Vector image = to_vector(matrix, b);
+  check(MatMult(matrix, to_vector(matrix, x), image));
+  return relative_error(values_of(image), b);
 }
 
 std::string view_of(PC pc, PetscViewerFormat format) {
@@ -114,6 +132,26 @@ double Solve::figure(const char *name) const {
   check(PCSetUp(pc));
   check(PCGPUGetFigure(pc, name, &value));
   return value;
+}
+
+void expect_in_view(const Solve &solve, const std::string &text) {
+  const std::string view = solve.view();
+  EXPECT_THAT(view, HasSubstr(PetscGlobalRank == 0 ? text : ""));
+}
+
+void set_modify_pc(KSP ksp, PetscErrorCode (*callback)(KSP, PetscInt, PetscInt, PetscReal, void *),
+                   [[maybe_unused]] PetscErrorCode (*for_gcr)(KSP, PetscInt, PetscReal, void *), void *context) {
+#if PETSC_VERSION_LT(3, 25, 0)
+  check(KSPFGMRESSetModifyPC(ksp, callback, context, nullptr));
+  // Not all releases declare pipegcr's setter.
+  for (const char *name : {"KSPGCRSetModifyPC_C", "KSPPIPEGCRSetModifyPC_C"}) {
+    PetscErrorCode (*setter)(KSP, decltype(for_gcr), void *, void *) = nullptr;
+    check(PetscObjectQueryFunction(reinterpret_cast<PetscObject>(ksp), name, &setter));
+    if (setter) check(setter(ksp, for_gcr, context, nullptr));
+  }
+#else
+  check(KSPFlexibleSetModifyPC(ksp, callback, context, nullptr));
+#endif
 }
 
 PetscInt checked_iterations(const Solve &solve) {

@@ -15,9 +15,15 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
+// Over all ranks.
+Matrix spread(const Entries &a, MatType type = nullptr, PetscInt local_rows = PETSC_DECIDE);
+bool on_any_rank(bool own);
+
 // All ranks hold all values.
 Vector to_vector(Mat layout, const Values &values);
 Values values_of(Vec vector);
+// By PETSc's own product.
+double true_residual(Mat matrix, const Values &x, const Values &b);
 
 // What PCView prints.
 std::string view_of(PC pc, PetscViewerFormat format = PETSC_VIEWER_DEFAULT);
@@ -48,6 +54,13 @@ class Solve {
   bench::Solver ksp;
   PC pc = nullptr;
 };
+
+// Collective. Only rank 0 sees a view.
+void expect_in_view(const Solve &solve, const std::string &text);
+
+// For any flexible method. In older releases, those of the gcr family take the second kind of callback.
+void set_modify_pc(KSP ksp, PetscErrorCode (*callback)(KSP, PetscInt, PetscInt, PetscReal, void *),
+                   PetscErrorCode (*for_gcr)(KSP, PetscInt, PetscReal, void *), void *context);
 
 // Of a solve for a random solution, to 1e-8. Fails the test unless the true residual is about that small.
 PetscInt checked_iterations(const Solve &solve);

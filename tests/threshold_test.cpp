@@ -111,6 +111,21 @@ TEST(Threshold, TakesNoMoreThanTheDeviceHasRoomFor) {
   EXPECT_THAT(solve.view(), HasSubstr("the device has room for no more"));
 }
 
+// Each of the first rows is a hub, whose elimination would couple all its neighbours.
+TEST(Threshold, TheCandidatesFollowTheEntriesAndNotTheHubs) {
+  constexpr int hubs = 60, spokes = 300;
+  Entries a{hubs * (1 + spokes), 1, {}};
+  for (int i = hubs; i < a.size; ++i) {
+    a.at[{i, i % hubs}] = a.at[{i % hubs, i}] = -1;
+    a.at[{i, i}] = 1.5;
+    a.at[{i % hubs, i % hubs}] += 1;
+  }
+  const Solve solve(a.matrix(), "gpuilut" + cg);
+  spy::log = {};
+  EXPECT_LT(checked_iterations(solve), 10);
+  EXPECT_LT(spy::log.largest_allocation, hubs * spokes * spokes * sizeof(int) / 3);
+}
+
 TEST(Threshold, SweepsThatLeaveALargeDefectGiveWayToShiftedFactors) {
   const Entries a = indefinite_entries(1, 70, 1);
   const Values x = Random(1).values(a.size);

@@ -15,6 +15,7 @@ class DeferredErrors {
   DeferredErrors &operator=(const DeferredErrors &) = delete;
 
   static bool are_in_force() { return in_force_ != nullptr; }
+  static bool one_is_pending() { return in_force_ && in_force_->first_; }
   void raise_first() const {
     if (first_) std::rethrow_exception(first_);
   }

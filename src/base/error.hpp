@@ -6,8 +6,9 @@
 namespace gpupc {
 
 enum class Cause {
-  device,  // another device might not have the fault
-  too_large,
+  device,         // another device might not have the fault
+  too_large,      // past a limit that is known beforehand
+  out_of_memory,  // an allocation was refused
   argument,
   unsupported,
   missing_diagonal,

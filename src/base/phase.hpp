@@ -20,6 +20,7 @@ enum class Phase : std::uint8_t {
   coarse_solve,
   decouple,
   matching,
+  matrix_check,
   count
 };
 

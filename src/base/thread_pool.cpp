@@ -26,38 +26,62 @@ void ThreadPool::dismiss() {
 }
 
 void ThreadPool::run(int parts, const Task &task) {
-  if (in_use_.exchange(true)) {
+  if (!start(foreground_, parts, task)) {
     for (int part = 0; part < parts; ++part) task(part);
-    return;
+  } else if (const std::exception_ptr failure = complete(foreground_)) {
+    std::rethrow_exception(failure);
   }
-  task_ = &task;
-  parts_ = parts;
-  unfinished_ = parts;
-  {
-    const std::lock_guard lock(mutex_);
-    unclaimed_ = parts;
-  }
-  wake_up_.notify_all();
-  while (unfinished_ > 0) {
-    if (!run_next_part()) std::this_thread::yield();
-  }
-  const std::exception_ptr failure = std::exchange(failure_, nullptr);
-  in_use_ = false;
-  if (failure) std::rethrow_exception(failure);
 }
 
-bool ThreadPool::run_next_part() {
-  int unclaimed = unclaimed_;
+ThreadPool::Background::Background(ThreadPool &pool, int parts, Task task)
+    : pool_(pool), parts_(parts), task_(std::move(task)), is_under_way_(pool.start(pool.background_, parts, task_)) {}
+
+ThreadPool::Background::~Background() {
+  if (!is_under_way_) return;
+  Loop &loop = pool_.background_;
+  loop.unfinished -= loop.unclaimed.exchange(0);
+  pool_.complete(loop);
+}
+
+void ThreadPool::Background::finish() {
+  if (!std::exchange(is_under_way_, false)) return pool_.run(parts_, task_);
+  if (const std::exception_ptr failure = pool_.complete(pool_.background_)) std::rethrow_exception(failure);
+}
+
+bool ThreadPool::start(Loop &loop, int parts, const Task &task) {
+  if (loop.in_use.exchange(true)) return false;
+  loop.task = &task;
+  loop.parts = parts;
+  loop.unfinished = parts;
+  {
+    const std::lock_guard lock(mutex_);
+    loop.unclaimed = parts;
+  }
+  wake_up_.notify_all();
+  return true;
+}
+
+std::exception_ptr ThreadPool::complete(Loop &loop) {
+  while (loop.unfinished > 0) {
+    if (!run_next_part(loop)) std::this_thread::yield();
+  }
+  std::exception_ptr failure = std::exchange(loop.failure, nullptr);
+  loop.in_use = false;
+  return failure;
+}
+
+bool ThreadPool::run_next_part(Loop &loop) {
+  int unclaimed = loop.unclaimed;
   do {
     if (unclaimed == 0) return false;
-  } while (!unclaimed_.compare_exchange_weak(unclaimed, unclaimed - 1));
+  } while (!loop.unclaimed.compare_exchange_weak(unclaimed, unclaimed - 1));
   try {
-    (*task_)(parts_ - unclaimed);
+    (*loop.task)(loop.parts - unclaimed);
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    failure_ = std::current_exception();
+    loop.failure = std::current_exception();
   }
-  --unfinished_;
+  --loop.unfinished;
   return true;
 }
 
@@ -67,14 +91,14 @@ void ThreadPool::help() {
   constexpr std::chrono::milliseconds stay_awake{10};
   while (!dismissed_) {
     for (auto idle_since = Clock::now(); Clock::now() - idle_since < stay_awake;) {
-      if (run_next_part()) {
+      if (run_next_part(foreground_) || run_next_part(background_)) {
         idle_since = Clock::now();
       } else {
         std::this_thread::yield();
       }
     }
     std::unique_lock lock(mutex_);
-    if (unclaimed_ == 0 && !dismissed_) wake_up_.wait(lock);
+    if (foreground_.unclaimed == 0 && background_.unclaimed == 0 && !dismissed_) wake_up_.wait(lock);
   }
 }
 

@@ -26,19 +26,48 @@ class ThreadPool {
   // Parts may run one after another. They all run on the caller's thread if the pool is in use, as within a part.
   void run(int parts, const Task &task);
 
+  // A loop that the helpers work on while its caller does something else, and while they have no part of a `run`.
+  // They take one such loop at a time. Any other waits for its `finish`.
+  class Background {
+   public:
+    Background(ThreadPool &pool, int parts, Task task);
+    // Drops the parts that have not begun.
+    ~Background();
+    Background(const Background &) = delete;
+    Background &operator=(const Background &) = delete;
+
+    // Does what is left, as `run` would. Call it once.
+    void finish();
+
+   private:
+    ThreadPool &pool_;
+    int parts_;
+    Task task_;
+    bool is_under_way_;
+  };
+
  private:
-  bool run_next_part();
+  struct Loop {
+    // These two stay as they are while any part is unfinished.
+    const Task *task = nullptr;
+    int parts = 0;
+    std::atomic<int> unclaimed{0}, unfinished{0};
+    std::atomic<bool> in_use{false};
+    std::exception_ptr failure;
+  };
+
+  // False if the loop is in use.
+  bool start(Loop &loop, int parts, const Task &task);
+  // Returns its failure, or null.
+  std::exception_ptr complete(Loop &loop);
+  bool run_next_part(Loop &loop);
   void help();
   void dismiss();
 
-  // The current loop. The first two stay as they are while any part is unfinished.
-  const Task *task_ = nullptr;
-  int parts_ = 0;
-  std::atomic<int> unclaimed_{0}, unfinished_{0};
-  std::atomic<bool> in_use_{false}, dismissed_{false};
+  Loop foreground_, background_;
+  std::atomic<bool> dismissed_{false};
 
-  std::mutex mutex_;  // for the failure, and for falling asleep
-  std::exception_ptr failure_;
+  std::mutex mutex_;  // for the failures, and for falling asleep
   std::condition_variable wake_up_;
   std::vector<std::thread> helpers_;
 };

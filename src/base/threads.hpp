@@ -2,24 +2,19 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "base/cores.hpp"
 #include "base/thread_pool.hpp"
 
 namespace gpupc {
 
-// Where this process stands among the processes of its node, as the launcher tells it.
-struct NodePlace {
-  int rank = -1;  // -1 if the launcher does not say
-  int size = 1;
-};
-NodePlace node_place();
-
-// This process's share of the node's cores, within its affinity mask and OMP_NUM_THREADS.
-int host_threads();
+const ThreadCount &host_threads();
+// Leaves all work to the caller's thread. It must come before the pool's first use.
+void forbid_threads(const std::string &reason);
 // That many threads, counting the caller's.
 ThreadPool &host_pool();
 
 inline int part_count(std::size_t size, std::size_t grain) {
-  return static_cast<int>(std::clamp<std::size_t>(size / grain, 1, host_threads()));
+  return static_cast<int>(std::clamp<std::size_t>(size / grain, 1, host_threads().count));
 }
 
 // Calls body(part, begin, end) for `parts` consecutive ranges that cover [0, size), on several threads.

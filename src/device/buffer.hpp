@@ -20,12 +20,19 @@ class Memory {
  public:
   Memory() = default;
   Memory(cl::Buffer buffer, std::size_t bytes, std::shared_ptr<Account> account)
-      : held_(std::make_shared<Held>(std::move(buffer), bytes, std::move(account))) {}
+      : held_(std::make_shared<Held>(std::move(buffer), bytes, std::move(account))), bytes_(bytes) {}
 
-  // Refers to the first `bytes` of memory that another handle, or another library, owns.
+  // Refers to the first `bytes` of memory that another library owns.
   static Memory borrowed(cl_mem handle, std::size_t bytes) {
     constexpr bool retain = true;
     return {cl::Buffer(handle, retain), bytes, nullptr};
+  }
+
+  // Its first bytes, which keep all of it alive.
+  Memory first(std::size_t count) const {
+    Memory part = *this;
+    part.bytes_ = count;
+    return part;
   }
 
   explicit operator bool() const { return held_ != nullptr; }
@@ -34,7 +41,7 @@ class Memory {
   bool is_borrowed() const { return held_ && !held_->account; }
   const cl::Buffer &buffer() const { return held_->buffer; }
   cl_mem handle() const { return held_ ? held_->buffer() : nullptr; }
-  std::size_t bytes() const { return held_ ? held_->bytes : 0; }
+  std::size_t bytes() const { return held_ ? bytes_ : 0; }
 
  private:
   struct Held {
@@ -54,6 +61,7 @@ class Memory {
     std::shared_ptr<Account> account;
   };
   std::shared_ptr<Held> held_;
+  std::size_t bytes_ = 0;
 };
 
 // An array whose element type is known when the library is compiled.

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/floating_point.hpp"
 #include "base/held_flag.hpp"
+#include "device/driver_error.hpp"
 #include "device/headroom.hpp"
 #include "device/programs.hpp"
 #include "device/selection.hpp"
@@ -45,6 +46,8 @@ struct Device::Shared {
   bool reading = false;  // while read_first's `meanwhile` runs
   std::shared_ptr<Account> total = std::make_shared<Account>(Account{0, nullptr, std::make_shared<SpareBuffers>()});
   std::size_t most_bytes_held = 0;
+  int sharers = 1;
+  std::size_t least_held_at_refusal = SIZE_MAX;
 };
 
 Device::Device(std::shared_ptr<Shared> shared) : shared_(std::move(shared)), account_(shared_->total) {}
@@ -55,15 +58,21 @@ std::vector<std::shared_ptr<Device::Shared>> &Device::open_devices() {
   return *devices;
 }
 
-Device Device::open(const std::string &request, int place) {
+Device Device::open(const std::string &request, NodePlace place) {
   const TrapsSuspended driver_may_overflow;
-  const cl::Device device = select_device(request, place);
-  for (const auto &shared : open_devices()) {
-    if (shared->owner == Shared::Owner::gpupc && shared->device() == device()) return Device(shared);
+  const Dealt<cl::Device> dealt = select_device(request, place);
+  std::vector<std::shared_ptr<Shared>> &devices = open_devices();
+  const auto known = std::find_if(devices.begin(), devices.end(), [&](const auto &shared) {
+    return shared->owner == Shared::Owner::gpupc && shared->device() == dealt.device();
+  });
+  if (known != devices.end()) {
+    if (!Device(*known).is_lost()) return Device(*known);
+    devices.erase(known);
   }
-  const cl::CommandQueue commands(cl::Context(device), device);
-  open_devices().push_back(std::make_shared<Shared>(commands, Shared::Owner::gpupc));
-  return Device(open_devices().back());
+  const cl::CommandQueue commands(cl::Context(dealt.device), dealt.device);
+  devices.push_back(std::make_shared<Shared>(commands, Shared::Owner::gpupc));
+  devices.back()->sharers = dealt.sharers;
+  return Device(devices.back());
 }
 
 Device Device::on_queue(cl_command_queue queue) {
@@ -97,24 +106,54 @@ std::size_t Device::bytes_free() const {
   return traits().memory - shared_->total->bytes - shared_->programs.private_bytes();
 }
 
+std::size_t Device::bytes_to_spare() const {
+  const std::size_t share = (traits().memory - shared_->programs.private_bytes()) / shared_->sharers;
+  const std::size_t most = std::min(share, shared_->least_held_at_refusal);
+  return most - std::min(most, shared_->total->bytes);
+}
+
+void Device::forget_refusals() const { shared_->least_held_at_refusal = SIZE_MAX; }
+
+bool Device::is_lost() const { return clFinish(queue().commands()) != CL_SUCCESS; }
+
 const DeviceTraits &Device::traits() const { return shared_->traits; }
 Queue &Device::queue() const { return shared_->queue; }
 
-Memory Device::allocate_bytes(std::size_t bytes) const {
+// A driver may find a buffer's memory only at its first use. So it is used at once, and any refusal comes from here.
+cl::Buffer Device::new_buffer(std::size_t bytes) const {
   if (bytes > traits().largest_buffer || bytes > bytes_free()) {
-    throw Error(Cause::too_large, concat("A buffer of ", bytes, " bytes is needed, but the limit on ", traits().name,
-                                         " is ", traits().largest_buffer, " bytes a buffer, with ", bytes_free(),
-                                         " bytes free. Use more ranks and GPUs, or a lower fill level or power"));
+    throw Error(Cause::out_of_memory,
+                concat("A buffer of ", bytes, " bytes is needed, but the limit on ", traits().name, " is ",
+                       traits().largest_buffer, " bytes a buffer, with ", bytes_free(),
+                       " bytes free. Use more ranks and GPUs, or a lower fill level or power"));
   }
-  if (std::optional<cl::Buffer> spare = account_->spare->take(bytes)) return {std::move(*spare), bytes, account_};
-  const std::size_t held = shared_->total->bytes + bytes;
-  shared_->most_bytes_held = std::max(shared_->most_bytes_held, held);
-  account_->spare->trim_to(shared_->most_bytes_held - held);
   require_headroom(traits(), bytes);
-  // PoCL would otherwise allocate on first use, and abort if that fails.
+  // PoCL would abort if it found no memory at the first use.
   const cl_mem_flags at_once = traits().gpu ? 0 : CL_MEM_ALLOC_HOST_PTR;
-  // OpenCL has no empty buffers.
-  return {cl::Buffer(shared_->context, CL_MEM_READ_WRITE | at_once, std::max<std::size_t>(bytes, 16)), bytes, account_};
+  constexpr std::size_t least_bytes = 16;  // OpenCL has no empty buffers
+  cl::Buffer buffer(shared_->context, CL_MEM_READ_WRITE | at_once, std::max(bytes, least_bytes));
+  queue().commands.enqueueFillBuffer(buffer, cl_uint{0}, 0, sizeof(cl_uint));
+  return buffer;
+}
+
+Memory Device::allocate_bytes(std::size_t bytes) const {
+  SpareBuffers &spare = *account_->spare;
+  if (std::optional<cl::Buffer> taken = spare.take(bytes)) return {std::move(*taken), bytes, account_};
+  const std::size_t held = shared_->total->bytes, peak = std::max(shared_->most_bytes_held, held + bytes);
+  spare.trim_to(peak - held - bytes);
+  cl::Buffer buffer;
+  const auto allocate = [&] { buffer = new_buffer(bytes); };
+  try {
+    if (spare.empty() || !has_room_for(allocate)) {
+      spare.trim_to(0);
+      allocate();
+    }
+  } catch (...) {
+    shared_->least_held_at_refusal = std::min(shared_->least_held_at_refusal, held);
+    throw;
+  }
+  shared_->most_bytes_held = peak;
+  return {std::move(buffer), bytes, account_};
 }
 
 Scalars Device::allocate_scalars(Field field, std::size_t count, Precision precision) const {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cores.hpp"
 #include "device/buffer.hpp"
 #include "device/kernel.hpp"
 #include "device/traits.hpp"
@@ -14,8 +15,9 @@ namespace gpupc {
 // A handle to one in-order queue and its compiled programs. Copies share all of that.
 class Device {
  public:
-  // Devices stay open, with their programs, until close_all. See select_device for the arguments.
-  static Device open(const std::string &request, int place);
+  // Devices stay open, with their programs, until close_all or until they are lost. See select_device for the
+  // arguments.
+  static Device open(const std::string &request, NodePlace place = {});
   // Works on a queue that another library owns.
   static Device on_queue(cl_command_queue queue);
   static void close_all();
@@ -25,7 +27,14 @@ class Device {
   // Likewise, but they count towards this handle's too.
   Device with_sub_account() const;
   std::size_t bytes_held() const { return account_->bytes; }
+  // If no other process holds any. This is for refusing what cannot fit.
   std::size_t bytes_free() const;
+  // For work that fits itself to the room: what is left of this rank's share of the device, and of what it held when
+  // an allocation was refused.
+  std::size_t bytes_to_spare() const;
+  void forget_refusals() const;
+  // Whether an error has ended the driver's context, with all that was in it. Waits for the device.
+  bool is_lost() const;
   // While the result lives, released buffers are used again. They never raise the most memory that has been held.
   SpareBuffers::Scope reuse_buffers() const { return SpareBuffers::Scope(*account_->spare); }
 
@@ -80,6 +89,7 @@ class Device {
   explicit Device(std::shared_ptr<Shared> shared);
   static std::vector<std::shared_ptr<Shared>> &open_devices();
   Memory allocate_bytes(std::size_t bytes) const;
+  cl::Buffer new_buffer(std::size_t bytes) const;
 
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<Account> account_;

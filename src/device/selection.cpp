@@ -74,9 +74,16 @@ bool fits(const DeviceOffer &offer, std::size_t index, const std::string &reques
   return lower_case(offer.name).find(request) != std::string::npos;
 }
 
+// Neighbouring ranks share a device, so that all devices have work if only every k-th rank has, as under telescope.
+// That needs the number of ranks.
+Dealt<int> deal(int devices, NodePlace place) {
+  if (!place.ranks || *place.ranks <= devices) return {place.rank % devices};
+  return {place.rank * devices / *place.ranks, (*place.ranks + devices - 1) / devices};
+}
+
 }  // namespace
 
-std::size_t choose_offer(const std::vector<DeviceOffer> &offers, const std::string &request, int place) {
+Dealt<std::size_t> choose_offer(const std::vector<DeviceOffer> &offers, const std::string &request, NodePlace place) {
   std::vector<std::size_t> fitting;
   for (std::size_t index = 0; index < offers.size(); ++index) {
     if (fits(offers[index], index, lower_case(request))) fitting.push_back(index);
@@ -100,12 +107,14 @@ std::size_t choose_offer(const std::vector<DeviceOffer> &offers, const std::stri
   const auto fewer_devices = [](const auto &a, const auto &b) { return a.second < b.second; };
   const int platform = std::max_element(devices_of_platform.begin(), devices_of_platform.end(), fewer_devices)->first;
   prefer([&](const DeviceOffer &offer) { return offer.platform == platform; });
-  return fitting[place % fitting.size()];
+  const auto [turn, sharers] = deal(static_cast<int>(fitting.size()), place);
+  return {fitting[turn], sharers};
 }
 
-cl::Device select_device(const std::string &request, int place) {
+Dealt<cl::Device> select_device(const std::string &request, NodePlace place) {
   const Inventory all = take_inventory();
-  return all.devices[choose_offer(all.offers, request, place)];
+  const auto [index, sharers] = choose_offer(all.offers, request, place);
+  return {all.devices[index], sharers};
 }
 
 void require_usable(const cl::Device &device) {

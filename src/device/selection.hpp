@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/cores.hpp"
+
 namespace gpupc {
 
 // What the choice of a device rests on.
@@ -14,12 +16,19 @@ struct DeviceOffer {
   std::string defect = {};  // why the kernels cannot run on it, such as "no double precision"
 };
 
+template <class Choice>
+struct Dealt {
+  Choice device;
+  int sharers = 1;  // the most ranks of the node that get one device
+};
+
 // The index of the offer for `request`: "gpu", "cpu", an index, part of a name, or empty for a GPU if there is one.
-// Where several fit, `place` picks in turn among those of one platform, since two drivers may offer the same hardware.
-std::size_t choose_offer(const std::vector<DeviceOffer> &offers, const std::string &request, int place);
+// Where several fit, the node's ranks are dealt over those of one platform, since two drivers may offer the same
+// hardware.
+Dealt<std::size_t> choose_offer(const std::vector<DeviceOffer> &offers, const std::string &request, NodePlace place);
 
 // The same choice among the devices of all platforms.
-cl::Device select_device(const std::string &request, int place);
+Dealt<cl::Device> select_device(const std::string &request, NodePlace place = {});
 
 // Throws unless the kernels can run on `device`.
 void require_usable(const cl::Device &device);

@@ -7,11 +7,9 @@ namespace gpupc {
 void SpareBuffers::offer(cl::Buffer buffer, std::size_t bytes) noexcept {
   if (scopes_ == 0) return;
   try {
-    const bool is_borrowed_by_another = buffer.getInfo<CL_MEM_REFERENCE_COUNT>() > 1;
-    if (is_borrowed_by_another) return;
     spare_.push_back({std::move(buffer), bytes});
     bytes_ += bytes;
-  } catch (const std::exception &) {
+  } catch (const std::bad_alloc &) {
     return;  // it is freed instead
   }
 }

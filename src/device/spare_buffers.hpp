@@ -25,6 +25,7 @@ class SpareBuffers {
 
   void offer(cl::Buffer buffer, std::size_t bytes) noexcept;
   std::optional<cl::Buffer> take(std::size_t bytes);
+  bool empty() const { return spare_.empty(); }
   // Frees the oldest until at most so many bytes are left.
   void trim_to(std::size_t bytes) noexcept;
 

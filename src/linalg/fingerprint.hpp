@@ -19,7 +19,4 @@ struct PatternFingerprint {
 
 PatternFingerprint fingerprint_of(PatternView pattern);
 
-// Tells patterns apart, at the speed of reading them.
-std::uint64_t checksum_of(PatternView pattern);
-
 }  // namespace gpupc

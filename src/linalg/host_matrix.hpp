@@ -3,7 +3,7 @@
 
 namespace gpupc {
 
-// A caller's block CSR matrix. Its arrays stay the caller's.
+// A caller's block CSR matrix. Its arrays stay the caller's, and its rows need not be sorted.
 struct HostMatrix {
   PatternView pattern;
   BlockShape block;
@@ -20,9 +20,12 @@ class MatrixImport {
   MatrixImport(const Device &device, const HostMatrix &host, const SharedPattern &previous, std::int64_t first_row = 0);
 
   const Matrix &matrix() const { return matrix_; }
+  // In the caller's order.
+  const Scalars &values_as_given() const { return values_as_given_; }
 
  private:
   std::optional<PatternImport> pattern_;
+  Scalars values_as_given_;
   Matrix matrix_;
 };
 

@@ -67,7 +67,7 @@ LevelSets levels_by(PatternView graph, const Rule &rule) {
   constexpr int rows_ahead = 32;
   Indices level = filled_indices(graph.rows, -1);
   const std::vector<int> run_start = runs_of(graph);
-  const int runs = static_cast<int>(run_start.size()) - 1, parts = std::min(runs, host_threads());
+  const int runs = static_cast<int>(run_start.size()) - 1, parts = std::min(runs, host_threads().count);
   std::atomic<int> next_run{0};
   std::vector<int> highest(parts, -1);
   int *const results = level.data();

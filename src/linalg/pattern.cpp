@@ -1,7 +1,10 @@
 #include "linalg/pattern.hpp"
 
+#include <numeric>
+
 #include "base/error.hpp"
 #include "base/phase.hpp"
+#include "linalg/parallel/items.hpp"
 #include "linalg/pattern_product.hpp"
 #include "linalg/submatrix.hpp"
 
@@ -12,11 +15,10 @@ DevicePattern upload_arrays(const Device &device, PatternView arrays) {
   return {device.upload(arrays.start, arrays.rows + std::size_t{1}), device.upload(arrays.column, arrays.entries())};
 }
 
-void require_sorted_rows(const PatternFingerprint &fingerprint, GlobalRows rows) {
-  if (!fingerprint.first_unsorted_row) return;
-  throw Error(Cause::argument, concat("Each row's columns must rise, within the matrix, but those of row ",
-                                      rows.first + std::int64_t{rows.per_pattern_row} * *fingerprint.first_unsorted_row,
-                                      " do not. Sort each row, and add up repeated entries"));
+void require_distinct_columns(const PatternFingerprint &of_sorted, GlobalRows rows) {
+  if (!of_sorted.first_unsorted_row) return;
+  throw Error(Cause::argument, concat("The matrix's row ", rows.global(*of_sorted.first_unsorted_row),
+                                      " repeats a column, or has one outside the matrix. Add up repeated entries"));
 }
 
 }  // namespace
@@ -112,7 +114,7 @@ const SharedPattern &Pattern::within(const Region &region) const {
 const SharedPattern &Pattern::first_rows(int count) const {
   if (first_rows_ && first_rows_->rows() == count) return first_rows_;
   const auto first = [](const Buffer<int> &array, std::size_t size) {
-    return Buffer<int>(Memory::borrowed(array.handle(), size * sizeof(int)));
+    return Buffer<int>(array.first(size * sizeof(int)));
   };
   const DevicePattern arrays{first(on_device_.start, count + 1), first(on_device_.column, row_offsets().start[count])};
   first_rows_ = std::make_shared<const Pattern>(device_, columns(), arrays);
@@ -146,21 +148,54 @@ PatternImport::PatternImport(const Device &device, int rows, int columns, cl_mem
 
 void PatternImport::find_or_make(PatternView arrays, const SharedPattern &previous, GlobalRows rows,
                                  const Device &device, const std::function<DevicePattern()> &copy_to_device) {
-  const std::uint64_t checksum = checksum_of(arrays);
-  if (previous && previous->checksum_ == checksum) {
+  const Checksums checksums = checksums_of(arrays);
+  if (previous && previous->imported_checksums_ == checksums && previous->columns() == arrays.columns) {
     pattern_ = previous;
   } else {
     const PatternFingerprint fingerprint = fingerprint_of(arrays);
-    require_sorted_rows(fingerprint, rows);
-    HostPattern offsets_only(0, arrays.columns);
-    offsets_only.start = bulk_copy(arrays.start, arrays.rows + std::size_t{1});
-    const auto made = std::make_shared<Pattern>(device, std::move(offsets_only), copy_to_device());
-    made->fingerprint_ = fingerprint;
-    made->checksum_ = checksum;
+    std::shared_ptr<Pattern> made;
+    if (fingerprint.first_unsorted_row) {
+      made = sort(device, arrays, rows);
+    } else {
+      HostPattern offsets_only(0, arrays.columns);
+      offsets_only.start = bulk_copy(arrays.start, arrays.rows + std::size_t{1});
+      made = std::make_shared<Pattern>(device, std::move(offsets_only), copy_to_device());
+      made->fingerprint_ = fingerprint;
+    }
+    made->imported_checksums_ = checksums;
     pattern_ = made;
   }
+  if (pattern_->imported_from_) return;
   loan_ = std::make_shared<const PatternView>(arrays);
   pattern_->on_loan_ = loan_;
+}
+
+std::shared_ptr<Pattern> PatternImport::sort(const Device &device, PatternView arrays, GlobalRows rows) {
+  HostPattern sorted(0, arrays.columns);
+  sorted.start = bulk_copy(arrays.start, arrays.rows + std::size_t{1});
+  sorted.column.resize(arrays.entries());
+  Indices source(arrays.entries());
+  for_each_index(arrays.rows, [&](int row) {
+    int *first = source.data() + arrays.start[row], *last = source.data() + arrays.start[row + 1];
+    std::iota(first, last, arrays.start[row]);
+    std::sort(first, last, [&](int left, int right) { return arrays.column[left] < arrays.column[right]; });
+    for (int at = arrays.start[row]; at < arrays.start[row + 1]; ++at) sorted.column[at] = arrays.column[source[at]];
+  });
+  const PatternFingerprint fingerprint = fingerprint_of(sorted.view());
+  require_distinct_columns(fingerprint, rows);
+  DevicePattern on_device = upload_arrays(device, sorted.view());
+  auto made = std::make_shared<Pattern>(device, std::move(sorted), std::move(on_device));
+  made->fingerprint_ = fingerprint;
+  made->imported_from_ = device.upload(source);
+  return made;
+}
+
+Scalars PatternImport::in_order(const Scalars &values, BlockShape block) const {
+  if (!pattern_->imported_from_) return values;
+  const Device &device = pattern_->device();
+  Scalars sorted = device.allocate_scalars(values.field(), block.scalars() * pattern_->entries());
+  gather_items(device, pattern_->imported_from_, values, {block.scalars() * scalar_bytes(values.field())}, sorted);
+  return sorted;
 }
 
 }  // namespace gpupc

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "device/device.hpp"
+#include "linalg/checksum.hpp"
 #include "linalg/fingerprint.hpp"
 
 namespace gpupc {
@@ -49,6 +50,8 @@ class Pattern {
   RowOffsets row_offsets() const;
   const DevicePattern &on_device() const { return on_device_; }
   PatternView on_host() const;
+  // Of the arrays that it was imported from, as checksums_of gives them.
+  const Checksums &imported_checksums() const { return imported_checksums_; }
 
   // Each of these is computed when first asked for, and kept.
   int longest_row() const;
@@ -67,7 +70,8 @@ class Pattern {
   DevicePattern on_device_;
   mutable HostPattern host_;  // its columns may be missing, and its offsets too
   mutable std::weak_ptr<const PatternView> on_loan_;
-  std::optional<std::uint64_t> checksum_;  // of an imported one
+  Checksums imported_checksums_;
+  Buffer<int> imported_from_;  // each entry's place in the caller's arrays, if their rows were not sorted
   mutable std::optional<int> longest_row_;
   mutable std::optional<PatternFingerprint> fingerprint_;
   mutable SharedPattern transposed_, symmetrized_upper_, with_twins_, in_blocks_, first_rows_;
@@ -80,10 +84,13 @@ SharedPattern identity_pattern(const Device &device, int rows);
 struct GlobalRows {
   std::int64_t first = 0;
   int per_pattern_row = 1;
+
+  std::int64_t global(int row) const { return first + std::int64_t{per_pattern_row} * row; }
 };
 
 // Turns a caller's arrays into a Pattern. This is the one test of whether a pattern is new: if it is that of
-// `previous`, which may be null, the result is that same pointer. Throws if a row's columns do not rise.
+// `previous`, which may be null, the result is that same pointer. A row's columns may come in any order, but
+// it throws if one is repeated or outside the matrix.
 class PatternImport {
  public:
   // While this lives, the pattern reads the caller's arrays rather than download its own.
@@ -93,10 +100,13 @@ class PatternImport {
                 const SharedPattern &previous);
 
   const SharedPattern &pattern() const { return pattern_; }
+  // The caller's values in the order of that pattern. They are the same memory unless a row had to be sorted.
+  Scalars in_order(const Scalars &values, BlockShape block) const;
 
  private:
   void find_or_make(PatternView arrays, const SharedPattern &previous, GlobalRows rows, const Device &device,
                     const std::function<DevicePattern()> &copy_to_device);
+  static std::shared_ptr<Pattern> sort(const Device &device, PatternView arrays, GlobalRows rows);
 
   std::optional<HostPattern> downloaded_;
   std::shared_ptr<const PatternView> loan_;

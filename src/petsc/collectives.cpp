@@ -4,10 +4,14 @@
 
 namespace gpupc {
 
+// Ranks beyond `comm` may wait too, if this is an inner solver.
 void iterate_on_all_ranks(MPI_Comm comm, const std::function<void()> &body) {
+  if (size_of(PETSC_COMM_WORLD) == 1) return body();
+  iterate_to_the_end(comm, body);
+}
+
+void iterate_to_the_end(MPI_Comm comm, const std::function<void()> &body) {
   if (DeferredErrors::are_in_force()) return body();  // the outermost call raises them
-  const std::shared_ptr<Ranks> ranks = mpi_ranks(comm);
-  if (ranks->count() == 1) return body();
   const DeferredErrors deferred;
   try {
     body();
@@ -15,7 +19,7 @@ void iterate_on_all_ranks(MPI_Comm comm, const std::function<void()> &body) {
     deferred.raise_first();  // the cause of that error, which may be PETSc's complaint about NaN
     throw;
   }
-  ranks->together([&] { deferred.raise_first(); });
+  on_all_ranks(comm, [&] { deferred.raise_first(); });
 }
 
 }  // namespace gpupc

@@ -31,6 +31,12 @@ using OptionItems = PetscOptionItems *;
 using OptionItems = PetscOptionItems;
 #endif
 
+#if PETSC_VERSION_LT(3, 25, 0)
+template <class Callback, class... Others>
+Callback callback_of(PetscErrorCode (*setter)(KSP, Callback, Others...));
+using GcrModifyPc = decltype(callback_of(KSPGCRSetModifyPC));
+#endif
+
 constexpr bool complex_scalars = sizeof(PetscScalar) != sizeof(PetscReal);
 constexpr Field petsc_field = complex_scalars ? Field::complex : Field::real;
 

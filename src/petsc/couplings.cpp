@@ -8,19 +8,24 @@
 namespace gpupc {
 namespace {
 
-// Gives each block in which a ghost lies all its columns. The rising scalar ghosts become those blocks.
-HostPattern widen_to_blocks(PatternView pattern, int block_size, std::vector<GlobalIndex> &ghosts) {
-  std::vector<GlobalIndex> blocks;
-  std::vector<int> new_column;
-  for (const GlobalIndex ghost : ghosts) {
-    if (blocks.empty() || blocks.back() != ghost / block_size) blocks.push_back(ghost / block_size);
-    new_column.push_back(static_cast<int>((blocks.size() - 1) * block_size + ghost % block_size));
+// The ghosts in rising order, and the part's columns in that numbering. A node is `width` of the part's columns, and
+// gets all of them if it has any.
+struct GhostNodes {
+  GhostNodes(PatternView pattern, const PetscInt *ghosts, int width) : column(pattern.entries()) {
+    for (int k = 0; k < pattern.columns; ++k) nodes.push_back(ghosts[k] / width);
+    std::sort(nodes.begin(), nodes.end());
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    std::vector<int> renumbered(pattern.columns);
+    for (int k = 0; k < pattern.columns; ++k) {
+      const auto node = std::lower_bound(nodes.begin(), nodes.end(), ghosts[k] / width) - nodes.begin();
+      renumbered[k] = static_cast<int>(node * width + ghosts[k] % width);
+    }
+    for (int at = 0; at < pattern.entries(); ++at) column[at] = renumbered[pattern.column[at]];
   }
-  ghosts = blocks;
-  return build_pattern(pattern.rows, static_cast<int>(blocks.size()) * block_size, [&](int row, const auto &emit) {
-    for (const int column : pattern[row]) emit(new_column[column]);
-  });
-}
+
+  std::vector<GlobalIndex> nodes;
+  Indices column;
+};
 
 }  // namespace
 
@@ -34,13 +39,12 @@ std::vector<GlobalIndex> Couplings::import_whole(Mat matrix, DistributedMatrix &
   const LocalParts local = local_parts(matrix);
   LocalMatrix off_diagonal(matrix, local.off_diagonal);
   HostMatrix host = off_diagonal.host();
-  std::vector<GlobalIndex> ghosts(local.ghosts, local.ghosts + host.pattern.columns);
-  const int block_size = parts.diagonal.block.rows;
-  std::optional<HostPattern> widened;
-  if (host.block.rows != block_size)
-    host.pattern = widened.emplace(widen_to_blocks(host.pattern, block_size, ghosts)).view();
+  const int block_size = parts.diagonal.block.rows, width = block_size / host.block.columns;
+  const GhostNodes ghosts(host.pattern, local.ghosts, width);
+  host.pattern.columns = static_cast<int>(ghosts.nodes.size()) * width;
+  host.pattern.column = ghosts.column.data();
   parts.off_diagonal = with_block_size(import(matrix, parts.diagonal.device(), host), block_size);
-  return ghosts;
+  return ghosts.nodes;
 }
 
 std::vector<GlobalIndex> Couplings::import_upper_triangle(Mat matrix, DistributedMatrix &parts) {

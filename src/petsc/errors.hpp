@@ -19,6 +19,13 @@ inline void check(PetscErrorCode code) {
 void check_mpi(int code);
 [[noreturn]] void throw_petsc_error(PetscErrorCode code, const std::string &message);
 
+struct PetscErrorText {
+  PetscErrorCode code;
+  std::string text;
+};
+// The exception being handled, which must not be a PetscFailure.
+PetscErrorText describe_exception();
+
 // Tells PETSc of the exception being handled.
 PetscErrorCode report_exception(const char *function, const char *file, int line) noexcept;
 

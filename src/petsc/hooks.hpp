@@ -7,6 +7,20 @@
 
 namespace gpupc {
 
+// Null if there is none of that name.
+template <class Function, class Object>
+Function composed(Object object, const char *name) {
+  Function function = nullptr;
+  check(PetscObjectQueryFunction(as_object(object), name, &function));
+  return function;
+}
+
+// A function that a type composes with its objects, and the key of our hook for it.
+struct ComposedMethod {
+  const char *name;
+  const char *key;
+};
+
 // The function that it replaces is composed with the object under `key`. So that one ends with the object's type, and
 // passes to a duplicate together with the table.
 template <class Function>
@@ -23,6 +37,13 @@ struct Hook {
     return true;
   }
 
+  // In the place of the function that is composed under `name`, if there is one.
+  template <class Object>
+  void install_as_method(Object object, const char *name) const {
+    Function method = composed<Function>(object, name);
+    if (method && install(object, method)) check(PetscObjectComposeFunction(as_object(object), name, method));
+  }
+
   // Leaves the entry alone if something else has replaced it since.
   template <class Object>
   void remove(Object object, Function &entry) const {
@@ -32,9 +53,7 @@ struct Hook {
 
   template <class Object>
   Function replaced(Object object) const {
-    Function function = nullptr;
-    check(PetscObjectQueryFunction(as_object(object), key, &function));
-    return function;
+    return composed<Function>(object, key);
   }
 };
 

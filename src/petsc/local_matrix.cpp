@@ -44,6 +44,13 @@ bool is_assembled_and_unfactored(Mat matrix) {
   return assembled && factored == MAT_FACTOR_NONE;
 }
 
+Symmetry stored_symmetry(Mat matrix) {
+  if (storage_of(matrix) != Storage::sbaij) return Symmetry::general;
+  PetscBool known = PETSC_FALSE, hermitian = PETSC_FALSE;
+  check(MatIsHermitianKnown(matrix, &known, &hermitian));
+  return complex_scalars && known && hermitian ? Symmetry::upper_hermitian : Symmetry::upper_symmetric;
+}
+
 LocalParts local_parts(Mat matrix) {
   LocalParts parts{matrix};
   if (has_base(matrix, MATMPIAIJ)) {
@@ -61,11 +68,7 @@ LocalMatrix::LocalMatrix(Mat whole, Mat part) : part_(part), storage_(storage_of
   if (storage_ != Storage::aij) check(MatGetBlockSize(part, &block_size));
   host_.block = BlockShape::square(static_cast<int>(block_size));
   host_.field = petsc_field;
-  if (storage_ == Storage::sbaij) {
-    PetscBool known = PETSC_FALSE, hermitian = PETSC_FALSE;
-    check(MatIsHermitianKnown(whole, &known, &hermitian));
-    host_.stored = complex_scalars && known && hermitian ? Symmetry::upper_hermitian : Symmetry::upper_symmetric;
-  }
+  host_.stored = stored_symmetry(whole);
   try {
     PetscBool done = PETSC_FALSE;
     check(MatGetRowIJ(part, 0, PETSC_FALSE, compress_blocks(storage_), &rows_, &start_, &column_, &done));
@@ -116,6 +119,13 @@ const HostMatrix &LocalMatrix::host() {
   return host_;
 }
 
-std::size_t LocalMatrix::value_count() const { return rows_ ? start_[rows_] * host_.block.scalars() : 0; }
+void LocalMatrix::add_arrays_to(HostChecksums &checksums) const {
+  static constexpr PetscInt no_entries = 0;
+  const PetscInt *start = rows_ > 0 ? start_ : &no_entries;
+  const auto entries = static_cast<std::size_t>(start[rows_]);
+  checksums.add_values(values_, entries * host_.block.scalars() * sizeof(PetscScalar));
+  checksums.add_indices(start, rows_ + std::size_t{1});
+  checksums.add_indices(column_, entries);
+}
 
 }  // namespace gpupc

@@ -10,11 +10,13 @@ enum class Storage { aij, baij, sbaij, other };
 Storage storage_of(Mat matrix);
 bool is_assembled_and_unfactored(Mat matrix);
 
+Symmetry stored_symmetry(Mat matrix);
+
 // This rank's share of a matrix, as sequential matrices.
 struct LocalParts {
   Mat diagonal = nullptr;
   Mat off_diagonal = nullptr;        // null for sequential matrices, and for types whose PETSc does not show it
-  const PetscInt *ghosts = nullptr;  // the global block column of each of its block columns
+  const PetscInt *ghosts = nullptr;  // the global block column of each of its block columns, in any order
 };
 LocalParts local_parts(Mat matrix);
 
@@ -28,9 +30,8 @@ class LocalMatrix {
 
   // With 64-bit indices, the first call makes a 32-bit copy of them.
   const HostMatrix &host();
-  const PetscScalar *values() const { return values_; }
-  std::size_t value_count() const;
-  Symmetry stored() const { return host_.stored; }
+  // Its values, its row offsets and its columns.
+  void add_arrays_to(HostChecksums &checksums) const;
 
  private:
   void close() noexcept;

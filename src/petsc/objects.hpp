@@ -18,6 +18,12 @@ MPI_Comm comm_of(Object handle) {
   return PetscObjectComm(as_object(handle));
 }
 
+inline int size_of(MPI_Comm comm) {
+  int ranks = 1;
+  check_mpi(MPI_Comm_size(comm, &ranks));
+  return ranks;
+}
+
 // No two objects of a run have the same.
 template <class Object>
 PetscObjectId id_of(Object handle) {
@@ -36,6 +42,12 @@ std::string type_of(Object handle) {
   const char *name = nullptr;
   check(PetscObjectGetType(as_object(handle), &name));
   return name ? name : "";
+}
+
+inline std::string prefix_of(PC pc) {
+  const char *prefix = nullptr;
+  check(PCGetOptionsPrefix(pc, &prefix));
+  return prefix ? prefix : "";
 }
 
 inline PC pc_of(KSP ksp) {

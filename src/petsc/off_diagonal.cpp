@@ -1,4 +1,7 @@
+// The private member that is used here is a Mat's getrow, as MatGetRow would leave its log event open after an error.
 #include "petsc/off_diagonal.hpp"
+
+#include <petsc/private/matimpl.h>
 
 #include <algorithm>
 
@@ -23,7 +26,26 @@ PetscInt row_length(Mat matrix, PetscInt row) {
   return found;
 }
 
+// PETSc has no getter for this.
+bool gives_rows(Mat matrix) {
+  Mat part = local_parts(matrix).diagonal;
+  if (part->rmap->n == 0) return false;
+  PetscInt length = 0;
+  check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+  const PetscErrorCode refusal = part->ops->getrow(part, 0, &length, nullptr, nullptr);
+  check(PetscPopErrorHandler());
+  return refusal == PETSC_SUCCESS;
+}
+
 }  // namespace
+
+UpperRowsPermitted::UpperRowsPermitted(Mat matrix) : matrix_(matrix), was_permitted_(gives_rows(matrix)) {
+  check(MatGetRowUpperTriangular(matrix));
+}
+
+UpperRowsPermitted::~UpperRowsPermitted() {
+  static_cast<void>(was_permitted_ ? MatGetRowUpperTriangular(matrix_) : MatRestoreRowUpperTriangular(matrix_));
+}
 
 OffDiagonal::OffDiagonal(int rows, const std::vector<Entry> &entries)
     : ghosts(distinct_columns(entries)), pattern(rows, static_cast<int>(ghosts.size())) {
@@ -40,8 +62,7 @@ OffDiagonal::OffDiagonal(int rows, const std::vector<Entry> &entries)
 OffDiagonal OffDiagonal::of_mpisbaij(Mat matrix) {
   PetscInt first = 0, end = 0;
   check(MatGetOwnershipRange(matrix, &first, &end));
-  // This only permits MatGetRow. It stays on, because the program may have asked for it too, and PETSc does not tell.
-  check(MatGetRowUpperTriangular(matrix));
+  const UpperRowsPermitted permitted(matrix);
   LocalMatrix local(matrix, local_parts(matrix).diagonal);
   const PatternView diagonal = local.host().pattern;
   const int block_size = local.host().block.rows;

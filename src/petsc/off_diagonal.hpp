@@ -14,7 +14,7 @@ struct OffDiagonal {
     PetscScalar value;
   };
 
-  // The entries come by rows, and within a row by columns.
+  // The entries come by rows.
   OffDiagonal(int rows, const std::vector<Entry> &entries);
   // Of the stored upper triangle.
   static OffDiagonal of_mpisbaij(Mat matrix);
@@ -24,6 +24,20 @@ struct OffDiagonal {
   std::vector<GlobalIndex> ghosts;  // the global index of each column
   HostPattern pattern;
   std::vector<PetscScalar> values;
+};
+
+// MatGetRow on SBAIJ is an error until it is permitted, as it gives only the upper triangle. This permits it for a
+// scope, at whose end the matrix has the permission that it had before.
+class UpperRowsPermitted {
+ public:
+  explicit UpperRowsPermitted(Mat matrix);
+  ~UpperRowsPermitted();
+  UpperRowsPermitted(const UpperRowsPermitted &) = delete;
+  UpperRowsPermitted &operator=(const UpperRowsPermitted &) = delete;
+
+ private:
+  Mat matrix_;
+  bool was_permitted_;
 };
 
 }  // namespace gpupc

@@ -4,7 +4,10 @@
 #include <iostream>
 
 #include "base/phase.hpp"
+#include "base/threads.hpp"
 #include "gpupc.h"
+#include "petsc/own_petsc.hpp"
+#include "petsc/pc/krylov_types.hpp"
 #include "petsc/pc/outer_types.hpp"
 #include "petsc/pc/pc.hpp"
 #include "petsc/resident/solve.hpp"
@@ -14,9 +17,9 @@ namespace {
 
 constexpr auto phases = static_cast<std::size_t>(Phase::count);
 constexpr std::array<const char *, phases> event_names{
-    "GPUPCBuild",    "GPUPCAnalysis",  "GPUPCMatToDev", "GPUPCFactor",  "GPUPCInvert",    "GPUPCPack",
-    "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo",     "GPUPCProbe",   "GPUPCAggregate", "GPUPCProlongator",
-    "GPUPCGalerkin", "GPUPCCoarseInv", "GPUPCDecouple", "GPUPCMatching"};
+    "GPUPCBuild",    "GPUPCAnalysis",  "GPUPCMatToDev", "GPUPCFactor",   "GPUPCInvert",    "GPUPCPack",
+    "GPUPCVecToDev", "GPUPCVecToHost", "GPUPCHalo",     "GPUPCProbe",    "GPUPCAggregate", "GPUPCProlongator",
+    "GPUPCGalerkin", "GPUPCCoarseInv", "GPUPCDecouple", "GPUPCMatching", "GPUPCMatCheck"};
 std::array<PetscLogEvent, phases> events;
 bool initialized = false;
 long transfers = 0;
@@ -41,10 +44,6 @@ PetscErrorCode finalize_package() {
   });
 }
 
-std::string describe_build(int major, int minor, bool complex, std::size_t index_bytes) {
-  return concat("PETSc ", major, ".", minor, complex ? " (complex, " : " (real, ", 8 * index_bytes, "-bit indices)");
-}
-
 // Until it has been started, PETSc drops the message of an error.
 void require_started_petsc() {
   if (PETSC_COMM_WORLD != MPI_COMM_NULL) return;
@@ -54,24 +53,11 @@ void require_started_petsc() {
   throw PetscFailure(PETSC_ERR_SUP);
 }
 
-// The running PETSc's integers and booleans may be wider than those of our headers. So each result gets zeroed room
-// for the widest, of which a narrower one fills the low end.
-void require_own_petsc() {
-  std::array<std::int64_t, 2> version{};
-  check(PetscGetVersionNumber(reinterpret_cast<PetscInt *>(&version[0]), reinterpret_cast<PetscInt *>(&version[1]),
-                              nullptr, nullptr));
-  PetscDataType scalar = PETSC_DATATYPE_UNKNOWN, index = PETSC_DATATYPE_UNKNOWN;
-  std::array<PetscBool, 4> found{};
-  std::size_t index_bytes = 0;
-  check(PetscDataTypeFromString("scalar", &scalar, found.data()));
-  check(PetscDataTypeFromString("int", &index, found.data()));
-  check(PetscDataTypeGetSize(index, &index_bytes));
-  const std::string running =
-      describe_build(static_cast<int>(version[0]), static_cast<int>(version[1]), scalar == PETSC_COMPLEX, index_bytes);
-  const std::string built = describe_build(PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, complex_scalars, sizeof(PetscInt));
-  if (running == built) return;
-  throw Error(Cause::unsupported, concat("This libgpupc was built for ", built, ", but the program runs ", running,
-                                         ". Build it again with PETSC_DIR and PETSC_ARCH set to the program's PETSc"));
+// Our threads never call MPI, but at the lowest level it need not expect any, for example in its hooks on `free`.
+void respect_thread_level() {
+  int level = MPI_THREAD_SINGLE;
+  check_mpi(MPI_Query_thread(&level));
+  if (level == MPI_THREAD_SINGLE) forbid_threads("MPI allows no more; start it with MPI_THREAD_FUNNELED");
 }
 
 }  // namespace
@@ -85,6 +71,8 @@ void initialize_package() {
   for (std::size_t k = 0; k < phases; ++k) check(PetscLogEventRegister(event_names[k], id, &events[k]));
   check(PetscRegisterFinalize(finalize_package));
   PhaseScope::listener = log_phase;
+  respect_thread_level();
+  reach_into_krylov_types();
   reach_into_outer_types();
   initialized = true;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "device/driver_error.hpp"
 #include "linalg/matrix_product.hpp"
 #include "linalg/nonfinite.hpp"
 #include "linalg/symmetry.hpp"
@@ -106,14 +107,15 @@ std::optional<Failure> Matched::mend(const Failure &as_given, const Matrix &a) {
 // The preconditioner inside is that of the matrix as it is.
 std::optional<Failure> Matched::take_the_better(const Matrix &a) {
   std::unique_ptr<Preconditioner> of_given = std::move(inner_);
-  try {
+  std::optional<Failure> refusal;
+  bool is_better = false;
+  const auto compare = [&] {
     const std::optional<Failure> singular = find_rearrangement(a);
-    if (singular && singular->is_in_the_pattern() && !parameters_.accepts_singular_pattern) return singular;
-    if (rearrangement() && matching_beats(*of_given, a)) return std::nullopt;
-  } catch (const Error &error) {
-    if (error.cause() != Cause::too_large) throw;
-    reasons_.add_line("the diagonal is weak, but there is no room to try a matching");
-  }
+    if (singular && singular->is_in_the_pattern() && !parameters_.accepts_singular_pattern) refusal = singular;
+    is_better = rearrangement() && matching_beats(*of_given, a);
+  };
+  if (!has_room_for(compare)) reasons_.add_line("the diagonal is weak, but there is no room to try a matching");
+  if (refusal || is_better) return refusal;
   compared_ = true;
   rearrangement_.reset();
   inner_ = std::move(of_given);

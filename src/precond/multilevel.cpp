@@ -88,6 +88,13 @@ class Multilevel::Contest {
     return take_best();
   }
 
+  std::optional<Failure> run_without_coarse_levels() {
+    method_.reasons_.add_line("no coarse levels, as the device has no room for them");
+    if (const std::optional<Failure> failure = build({Care::careful, Units::given, 1})) return failure;
+    try_candidate(built_);
+    return take_best();
+  }
+
  private:
   struct Result {
     Recipe recipe;
@@ -213,7 +220,10 @@ std::optional<Failure> Multilevel::set_up(const DistributedMatrix &a) {
   } else {
     set_ups_since_choice_ = 0;
     forget_coarsening();
-    if (const std::optional<Failure> failure = Contest(*this, input).run()) return failure;
+    Contest contest(*this, input);
+    const std::optional<Failure> failure =
+        std::exchange(lacks_room_, false) ? contest.run_without_coarse_levels() : contest.run();
+    if (failure) return failure;
   }
   chosen_for_ = pattern;
   return std::nullopt;

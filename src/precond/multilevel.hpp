@@ -25,6 +25,8 @@ class Multilevel : public Preconditioner {
   // Collective, within Ranks::together, and so are the applications from then on. A failure is one on all ranks.
   std::optional<Failure> set_up(const DistributedMatrix &a);
   void describe(Report &report) const final;
+  // For the next set-up, after one that ran out of memory.
+  void do_without_coarse_levels() { lacks_room_ = true; }
 
  protected:
   struct Recipe {
@@ -77,6 +79,7 @@ class Multilevel : public Preconditioner {
 
   Overlapper overlapper_;
   int levels_in_use_ = 0;
+  bool lacks_room_ = false;
   Report reasons_;
 
   // What the choice was made for. The pattern is null if the next set-up must choose anew.

@@ -21,13 +21,13 @@ constexpr double balance_tolerance = 1.25;
 constexpr int most_balance_iterations = 500;
 
 // Restarts cost iterations, so GMRES keeps as many vectors as hold so many entries, within these bounds. It takes at
-// most half of the free memory.
+// most half of the memory that there is to spare.
 constexpr std::size_t basis_entries = 20'000'000, least_restart = 30, most_restart = 100;
 
 std::size_t restart_length(const OverlappedMatrix &a) {
   const std::size_t size = std::max(a.own_size(), 1), bytes = size * scalar_bytes(a.square.values.field());
   const std::size_t wanted = std::clamp(basis_entries / size, least_restart, most_restart);
-  const std::size_t own = std::clamp<std::size_t>(a.square.device().bytes_free() / 2 / bytes, 1, wanted);
+  const std::size_t own = std::clamp<std::size_t>(a.square.device().bytes_to_spare() / 2 / bytes, 1, wanted);
   return static_cast<std::size_t>(a.ranks().min(static_cast<double>(own)));
 }
 

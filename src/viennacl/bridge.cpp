@@ -64,7 +64,8 @@ const char *GPUPCOpenCLFactor(GPUPCOpenCL *pc, size_t rows, size_t columns, cl_m
     const auto size = static_cast<int>(rows);
     const PatternImport import(pc->device, size, size, row_start, column, pc->pattern);
     pc->pattern = import.pattern();
-    const Matrix scalars{pc->pattern, BlockShape(), borrow_scalars(values, pc->pattern->entries())};
+    const Scalars as_given = borrow_scalars(values, pc->pattern->entries());
+    const Matrix scalars{pc->pattern, BlockShape(), import.in_order(as_given, BlockShape())};
     const std::optional<Failure> failure = pc->preconditioner->set_up(with_block_size(scalars, pc->block_size));
     if (failure) throw Error(Cause::argument, failure->message());
     pc->input = input && input.size() == size ? input : Vector(pc->device, Field::real, size);

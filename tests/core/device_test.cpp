@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "device/driver_error.hpp"
 #include "device/programs.hpp"
 #include "device/selection.hpp"
 #include "device/staging.hpp"
@@ -38,9 +39,9 @@ TEST(Memory, IsUsedAgainWithinAScopeUnlessItIsStillBorrowed) {
     EXPECT_EQ(again.handle(), released);
     EXPECT_EQ(spy::log.calls[spy::allocation], 0);
 
-    const Memory borrowed = Memory::borrowed(again.handle(), sizeof(int));
+    const Memory part = again.first(sizeof(int));
     again = {};
-    EXPECT_NE(device().allocate<int>(1234).handle(), borrowed.handle());
+    EXPECT_NE(device().allocate<int>(1234).handle(), part.handle());
   }
   EXPECT_EQ(spy::live_bytes(), before);
 }
@@ -72,10 +73,40 @@ TEST(Selection, DealsRanksOverTheUsableGpusOfOnePlatform) {
       {"card A", 2},
       {"old card", 2, CL_DEVICE_TYPE_GPU, /*shares_host_memory=*/false, "no compiler"},
       {"card B", 2}};
-  for (int place = 0; place < 6; ++place) EXPECT_EQ(choose_offer(offers, "", place), place % 2 == 0 ? 2 : 4);
-  for (int place = 0; place < 2; ++place) EXPECT_EQ(choose_offer(offers, "card a", place), 1);
-  EXPECT_EQ(choose_offer(offers, "cpu", 1), 0);
-  EXPECT_EQ(choose_offer(offers, "3", 0), 3) << "require_usable then names the defect";
+  for (int rank = 0; rank < 6; ++rank) {
+    EXPECT_EQ(choose_offer(offers, "", {rank, 6}).device, rank < 3 ? 2 : 4);
+    EXPECT_EQ(choose_offer(offers, "", {rank}).device, rank % 2 == 0 ? 2 : 4) << "if the ranks' number is not known";
+  }
+  for (int rank = 0; rank < 2; ++rank) EXPECT_EQ(choose_offer(offers, "card a", {rank, 2}).device, 1);
+  EXPECT_EQ(choose_offer(offers, "cpu", {1, 2}).device, 0);
+  EXPECT_EQ(choose_offer(offers, "3", {}).device, 3) << "require_usable then names the defect";
+}
+
+TEST(Selection, EveryKthRankHasADeviceOfItsOwnAsTelescopeNeeds) {
+  const std::vector<DeviceOffer> offers(4, {"card"});
+  for (const int k : {1, 2, 4, 5}) {
+    for (int working = 0; working < 4; ++working) {
+      const auto [device, sharers] = choose_offer(offers, "", {working * k, 4 * k});
+      EXPECT_EQ(device, working);
+      EXPECT_EQ(sharers, k);
+    }
+  }
+}
+
+TEST(Memory, WhatThereIsToSpareIsARanksShareAndLessAfterARefusal) {
+  Device::close_all();
+  const Device shared = Device::open("", {0, 64});
+  EXPECT_LE(shared.bytes_to_spare(), shared.bytes_free() / 8);
+  Memory held = shared.allocate<char>(1000);
+  spy::fail(spy::allocation, 1);
+  EXPECT_FALSE(has_room_for([&] { shared.allocate<char>(1); }));
+  spy::fail(spy::allocation, 0);
+  EXPECT_EQ(shared.bytes_to_spare(), 0);
+  held = {};
+  EXPECT_EQ(shared.bytes_to_spare(), 1000);
+  shared.forget_refusals();
+  EXPECT_GT(shared.bytes_to_spare(), 1000);
+  Device::close_all();
 }
 
 // The card with the least local memory that NVIDIA's OpenCL still serves has 48 KiB a unit, and all have 65,536
@@ -132,7 +163,7 @@ TEST(Staging, ATransferInTheMidstOfAReadIsRefused) {
 }
 
 TEST(Staging, CarriesMoreThanItsRingHolds) {
-  const cl::Device device = select_device("", 0);
+  const cl::Device device = select_device("").device;
   const cl::Context context(device);
   Staging staging(context, cl::CommandQueue(context, device));
   std::vector<char> sent(23000001), received(sent.size());
@@ -145,7 +176,7 @@ TEST(Staging, CarriesMoreThanItsRingHolds) {
 
 TEST(DenseSolve, TakesAUnitLowerTriangleAndItsTranspose) {
   constexpr int size = 13, sides = 5, stride = 16;
-  const cl::Device device = select_device("", 0);
+  const cl::Device device = select_device("").device;
   const cl::Context context(device);
   cl::CommandQueue queue(context, device);
   cl::Program program(context, program_source("precond/ilu/tiles") + std::string(R"(

@@ -134,24 +134,24 @@ TEST(Patterns, AnImportGivesTheSamePointerExactlyForTheSamePattern) {
 TEST(Patterns, EachColumnCountsInTheChecksum) {
   constexpr int rows = 300001;  // an odd count, for several threads
   HostPattern pattern = build_pattern(rows, rows + 1, [](int row, const auto &emit) { emit(row); });
-  const std::uint64_t original = checksum_of(pattern.view());
+  const Checksums original = checksums_of(pattern.view());
   for (const int at : {0, 1, rows / 2 - 1, rows / 2, rows - 2, rows - 1}) {
     ++pattern.column[at];
-    EXPECT_NE(checksum_of(pattern.view()), original) << at;
+    EXPECT_NE(checksums_of(pattern.view()), original) << at;
     --pattern.column[at];
   }
   std::swap_ranges(&pattern.column[0], &pattern.column[2], &pattern.column[2]);
-  EXPECT_NE(checksum_of(pattern.view()), original);
+  EXPECT_NE(checksums_of(pattern.view()), original);
 }
 
-TEST(Patterns, AnImportNamesARowWhoseColumnsDoNotRise) {
-  for (const int last_column : {0, 1, 3}) {
+TEST(Patterns, AnImportNamesARowWithARepeatedOrImpossibleColumn) {
+  for (const int last_column : {-1, 1, 3}) {
     const std::vector<int> start{0, 1, 3}, column{0, 1, last_column};
     EXPECT_THAT(
         [&] {
           PatternImport(device(), {{2, start.data()}, 3, column.data()}, nullptr, {100, 3});
         },
-        testing::ThrowsMessage<Error>(testing::HasSubstr("those of row 103 do not")));
+        testing::ThrowsMessage<Error>(testing::HasSubstr("row 103 repeats a column, or has one outside")));
   }
 }
 
@@ -201,13 +201,15 @@ TEST(Patterns, LengthsThatSumToTwoToThe31AreRefusedOnOneRankAndTakenOnTwo) {
   EXPECT_EQ(sum_lengths(one_row), 1 << 30);
 }
 
-TEST(PatternImport, RefusesAnUnsortedRowAndTakesItOnceItIsSorted) {
-  HostPattern pattern = pattern_of({{0, 0}, {1, 0}, {1, 1}}, 2, 2);
+TEST(PatternImport, SortsRowsOnceForEachPattern) {
+  const Places places{{0, 0}, {1, 0}, {1, 1}};
+  HostPattern pattern = pattern_of(places, 2, 2);
   std::swap(pattern.column[1], pattern.column[2]);
-  const auto import = [&] { return PatternImport(device(), pattern.view(), nullptr).pattern()->entries(); };
-  EXPECT_THAT(import, testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("Sort each row")));
-  std::sort(pattern.column.begin() + 1, pattern.column.end());
-  EXPECT_EQ(import(), 3);
+  const PatternImport import(device(), pattern.view(), nullptr);
+  EXPECT_EQ(places_of(import.pattern()->on_host()), places);
+  EXPECT_THAT(device().download<double>(import.in_order(to_scalars({5, 6, 7}, Field::real), BlockShape())),
+              testing::ElementsAre(5, 7, 6));
+  EXPECT_EQ(PatternImport(device(), pattern.view(), import.pattern()).pattern(), import.pattern());
 }
 
 }  // namespace

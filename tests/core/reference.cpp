@@ -2,7 +2,7 @@
 
 namespace gpupc::reference {
 
-Device device() { return Device::open("", 0); }
+Device device() { return Device::open(""); }
 
 Complex Random::scalar(Field field) {
   const auto part = [&] { return static_cast<double>(engine_()) / 2147483648.0 - 1; };

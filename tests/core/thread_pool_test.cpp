@@ -45,6 +45,33 @@ TEST(ThreadPool, APartMayRunALoop) {
   EXPECT_THAT(calls, Each(std::vector<int>(5, 1)));
 }
 
+TEST(ThreadPool, BackgroundLoopsRunEachPartOnceBesideOtherLoops) {
+  for (const int helpers : {0, 3}) {
+    ThreadPool pool(helpers);
+    for (int loop = 0; loop < 200; ++loop) {
+      std::vector<int> first(50), second(50);
+      ThreadPool::Background taken(pool, 50, [&](int part) { ++first[part]; });
+      ThreadPool::Background waiting(pool, 50, [&](int part) { ++second[part]; });
+      EXPECT_THAT(calls_of_each_part(pool, 9), Each(1));
+      waiting.finish();
+      taken.finish();
+      ASSERT_THAT(first, Each(1));
+      ASSERT_THAT(second, Each(1));
+    }
+  }
+}
+
+// This hangs unless a helper starts on its own.
+TEST(ThreadPool, ABackgroundLoopStartsWithoutItsCallerAndMayBeDropped) {
+  ThreadPool pool(1);
+  std::atomic<int> begun{0};
+  for (int loop = 1; loop <= 2; ++loop) {
+    const ThreadPool::Background work(pool, 1000, [&](int part) { begun += part == 0; });
+    while (begun < loop) std::this_thread::yield();
+  }
+  EXPECT_EQ(begun, 2);
+}
+
 TEST(ThreadPool, AnExceptionReachesTheCallerOnce) {
   ThreadPool pool(3);
   const auto fail_in_odd_parts = [](int part) {

@@ -36,37 +36,47 @@ kernel void weigh_pivots(int rows, global const int *order, global const scalar 
   }
 }
 
+// Whether (p, q) is not in the factors, and its sum would pair two rows that are both longer than that.
+INLINE bool is_fill_between_hubs(Csr lower, Csr upper, int p, int q, int longest) {
+  if (min(lower.start[p + 1] - lower.start[p], upper.start[q + 1] - upper.start[q]) <= longest) return false;
+  return (p > q ? find_entry(lower.start, lower.column, p, q) : find_entry(upper.start, upper.column, q, p)) < 0;
+}
+
 // merit_ij = the bits of the weighted Frobenius norm of the s_ij that the update rule gives with these factors, which
 // must still be scaled. The diagonal has the highest. Where only a triangle of A is stored, both twins get the merit of
-// the lower one. A work-item owns a candidate.
+// the lower one. Fill between hubs counts as zero. A work-item owns a candidate.
 kernel void weigh_candidates(int rows, PATTERN_PARAMETERS(candidates), CSR_PARAMETERS(a),
                              global const int *inverse_order, CSR_PARAMETERS(lower), CSR_PARAMETERS(upper),
                              global const scalar *inverse_diagonal, global const double *row_weight,
-                             global const double *column_weight, global uint *merit) {
+                             global const double *column_weight, int longest_sum, global uint *merit) {
   const long at = get_global_id(0);
   if (at >= candidates_start[rows]) return;
   const Csr a = CSR(a), lower = CSR(lower), upper = CSR(upper);
   const int row = row_of(candidates_start, rows, at), column = candidates_column[at];
   const bool mirrored = a.flags & CSR_MIRRORED;
-  if (row == column || (mirrored && find_entry(candidates_start, candidates_column, column, row) < 0)) {
-    merit[at] = row == column ? UINT_MAX : 0;
+  if (row == column) {
+    merit[at] = UINT_MAX;
     return;
   }
   const bool swapped = mirrored && inverse_order[row] < inverse_order[column];
   const long i = swapped ? column : row, j = swapped ? row : column;
   scalar s[BLOCK];
   fetch_block(a, i, j, s);
-  eliminate(lower, upper, inverse_diagonal, inverse_order[i], inverse_order[j], s, 0);
+  const int p = inverse_order[i], q = inverse_order[j];
+  if (!is_fill_between_hubs(lower, upper, p, q, longest_sum)) eliminate(lower, upper, inverse_diagonal, p, q, s, 0);
   double sum = 0;
   for (int e = 0; e < BLOCK; ++e) sum += squared(row_weight[i * BS + e % BS] * s[e] * column_weight[j * BS + e / BS]);
   merit[at] = as_uint((float)fmin(sqrt(sum), (double)FLT_MAX));
 }
 
-// Counts the merits from `least` up. A work-item owns a strided set of them.
+// Counts the merits from `least` up. A work-item owns a strided set of runs, each as long as a CPU's cache line.
 kernel void count_merits(int count, global const uint *merit, uint least, global scalar *partial) {
+  enum { RUN = 16 };
   local scalar scratch[2 * GROUP];
   int own = 0;
-  for (long at = get_global_id(0); at < count; at += get_global_size(0)) own += merit[at] >= least;
+  for (long first = RUN * get_global_id(0); first < count; first += RUN * get_global_size(0)) {
+    for (long at = first; at < min(first + RUN, (long)count); ++at) own += merit[at] >= least;
+  }
   store_group_sums(from_real(own), ZERO, scratch, partial);
 }
 

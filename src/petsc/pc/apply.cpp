@@ -5,6 +5,7 @@
 
 #include "petsc/collectives.hpp"
 #include "petsc/locks.hpp"
+#include "petsc/pc/held_errors.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/resident/scope.hpp"
 #include "petsc/viennacl_vectors.hpp"
@@ -26,11 +27,13 @@ void apply_on_device(Preconditioner &preconditioner, ApplyMode mode, const Vecto
   }
 }
 
-// A resident solve would have taken the upload before the first application.
-Setup &ready_to_apply(PC pc) {
-  Setup &setup = ready(pc);
-  setup.uploaded.reset();
-  return setup;
+// Runs apply(the PC's set-up) on all ranks. Returns false if the PC has failed, now or before.
+template <class Apply>
+bool apply_unless_failed(PC pc, const Apply &apply) {
+  Setup *setup = ready(pc);
+  if (!setup) return false;
+  setup->uploaded.reset();  // a resident solve would have taken it before the first application
+  return run_or_hold_error(pc, [&] { iterate_on_all_ranks(comm_of(pc), [&] { apply(*setup); }); });
 }
 
 void apply_by_copying(Setup &setup, ApplyMode mode, Vec x, Vec y) {
@@ -42,16 +45,11 @@ void apply_by_copying(Setup &setup, ApplyMode mode, Vec x, Vec y) {
   setup.vectors->give_back(std::move(output));
 }
 
-void apply_to_vector(PC pc, ApplyMode mode, Vec x, Vec y) {
-  Setup &setup = ready_to_apply(pc);
+void apply_to_vector(Setup &setup, ApplyMode mode, Vec x, Vec y) {
   const int size = setup.vectors->size();
   if (x->map->n != size || y->map->n != size) {
     throw Error(Cause::argument, concat("The preconditioner has ", size, " local rows, but the vectors ", x->map->n,
                                         " and ", y->map->n, ". Call PCReset() when the size changes"));
-  }
-  if (setup.failure) {
-    check(y->ops->set(y, failed_output));
-    return check(PetscObjectStateIncrease(as_object(y)));
   }
   const auto launch = [&](const Vector &input, const Vector &output) {
     apply_on_device(*setup.preconditioner, mode, input, output);
@@ -69,8 +67,11 @@ void apply_to_vector(PC pc, ApplyMode mode, Vec x, Vec y) {
 
 template <ApplyMode mode>
 PetscErrorCode apply(PC pc, Vec x, Vec y) {
-  const PetscErrorCode code =
-      guarded([&] { iterate_on_all_ranks(comm_of(pc), [&] { apply_to_vector(pc, mode, x, y); }); });
+  const PetscErrorCode code = guarded([&] {
+    if (apply_unless_failed(pc, [&](Setup &setup) { apply_to_vector(setup, mode, x, y); })) return;
+    check(y->ops->set(y, failed_output));
+    check(PetscObjectStateIncrease(as_object(y)));
+  });
   if (code != PETSC_SUCCESS) drop_locks(x, locks_on(x) - 1);
   return code;
 }
@@ -87,17 +88,12 @@ class DenseColumns {
   PetscInt stride_ = 0;
 };
 
-void apply_to_columns(PC pc, ApplyMode mode, Mat x, Mat y) {
-  Setup &setup = ready_to_apply(pc);
+using ReadColumns = DenseColumns<const PetscScalar, MatDenseGetArrayRead, MatDenseRestoreArrayRead>;
+using OverwriteColumns = DenseColumns<PetscScalar, MatDenseGetArrayWrite, MatDenseRestoreArrayWrite>;
+
+void apply_to_columns(Setup &setup, ApplyMode mode, PetscInt count, const ReadColumns &from,
+                      const OverwriteColumns &to) {
   const int size = setup.vectors->size();
-  PetscInt count = 0;
-  check(MatGetSize(x, nullptr, &count));
-  const DenseColumns<const PetscScalar, MatDenseGetArrayRead, MatDenseRestoreArrayRead> from(x);
-  const DenseColumns<PetscScalar, MatDenseGetArrayWrite, MatDenseRestoreArrayWrite> to(y);
-  if (setup.failure) {
-    for (PetscInt column = 0; column < count; ++column) std::fill_n(to[column], size, failed_output);
-    return;
-  }
   for (PetscInt first = 0; first < count; first += batch_right_hand_sides) {
     // A short batch repeats its last column.
     const auto used = static_cast<int>(std::min<PetscInt>(batch_right_hand_sides, count - first));
@@ -113,7 +109,14 @@ void apply_to_columns(PC pc, ApplyMode mode, Mat x, Mat y) {
 
 template <ApplyMode mode>
 PetscErrorCode apply_to_matrix(PC pc, Mat x, Mat y) {
-  return guarded([&] { iterate_on_all_ranks(comm_of(pc), [&] { apply_to_columns(pc, mode, x, y); }); });
+  return guarded([&] {
+    const Layouts layouts = layouts_of(y);
+    const PetscInt count = layouts.columns->N;
+    const ReadColumns from(x);
+    const OverwriteColumns to(y);
+    if (apply_unless_failed(pc, [&](Setup &setup) { apply_to_columns(setup, mode, count, from, to); })) return;
+    for (PetscInt column = 0; column < count; ++column) std::fill_n(to[column], layouts.rows->n, failed_output);
+  });
 }
 
 }  // namespace

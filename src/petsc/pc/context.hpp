@@ -54,6 +54,7 @@ struct Context {
   NearNullSpace near_null_space;
   Owned<Vec, VecDestroy> weights;
   std::unique_ptr<Setup> setup;
+  std::optional<PetscErrorText> held_error;  // see held_errors.hpp; there may then be no set-up
   LastSolve last_solve;
 };
 

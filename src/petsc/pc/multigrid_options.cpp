@@ -118,9 +118,7 @@ constexpr Setting<PetscInt> pressure_index{
     {"0 to 15, or decide",
      [](PetscInt index) { return index == PETSC_DECIDE || (index >= 0 && index < largest_block_size); }},
     [](PC pc) -> PetscInt { return choices_of(pc).cpr.pressure_index.value_or(PETSC_DECIDE); },
-    [](Options &options, PetscInt value) {
-      return change(options.choices.cpr.pressure_index, unless(PETSC_DECIDE, value));
-    }};
+    [](Options &options, PetscInt value) { return change(options.choices.cpr.pressure_index, unless_decide(value)); }};
 
 constexpr std::array<const char *, 3> weighting_names{"quasi_impes", "sum", nullptr};
 

@@ -79,11 +79,11 @@ constexpr Setting<PetscInt> tile{
 constexpr Setting<PetscInt> power{
     "-pc_T_power",
     "PCGPUSetPower",
-    "Power of the factors that gives the inverses' pattern; 0 chooses",
+    "Power of the factors that gives the inverses' pattern",
     with_isai,
-    {"0 to 1000", [](PetscInt value) { return value >= 0 && value <= 1000; }},
-    [](PC pc) -> PetscInt { return choices_of(pc).power.value_or(0); },
-    [](Options &options, PetscInt value) { return change(options.choices.power, unless(0, value)); }};
+    {"1 to 1000, or decide", [](PetscInt value) { return value == PETSC_DECIDE || (value >= 1 && value <= 1000); }},
+    [](PC pc) -> PetscInt { return choices_of(pc).power.value_or(PETSC_DECIDE); },
+    [](Options &options, PetscInt value) { return change(options.choices.power, unless_decide(value)); }};
 
 constexpr Setting<PetscInt> relaxations{
     "-pc_T_relaxations",
@@ -92,7 +92,7 @@ constexpr Setting<PetscInt> relaxations{
     with_isai,
     {"0 to 10000, or decide", [](PetscInt count) { return count == PETSC_DECIDE || step_counts.test(count); }},
     [](PC pc) -> PetscInt { return choices_of(pc).relaxations.value_or(PETSC_DECIDE); },
-    [](Options &options, PetscInt value) { return change(options.choices.relaxations, unless(PETSC_DECIDE, value)); }};
+    [](Options &options, PetscInt value) { return change(options.choices.relaxations, unless_decide(value)); }};
 
 constexpr std::array<const char *, 3> precision_names{"single", "double", nullptr};
 

@@ -9,7 +9,6 @@
 #include "petsc/pc/presolve.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/pc/view.hpp"
-#include "petsc/resident/lazy_zeros.hpp"
 #include "petsc/resident/solve.hpp"
 
 namespace gpupc {
@@ -20,6 +19,7 @@ int living_pcs = 0;
 PetscErrorCode reset(PC pc) {
   Context &context = context_of(pc);
   context.setup.reset();
+  context.held_error.reset();
   context.last_solve = {};
   context.near_null_space = {};
   return guarded([&] {
@@ -29,7 +29,7 @@ PetscErrorCode reset(PC pc) {
 }
 
 PetscErrorCode destroy(PC pc) {
-  if (--living_pcs == 0) stop_lazy_zeros();
+  --living_pcs;
   delete static_cast<Context *>(std::exchange(pc->data, nullptr));
   return guarded([&] {
     remove_factor_functions(pc);
@@ -58,7 +58,7 @@ MatrixKind matrix_kind(PC pc) {
 void create(PC pc, Method method) {
   initialize_package();
   pc->data = new Context(method);
-  if (++living_pcs == 1) start_lazy_zeros();
+  ++living_pcs;
   pc->ops->destroy = destroy;
   pc->ops->reset = reset;
   pc->ops->setup = [](PC self) { return guarded([&] { set_up(self); }, "PCSetUp_GPU"); };

@@ -2,6 +2,7 @@
 
 #include "petsc/collectives.hpp"
 #include "petsc/pc/context.hpp"
+#include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/krylov.hpp"
 
 namespace gpupc {
@@ -10,6 +11,8 @@ namespace {
 class Planner {
  public:
   explicit Planner(const Survey &outermost) : transpose_(transpose_of(outermost.solver.ksp)) {
+    plan.matrices.checks_before_solving = is_outer(outermost.solver.pc) || !runs_unobserved(outermost.solver.ksp);
+    plan.pc_may_call_the_user = parts_may_call_the_user(outermost.solver.pc);
     collect_from_set_ups(outermost);
     add(outermost, *context_of(outermost.first_of_ours).setup);
     plan.inner_solvers.erase(outermost.solver.ksp);

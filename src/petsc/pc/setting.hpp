@@ -45,8 +45,8 @@ bool change(Member &member, const New &value) {
   return true;
 }
 
-inline std::optional<int> unless(PetscInt left_open, PetscInt value) {
-  return value == left_open ? std::nullopt : std::optional(static_cast<int>(value));
+inline std::optional<int> unless_decide(PetscInt value) {
+  return value == PETSC_DECIDE ? std::nullopt : std::optional(static_cast<int>(value));
 }
 
 inline PetscBool to_petsc(bool value) { return value ? PETSC_TRUE : PETSC_FALSE; }

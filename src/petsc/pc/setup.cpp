@@ -1,11 +1,13 @@
 #include "petsc/pc/setup.hpp"
 
+#include "device/driver_error.hpp"
 #include "linalg/blocking.hpp"
 #include "linalg/nonfinite.hpp"
 #include "linalg/vector_operations.hpp"
 #include "petsc/local_matrix.hpp"
 #include "petsc/mpi_ranks.hpp"
 #include "petsc/ordering.hpp"
+#include "petsc/pc/held_errors.hpp"
 #include "petsc/pc/options.hpp"
 #include "petsc/viennacl_vectors.hpp"
 
@@ -30,9 +32,9 @@ void require_accepted(const Context &context, Mat matrix) {
 
 Device open_device(PC pc) {
   if (std::optional<Device> shared = viennacl_device(pc->pmat)) return *shared;
-  int place = node_place().rank;
-  if (place < 0) check_mpi(MPI_Comm_rank(PETSC_COMM_WORLD, &place));
-  Device device = Device::open(device_request(pc), place);
+  NodePlace in_world;
+  check_mpi(MPI_Comm_rank(PETSC_COMM_WORLD, &in_world.rank));
+  Device device = Device::open(device_request(pc), node_place().value_or(in_world));
   check(PetscInfo(pc, "Using %s, %s\n", device.traits().name.c_str(), device.traits().gpu ? "a GPU" : "a CPU device"));
   return device;
 }
@@ -129,9 +131,9 @@ Choices choices_for_matrix(PC pc, Mat diagonal_part, int block_size) {
 // For the types of which PETSc does not show all that lies in a rank's rows. Collective.
 void convert_to_aij(Mat matrix, Ranks &ranks, Owned<Mat, MatDestroy> &converted) {
   ranks.check_in();
+  std::optional<UpperRowsPermitted> as_before;  // the conversion withdraws that permission
+  if (storage_of(matrix) == Storage::sbaij) as_before.emplace(matrix);
   check(MatConvert(matrix, MATMPIAIJ, MAT_INITIAL_MATRIX, converted.out()));
-  // The program may have asked for this, and the conversion undoes it.
-  if (storage_of(matrix) == Storage::sbaij) check(MatGetRowUpperTriangular(matrix));
 }
 
 // Block Jacobi over the ranks. NaN beside the block is a failure all the same.
@@ -149,12 +151,16 @@ std::optional<Failure> set_up_across_ranks(Setup &setup, Mat matrix, const Matri
       .set_up(setup.couplings.add_to(diagonal, matrix, setup.ranks));
 }
 
+// Of memory on the device.
+enum class Room { unknown, scarce };
+
 // Collective, within Ranks::together. Returns this rank's failure, if it has one.
-std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks> &ranks) {
+std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks> &ranks, Room room) {
   Context &context = context_of(pc);
   require_accepted(context, pc->pmat);
   if (!context.setup) context.setup = std::make_unique<Setup>(open_device(pc), ranks);
   Setup &setup = *context.setup;
+  if (room == Room::unknown) setup.device.forget_refusals();
   const SpareBuffers::Scope reusing = setup.device.reuse_buffers();
   setup.uploaded.reset();
   const auto size = static_cast<int>(layouts_of(pc->pmat).rows->n);
@@ -179,6 +185,9 @@ std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks>
 
   const Choices choices = choices_for_matrix(pc, diagonal_part, block_size);
   configure(setup.preconditioner, setup.device, context.method, choices, matrix_kind(pc));
+  if (room == Room::scarce && multilevel(context.method)) {
+    dynamic_cast<Multilevel &>(*setup.preconditioner).do_without_coarse_levels();
+  }
   const Matrix diagonal = with_block_size(import.matrix(), block_size);
   const std::optional<Failure> failure =
       spans_ranks ? set_up_across_ranks(setup, matrix, diagonal) : set_up_on_own_block(setup, matrix, diagonal);
@@ -188,7 +197,7 @@ std::optional<Failure> set_up_preconditioner(PC pc, const std::shared_ptr<Ranks>
   if (failure && failure->is_in_the_pattern()) {
     throw Error(Cause::missing_diagonal, message_for(pc, *failure));
   }
-  if (!converted && resident_solve_may_follow(pc)) setup.uploaded = {MatrixStamp::of(pc->pmat), import.matrix()};
+  if (!converted && resident_solve_may_follow(pc)) setup.uploaded.emplace(pc->pmat, import);
   return failure;
 }
 
@@ -201,42 +210,66 @@ void report_failure(PC pc, const Message &failure) {
   pc->failedreason = zero_pivot ? PC_FACTOR_NUMERIC_ZEROPIVOT : PC_FACTOR_OTHER;
   check(PetscInfo(pc, "%s\n", failure.text.c_str()));
   if (!pc->erroriffailure) return;
-  if (!zero_pivot) throw_petsc_error(PETSC_ERR_FP, failure.text);
+  if (!zero_pivot) return raise_or_hold(pc, {PETSC_ERR_FP, failure.text});
   const std::optional<FactorizerParameters> factorizer = factorizer_of(parameters_in_force(pc));
-  throw_petsc_error(factorizer && factorizer->cholesky ? PETSC_ERR_MAT_CH_ZRPVT : PETSC_ERR_MAT_LU_ZRPVT, failure.text);
+  raise_or_hold(pc,
+                {factorizer && factorizer->cholesky ? PETSC_ERR_MAT_CH_ZRPVT : PETSC_ERR_MAT_LU_ZRPVT, failure.text});
 }
 
-void set_up_on_all_ranks(PC pc) {
-  pc->failedreason = PC_NOERROR;
+void drop_set_up(PC pc) {
+  context_of(pc).setup.reset();
+  context_of(pc).near_null_space.drop_device_copy();
+  require_setup(pc);
+}
+
+// After an error, nothing of this or an earlier set-up is left.
+void set_up_on_all_ranks(PC pc, Room room) try {
   std::optional<Message> own_failure;
   const std::shared_ptr<Ranks> ranks = context_of(pc).setup ? context_of(pc).setup->ranks : mpi_ranks(comm_of(pc));
   ranks->together([&] {
-    const std::optional<Failure> failure = set_up_preconditioner(pc, ranks);
+    const std::optional<Failure> failure = set_up_preconditioner(pc, ranks, room);
     if (failure) own_failure = {message_for(pc, *failure), static_cast<int>(failure->kind)};
   });
   context_of(pc).setup->failure.reset();
   if (const std::optional<Message> failure = ranks->first_message(own_failure)) report_failure(pc, *failure);
+} catch (...) {
+  drop_set_up(pc);
+  throw;
+}
+
+// What other processes leave of a device shows only when memory is refused. A second try knows that much, has freed
+// all that the PC held, and does without coarse levels.
+void set_up_within_memory(PC pc) {
+  try {
+    return set_up_on_all_ranks(pc, Room::unknown);
+  } catch (...) {
+    if (current_error().cause() != Cause::out_of_memory) throw;
+  }
+  check(PetscInfo(pc, "The device is short of memory, so the set-up starts again and takes less\n"));
+  set_up_on_all_ranks(pc, Room::scarce);
 }
 
 }  // namespace
 
 void set_up(PC pc) {
-  try {
-    set_up_on_all_ranks(pc);
-  } catch (...) {
-    context_of(pc).setup.reset();
-    context_of(pc).near_null_space.drop_device_copy();
-    require_setup(pc);
-    throw;
-  }
+  pc->failedreason = PC_NOERROR;
+  context_of(pc).held_error.reset();
+  leave_lost_device(pc);
+  run_or_hold_error(pc, [&] { set_up_within_memory(pc); });
 }
 
-Setup &ready(PC pc) {
-  if (!context_of(pc).setup || !pc->setupcalled) {
+Setup *ready(PC pc) {
+  const Context &context = context_of(pc);
+  if (!pc->setupcalled || (!context.setup && !context.held_error)) {
     require_setup(pc);
     check(PCSetUp(pc));
   }
-  return *context_of(pc).setup;
+  return context.held_error || context.setup->failure ? nullptr : context.setup.get();
+}
+
+void leave_lost_device(PC pc) {
+  const Setup *setup = context_of(pc).setup.get();
+  if (setup && setup->ranks->any(setup->device.is_lost())) drop_set_up(pc);
 }
 
 }  // namespace gpupc

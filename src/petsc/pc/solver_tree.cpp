@@ -8,6 +8,8 @@
 
 #include "petsc/collectives.hpp"
 #include "petsc/pc/context.hpp"
+#include "petsc/pc/presolve.hpp"
+#include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/stock_code.hpp"
 
 namespace gpupc {
@@ -62,6 +64,26 @@ bool blocks_hold_ours(PC pc) {
   if (on_any_rank(comm_of(pc), parts_hold_ours(pc))) return true;
   without_ours[pc] = now;
   return false;
+}
+
+bool may_call_the_user(Mat matrix) {
+  return matrix && (why_not_resident(matrix, "the matrix") || has_null_space_function(matrix));
+}
+
+// Only those types are trusted that are common beside ours and have no callbacks. No type yet means PETSc's default.
+bool may_call_the_user(const Solver &solver) {
+  static const std::set<std::string> self_contained{"",    PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCSOR,
+                                                    PCILU, PCICC,  PCLU,     PCCHOLESKY, PCSVD};
+  PC pc = solver.pc;
+  if ((solver.ksp && has_users_callback(solver.ksp)) || has_users_presolve(pc) || may_call_the_user(pc->mat)) {
+    return true;
+  }
+  if (find_context(pc) || self_contained.count(type_of(pc)) > 0) return false;
+  if (!pc->setupcalled) return true;
+  if (type_of(pc) != PCREDUNDANT) return !is_outer(pc) || parts_may_call_the_user(pc);
+  KSP inner = nullptr;
+  check(PCRedundantGetKSP(pc, &inner));
+  return may_call_the_user(solver_of(inner));
 }
 
 }  // namespace
@@ -122,6 +144,13 @@ bool has_stock_residuals(PC multigrid) {
   });
 }
 
+bool parts_may_call_the_user(PC pc) {
+  const auto any_may = [](const auto &all) {
+    return std::any_of(all.begin(), all.end(), [](const auto &one) { return may_call_the_user(one); });
+  };
+  return any_may(parts_of(pc)) || (is_multigrid(pc) && (!has_stock_residuals(pc) || any_may(level_matrices(pc))));
+}
+
 void set_up_part(PC outer, const Solver &part) {
   if (type_of(outer) == PCBJACOBI || type_of(outer) == PCCOMPOSITE) pass_on_reuse(outer, part.pc);
   if (part.ksp) check(KSPSetUp(part.ksp));
@@ -131,9 +160,7 @@ void set_up_part(PC outer, const Solver &part) {
 bool holds_ours(PC pc) {
   if (find_context(pc)) return true;
   if (!is_outer(pc) || !pc->setupcalled) return false;
-  int ranks = 1;
-  check_mpi(MPI_Comm_size(comm_of(pc), &ranks));
-  const bool ranks_may_differ = ranks > 1 && (type_of(pc) == PCBJACOBI || type_of(pc) == PCASM);
+  const bool ranks_may_differ = size_of(comm_of(pc)) > 1 && (type_of(pc) == PCBJACOBI || type_of(pc) == PCASM);
   return ranks_may_differ ? blocks_hold_ours(pc) : parts_hold_ours(pc);
 }
 

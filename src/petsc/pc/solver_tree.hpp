@@ -25,6 +25,9 @@ std::vector<Mat> level_matrices(PC multigrid);
 std::vector<Vec> level_vectors(PC multigrid);
 bool has_stock_residuals(PC multigrid);
 
+// Whether the program's own code may run within an application of the PC, on this rank.
+bool parts_may_call_the_user(PC pc);
+
 // Does now what the outer PC's first application would do.
 void set_up_part(PC outer, const Solver &part);
 // Collective. Whether the PC is of one of our types, or has one anywhere inside on any rank.

@@ -19,7 +19,7 @@ Obstacle first_on_any_rank(PC pc, const Obstacle &own) {
 Obstacle why_ours_is_not_resident(PC pc, const std::optional<Device> &device) {
   const Context &context = context_of(pc);
   if (!context.options.resident) return concat("-pc_", name_of(context.method), "_resident is false");
-  if (ready(pc).failure) return "the set-up failed";
+  if (!ready(pc)) return "the set-up failed";
   if (device && !(*device == context.setup->device)) return "the solvers are on different devices";
   return std::nullopt;
 }
@@ -121,12 +121,6 @@ class Surveyor {
   Transpose transpose_;
   std::optional<Device> device_;
 };
-
-std::string prefix_of(PC pc) {
-  const char *prefix = nullptr;
-  check(PCGetOptionsPrefix(pc, &prefix));
-  return prefix ? prefix : "";
-}
 
 // The parts of a solve on the device that run on the host all the same.
 struct HostParts {

@@ -20,7 +20,11 @@ Report describe_settings(PC pc) {
   Report report;
   std::visit([&](const auto &parameters) { parameters.describe(report); }, parameters_in_force(pc));
   describe_ignored(context.options, report);
-  if (context.setup && context.setup->failure) report.add_line("failed: ", *context.setup->failure);
+  if (context.setup && context.setup->failure) {
+    report.add_line("failed: ", *context.setup->failure);
+  } else if (context.held_error) {
+    report.add_line("failed: ", context.held_error->text);
+  }
   if (context.setup && !context.last_solve.path.empty()) report.add_line("last solve: ", context.last_solve.path);
   if (!reaches_into_outer_types(pc)) {
     report.add_line(nested_option, " is false: an outer PC, if there is one, copies vectors for each application");
@@ -41,6 +45,9 @@ Report describe_rank(PC pc) {
   const std::size_t device_bytes = setup.device.bytes_held(), vector_bytes = setup.vectors->device().bytes_held();
   Report report;
   report.add_line("device: ", device.name, device.gpu ? " (GPU)" : " (CPU device, not a GPU)");
+  const ThreadCount &threads = host_threads();
+  report.add_line("host threads: ", threads.count, threads.why_not_more.empty() ? "" : ", as ", threads.why_not_more);
+  report.add_figure("host_threads", threads.count);
   setup.preconditioner->describe(report);
   report.add_line("device memory: ", megabytes(device_bytes), ", and ", megabytes(vector_bytes), " in vectors");
   report.add_figure("device_bytes", device_bytes);

@@ -10,6 +10,7 @@
 #include "petsc/resident/nest_copy.hpp"
 #include "petsc/resident/sparse_copy.hpp"
 #include "petsc/resident/stock_code.hpp"
+#include "petsc/resident/users_code.hpp"
 
 namespace gpupc {
 namespace {
@@ -22,6 +23,12 @@ bool has_stock_products(Mat matrix, Transpose transpose) {
 }
 
 }  // namespace
+
+UploadedMatrix::UploadedMatrix(Mat matrix, const MatrixImport &import)
+    : stamp(MatrixStamp::of(matrix)),
+      diagonal(import.matrix()),
+      values_as_given(import.values_as_given()),
+      read_at(users_code_runs()) {}
 
 std::optional<std::string> why_not_resident(Mat matrix, const std::string &role, Transpose transpose) {
   static const std::set<std::string> types{MATSEQAIJ,   MATMPIAIJ,  MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ,
@@ -67,6 +74,18 @@ std::vector<Mat> DeviceMats::matrices() const {
   std::vector<Mat> all;
   for (const auto &entry : copies_) all.push_back(entry.first);
   return all;
+}
+
+CopiesCheck::CopiesCheck(const DeviceMats &matrices) {
+  for (const auto &[matrix, copy] : matrices.copies_) {
+    if (Mat holder = copy->holder_in_doubt(matrix)) in_doubt_.try_emplace(copy.get(), holder).first->second.start();
+  }
+}
+
+bool CopiesCheck::finish() {
+  bool all_right = true;
+  for (auto &[copy, checksums] : in_doubt_) all_right &= copy->confirm(checksums);
+  return all_right;
 }
 
 }  // namespace gpupc

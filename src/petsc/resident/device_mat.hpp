@@ -3,14 +3,19 @@
 #include <map>
 
 #include "linalg/operator.hpp"
+#include "petsc/resident/matrix_checksums.hpp"
 #include "petsc/resident/matrix_stamp.hpp"
 
 namespace gpupc {
 
 // A matrix's diagonal part as a set-up has sent it to the device. A resident solve that follows need not send it again.
 struct UploadedMatrix {
+  UploadedMatrix(Mat matrix, const MatrixImport &import);
+
   MatrixStamp stamp;
   Matrix diagonal;
+  Scalars values_as_given;
+  long read_at;  // a count of users_code_runs
 };
 
 // Why `matrix` can have no copy. `role` says what it is, as in "the operator".
@@ -31,6 +36,10 @@ class DeviceMat {
   virtual void update(Mat matrix, DeviceMats &solve) = 0;
   // The cheap test, which all ranks answer alike.
   virtual bool is_current(Mat matrix) const = 0;
+  // The matrix whose arrays a current copy was made from, if the program may have written to them since. Else null.
+  virtual Mat holder_in_doubt(Mat) const { return nullptr; }
+  // Whether those arrays are as they were. If not, this rank's copy is no longer current.
+  virtual bool confirm(MatrixChecksums &) { return true; }
   virtual Operator &product() = 0;
 };
 
@@ -46,9 +55,25 @@ class DeviceMats {
 
   // Those that are stale are not used.
   std::vector<UploadedMatrix> uploads;
+  // Whether `add` settles all doubt. Otherwise that is left to a CopiesCheck.
+  bool checks_before_solving = true;
 
  private:
+  friend class CopiesCheck;
+
   std::map<Mat, std::shared_ptr<DeviceMat>> copies_;
+};
+
+// Compares the copies that are in doubt with their matrices. The host's other threads do so while the caller goes on,
+// but the program's own code must not run before the end.
+class CopiesCheck {
+ public:
+  explicit CopiesCheck(const DeviceMats &matrices);
+  // Whether all are right, on this rank. Call it once.
+  bool finish();
+
+ private:
+  std::map<DeviceMat *, MatrixChecksums> in_doubt_;
 };
 
 }  // namespace gpupc

@@ -1,12 +1,13 @@
 // Private members of Vec that are used here:
 // - ops, whose entries for host access are replaced, and petscnative, which says that `data` starts with the array;
-// - data, for that array, since VecGetArray would call the hooks.
+// - data, for that array, since VecGetArray would call the hooks. A work vector has none at first.
 #include "petsc/resident/device_vec.hpp"
 
 #include <unordered_map>
 
 #include "petsc/resident/scope.hpp"
 #include "petsc/resident/vec_operations.hpp"
+#include "petsc/resident/work_vectors.hpp"
 
 namespace gpupc {
 namespace {
@@ -44,6 +45,10 @@ std::vector<Vec> forms_of(Vec vector) {
 enum class Access { read, change, overwrite };
 
 void update_host(Vec whole, DeviceVec &state, Access access) {
+  // The solve that lost the device has ended in an error, and the next one does not need these values.
+  const bool is_lost =
+      state.owner == Owner::solver && state.current == Offload::device && state.pool->device().is_lost();
+  if (is_lost) state.current = Offload::zero;
   if (access != Access::overwrite) {
     if (state.current == Offload::device) state.data.download(host_array(whole));
     if (state.current == Offload::zero) std::fill_n(host_array(whole), whole->map->n, 0);
@@ -61,7 +66,7 @@ DeviceVec &on_host(Vec vector, Access access) {
 
 void drop_device_copy(Vec whole) {
   DeviceVec &state = registry().attached.at(whole);
-  state.pool->give_back(std::move(state.data));
+  if (state.pool) state.pool->give_back(std::move(state.data));
   for (Vec form : forms_of(whole)) {
     *form->ops = base_operations(form);
     registry().patched.erase(form);
@@ -96,9 +101,11 @@ PetscErrorCode get_array(Vec vector, Array *array) {
   return guarded([&] {
     DeviceVec &state = on_host(vector, access);
     if (access != Access::read) ++state.open_arrays;
-    // Outside a solve, a vector of the caller's is still here only because its download failed then.
-    if (state.owner != Owner::solver && !ResidentScope::innermost()) drop_device_copy(whole_of(vector));
     *array = host_array(vector);
+    const ResidentScope *scope = ResidentScope::innermost();
+    if (scope && scope->in_users_code && state.owner == Owner::unknown) state.owner = Owner::caller;
+    // Outside a solve, a vector of the caller's is still here only because its download failed then.
+    if (!scope && state.owner != Owner::solver) drop_device_copy(whole_of(vector));
   });
 }
 
@@ -148,6 +155,13 @@ PetscErrorCode duplicate(Vec vector, Vec *child) {
 
 PetscErrorCode duplicate_many(Vec vector, PetscInt count, Vec **children) {
   return guarded([&] {
+    const ResidentScope *scope = ResidentScope::innermost();
+    const bool for_a_solver = shared_state(vector).owner == Owner::solver || (scope && scope->takes_new_vectors);
+    if (for_a_solver && count > 0 && is_model_for_work_vectors(vector)) {
+      check(PetscCalloc1(count, children));
+      for (PetscInt k = 0; k < count; ++k) (*children)[k] = work_vector_like(vector);
+      return;
+    }
     call_unpatched<&_VecOps::duplicatevecs>(vector, count, children);
     for (PetscInt k = 0; k < count; ++k) ResidentScope::attach_duplicate(vector, (*children)[k]);
   });
@@ -175,7 +189,12 @@ void install_host_access(_VecOps &operations) {
   operations.destroy = destroy;
 }
 
-// Null without ghosts. The vector keeps it alive.
+bool is_plain(Vec vector) {
+  return vector->petscnative && !vector->ops->getarray && has_stock_operations(*vector->ops);
+}
+
+}  // namespace
+
 Vec local_form_of(Vec vector) {
   if (type_of(vector) != VECMPI) return nullptr;
   Vec borrowed = nullptr;
@@ -184,12 +203,6 @@ Vec local_form_of(Vec vector) {
   check(VecGhostRestoreLocalForm(vector, &borrowed));
   return local_form;
 }
-
-bool is_plain(Vec vector) {
-  return vector->petscnative && !vector->ops->getarray && has_stock_operations(*vector->ops);
-}
-
-}  // namespace
 
 std::optional<std::string> why_not_resident(Vec vector) {
   if (find_attached(vector)) return std::nullopt;
@@ -224,6 +237,15 @@ std::vector<Vec> attached_vectors() {
 
 void bring_to_host(Vec vector) { update_host(vector, registry().attached.at(vector), Access::change); }
 
+void open_on_host(Vec vector) { on_host(vector, Access::change); }
+
+void discard_device_copy(Vec vector) {
+  DeviceVec &state = registry().attached.at(vector);
+  if (state.current != Offload::zero) state.current = Offload::host;
+  state.data = {};
+  check(PetscObjectStateIncrease(as_object(vector)));
+}
+
 void detach_vector(Vec vector) {
   bring_to_host(vector);
   drop_device_copy(vector);
@@ -233,7 +255,15 @@ void detach_all_vectors() {
   for (Vec vector : attached_vectors()) drop_device_copy(vector);
 }
 
-PetscScalar *host_array(Vec vector) { return *static_cast<PetscScalar **>(vector->data); }
+PetscScalar *host_array(Vec vector) {
+  PetscScalar *const &array = *static_cast<PetscScalar **>(vector->data);
+  if (!array && vector->map->n > 0) {
+    PetscScalar *allocated = nullptr;
+    check(PetscCalloc1(vector->map->n, &allocated));
+    call_unpatched<&_VecOps::replacearray>(vector, allocated);
+  }
+  return array;
+}
 
 const _VecOps &base_operations(Vec vector) { return registry().patched.at(vector).base; }
 

@@ -15,12 +15,12 @@ enum class Offload { host, device, both, zero };
 
 enum class Owner {
   unknown,  // no solver has written to it; detached when the solve ends
-  caller,   // detached when the solve ends
+  caller,   // the program may have a pointer to its array; detached when the solve ends
   solver    // one that a KSP or PC works in; it stays attached, so that it need not be downloaded
 };
 
 struct DeviceVec {
-  std::shared_ptr<VectorPool> pool;
+  std::shared_ptr<VectorPool> pool;  // null until a work vector meets its device
   Owner owner = Owner::unknown;
   int depth = 0;  // of the scope that attached it
   Vector data = {};
@@ -30,6 +30,8 @@ struct DeviceVec {
 };
 
 std::optional<std::string> why_not_resident(Vec vector);
+// Null without ghosts. The vector keeps it alive.
+Vec local_form_of(Vec vector);
 
 // The vector must not be attached yet.
 DeviceVec &attach_vector(Vec vector, DeviceVec state);
@@ -38,12 +40,16 @@ DeviceVec *find_attached(Vec vector);
 std::vector<Vec> attached_vectors();
 // Makes the host's copy the only current one.
 void bring_to_host(Vec vector);
+// The same for code on the host that has asked for it, or may. It counts as a forced download.
+void open_on_host(Vec vector);
+// Leaves a vector with the values that the host last had, and frees its memory on the device.
+void discard_device_copy(Vec vector);
 // Brings its values to the host first. If that fails it stays attached, and so keeps them.
 void detach_vector(Vec vector);
 // Frees the device copies of vectors that were never destroyed.
 void detach_all_vectors();
 
-// The array itself, current or not.
+// The array itself, current or not. A work vector gets it now, if it has none.
 PetscScalar *host_array(Vec vector);
 // The operations that an attached vector had.
 const _VecOps &base_operations(Vec vector);

@@ -1,9 +1,10 @@
-// All uses of KSP's private members are here:
+// Private members of KSP that are used here:
 // - ops->solve, to run code around a solve that also sees it end in an error, as a PC's postsolve does not;
-// - monitor, numbermonitors and converged, to know when a callback of the caller's runs;
+// - ops->setup and vec_sol, of which the set-up makes its work vectors;
+// - monitor, numbermonitors and converged, to know when a callback runs;
 // - work, nwork, vec_rhs and vec_sol, to attach those vectors and to unlock them;
 // - guess_zero, for the feigned guess below;
-// - transpose_solve and reason, which have no getter and no setter.
+// - transpose_solve, reason and the histories' lengths, which have no getter or no setter.
 #include "petsc/resident/krylov.hpp"
 
 #include <petsc/private/kspimpl.h>
@@ -11,42 +12,31 @@
 #include <set>
 
 #include "petsc/locks.hpp"
+#include "petsc/resident/callbacks.hpp"
+#include "petsc/resident/users_code.hpp"
+#include "petsc/resident/work_vectors.hpp"
 
 namespace gpupc {
 namespace {
 
 KrylovRun *innermost_run = nullptr;
 
-// The methods that reach vectors only through PETSc's operations, and need no conjugated product. Others keep raw
-// arrays (fbcgsr, ibcgs, pipecg2) or would copy in every iteration, and pipelcg magnifies any change in rounding.
-bool runs_on_device(const std::string &type) {
-  static const std::set<std::string> types{
-      KSPCG,      KSPGROPPCG, KSPPIPECG,     KSPPIPECGRR,  KSPPIPEPRCG,   KSPFCG,    KSPPIPEFCG,  KSPCR,
-      KSPPIPECR,  KSPMINRES,  KSPSYMMLQ,     KSPBCGS,      KSPFBCGS,      KSPBCGSL,  KSPPIPEBCGS, KSPCGS,
-      KSPQMRCGS,  KSPTFQMR,   KSPTCQMR,      KSPGMRES,     KSPFGMRES,     KSPLGMRES, KSPPGMRES,   KSPGCR,
-      KSPPIPEGCR, KSPLCD,     KSPPIPEFGMRES, KSPCHEBYSHEV, KSPRICHARDSON, KSPSTCG,   KSPNASH,     KSPGLTR};
-  return types.count(type) > 0;
-}
-
-// GMRES hides a work vector that it first uses to sum its basis. If that vector is not attached yet, the sum brings the
-// whole basis to the host. With a first guess, GMRES multiplies into that vector at once, which attaches it. So it is
-// told of a guess, which is zero, until that product.
+// GMRES hides a work vector that it first uses to sum its basis. If that is an ordinary vector, as when x has ghosts,
+// the sum brings the whole basis to the host. With a first guess, GMRES multiplies into that vector at once, which
+// attaches it. So it is told of a guess, which is zero, until that product.
 bool needs_feigned_guess(KSP ksp) {
   static const std::set<std::string> family{KSPGMRES, KSPFGMRES, KSPLGMRES, KSPPGMRES, KSPPIPEFGMRES};
   return ksp->guess_zero && family.count(type_of(ksp)) > 0;
 }
 
-KrylovRun::ModifyPc when_pc_is_modified(KSP ksp) {
-  const std::string type = type_of(ksp);
-  if (type == KSPFGMRES || type == KSPGCR) return KrylovRun::ModifyPc::after_monitors;
-  return type == KSPPIPEGCR ? KrylovRun::ModifyPc::after_update : KrylovRun::ModifyPc::never;
-}
-
 }  // namespace
 
 std::optional<std::string> why_method_is_not_resident(KSP ksp) {
-  if (runs_on_device(type_of(ksp)) || is_preonly(ksp)) return std::nullopt;
-  return "the KSP's type is " + type_of(ksp);
+  if (is_preonly(ksp)) return std::nullopt;
+  const std::string type = type_of(ksp);
+  if (std::count(resident_methods.begin(), resident_methods.end(), type) == 0) return "the KSP's type is " + type;
+  if (may_hide_modify_pc(ksp)) return "the KSP got the type " + type + " before gpupc was loaded";
+  return std::nullopt;
 }
 
 bool is_preonly(KSP ksp) { return type_of(ksp) == KSPPREONLY || type_of(ksp) == "none"; }
@@ -55,9 +45,27 @@ Transpose transpose_of(KSP ksp) { return ksp->transpose_solve ? Transpose::yes :
 
 SolveFunction &solve_function(KSP ksp) { return ksp->ops->solve; }
 
+SolveFunction &set_up_function(KSP ksp) { return ksp->ops->setup; }
+
+// The method duplicates the solution, or asks the operator for vectors.
+void set_up_with_work_vectors(KSP ksp, SolveFunction set_up) {
+  Mat matrix = nullptr;
+  check(KSPGetOperators(ksp, &matrix, nullptr));
+  const MatrixMakesWorkVectors from_matrix(matrix);
+  Vec solution = ksp->vec_sol;
+  if (!solution || !is_model_for_work_vectors(solution)) return check(set_up(ksp));
+  Owned<Vec, VecDestroy> model;
+  ksp->vec_sol = *model.out() = work_vector_like(solution);
+  const PetscErrorCode outcome = set_up(ksp);
+  ksp->vec_sol = solution;
+  check(outcome);
+}
+
 void forget_failed_pc(KSP ksp) {
   if (ksp->reason == KSP_DIVERGED_PC_FAILED) ksp->reason = KSP_CONVERGED_ITERATING;
 }
+
+void note_failed_pc(KSP ksp) { ksp->reason = KSP_DIVERGED_PC_FAILED; }
 
 PetscErrorCode guarded_solve(KSP ksp, const std::function<void()> &body) {
   const PetscInt callers_locks = locks_on(ksp->vec_rhs) - 1;
@@ -69,12 +77,24 @@ PetscErrorCode guarded_solve(KSP ksp, const std::function<void()> &body) {
   return code;
 }
 
-KrylovRun::KrylovRun(KSP ksp, ResidentScope &scope)
+MethodStart::MethodStart(KSP ksp)
     : ksp_(ksp),
-      scope_(scope),
-      restores_scope_(scope),
-      enclosing_(innermost_run),
-      modify_pc_(when_pc_is_modified(ksp)) {
+      reason_(ksp->reason),
+      guess_zero_(ksp->guess_zero),
+      residuals_(ksp->res_hist_len),
+      errors_(ksp->err_hist_len) {}
+
+void MethodStart::restore() const {
+  ksp_->its = 0;
+  ksp_->reason = reason_;
+  ksp_->guess_zero = guess_zero_;
+  ksp_->res_hist_len = static_cast<decltype(ksp_->res_hist_len)>(residuals_);
+  ksp_->err_hist_len = static_cast<decltype(ksp_->err_hist_len)>(errors_);
+  if (guess_zero_) check(VecSet(ksp_->vec_sol, 0));
+}
+
+KrylovRun::KrylovRun(KSP ksp, ResidentScope &scope)
+    : ksp_(ksp), scope_(scope), restores_scope_(scope), enclosing_(innermost_run) {
   for (PetscInt k = 0; ksp->work && k < ksp->nwork; ++k) scope.attach(ksp->work[k], Owner::solver);
   feigns_guess_ = needs_feigned_guess(ksp);
   if (feigns_guess_) ksp->guess_zero = PETSC_FALSE;
@@ -88,10 +108,10 @@ KrylovRun::~KrylovRun() {
   innermost_run = enclosing_;
 }
 
-KrylovRun &KrylovRun::of(KSP ksp) {
+KrylovRun *KrylovRun::of(KSP ksp) {
   KrylovRun *run = innermost_run;
-  while (run->ksp_ != ksp) run = run->enclosing_;
-  return *run;
+  while (run && run->ksp_ != ksp) run = run->enclosing_;
+  return run;
 }
 
 bool KrylovRun::stop_feigning() {
@@ -99,55 +119,41 @@ bool KrylovRun::stop_feigning() {
   return std::exchange(feigns_guess_, false);
 }
 
-bool KrylovRun::note_product(Vec x, Vec y) {
+bool KrylovRun::note_product(Vec x) {
   KrylovRun *run = innermost_run;
-  if (!run) return false;
-  if (!run->first_product_) run->first_product_ = id_of(y);
-  return run->stop_feigning() && x == run->ksp_->vec_sol;
+  return run && run->stop_feigning() && x == run->ksp_->vec_sol;
 }
 
-void KrylovRun::note_update(Vec y) {
-  KrylovRun *run = innermost_run;
-  if (run && run->modify_pc_ == ModifyPc::after_update && y == run->ksp_->vec_sol) run->leave_method();
-}
-
-// FGMRES fills its first basis vector without our seeing it. It makes that vector second after the one that gets its
-// first product, in one batch of at least five. A ghosted vector takes two ids.
-bool KrylovRun::is_methods_own(Vec vector) const {
-  if (const DeviceVec *state = find_attached(vector)) return state->owner == Owner::solver;
-  const PetscObjectId made_later = first_product_ ? id_of(vector) - *first_product_ : 0;
-  return type_of(ksp_) == KSPFGMRES && (made_later == 2 || made_later == 4);
-}
-
-// A callback may apply the PC too, but only to vectors of its own.
-void KrylovRun::note_application(PC pc, Vec x) {
-  KrylovRun *run = innermost_run;
-  if (run && run->modify_pc_ != ModifyPc::never && pc == run->ksp_->pc && run->is_methods_own(x)) run->enter_method();
+void KrylovRun::call_back(KSP ksp, Author author, const std::function<void()> &callback) {
+  KrylovRun *run = of(ksp);
+  if (!run) return callback();
+  run->leave_method();
+  {
+    std::optional<UsersCode> users_code;
+    if (author == Author::user) users_code.emplace();
+    callback();
+  }
+  run->enter_method();
 }
 
 PetscErrorCode KrylovRun::monitor(KSP ksp, PetscInt iteration, PetscReal norm, void *) {
-  KrylovRun &run = of(ksp);
-  run.leave_method();
-  const PetscErrorCode code = KSPMonitor(ksp, iteration, norm);
-  if (run.modify_pc_ != ModifyPc::after_monitors) run.enter_method();
-  return code;
+  return guarded([&] { call_back(ksp, of(ksp)->of_monitors_, [&] { check(KSPMonitor(ksp, iteration, norm)); }); });
 }
 
 PetscErrorCode KrylovRun::test_convergence(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
                                            void *context) {
-  KrylovRun &run = of(ksp);
-  run.leave_method();
-  const PetscErrorCode code = ksp->converged(ksp, iteration, norm, reason, context);
-  run.enter_method();
-  return code;
+  const auto test = [&] { check(ksp->converged(ksp, iteration, norm, reason, context)); };
+  return guarded([&] { call_back(ksp, of(ksp)->of_convergence_test_, test); });
 }
 
-// Wraps the caller's monitors and convergence test, so that vectors of theirs are never attached.
+// Wraps the monitors and the convergence test, which a callback may have changed.
 void KrylovRun::enter_method() {
   if (std::exchange(in_method_, true)) return;
   scope_.takes_new_vectors = true;
+  of_monitors_ = has_users_monitor(ksp_) ? Author::user : Author::petsc;
+  of_convergence_test_ = has_users_convergence_test(ksp_) ? Author::user : Author::petsc;
   monitors_ = ksp_->numbermonitors;
-  if (monitors_ > 0 || modify_pc_ == ModifyPc::after_monitors) {
+  if (monitors_ > 0) {
     ksp_->numbermonitors = 1;
     first_monitor_ = std::exchange(ksp_->monitor[0], monitor);
   }

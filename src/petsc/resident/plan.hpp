@@ -20,6 +20,7 @@ struct Plan {
   std::set<KSP> inner_solvers;
   std::map<PC, PcPlan> preconditioners;
   std::vector<Vec> level_vectors;
+  bool pc_may_call_the_user = false;
 };
 
 // What the solves of one PC keep for the next.

@@ -7,6 +7,11 @@ namespace {
 
 ResidentScope *innermost_scope = nullptr;
 
+bool awaits_device(Vec vector) {
+  const DeviceVec *state = find_attached(vector);
+  return state && !state->pool;
+}
+
 }  // namespace
 
 ResidentScope::ResidentScope(std::vector<std::shared_ptr<VectorPool>> pools)
@@ -23,14 +28,24 @@ ResidentScope *ResidentScope::innermost() { return innermost_scope; }
 
 bool ResidentScope::has(Vec vector) const {
   const DeviceVec *state = find_attached(vector);
-  return state && state->pool->device() == device();
+  return state && state->pool && state->pool->device() == device();
+}
+
+// Code on the host may then read and write its array at any time.
+bool ResidentScope::is_open_on_host(const DeviceVec &state) const {
+  if (state.open_arrays > 0) return true;
+  for (const ResidentScope *scope = this; scope && scope->depth_ >= state.depth; scope = scope->enclosing_) {
+    if (scope->in_users_code && state.owner == Owner::caller) return true;
+  }
+  return false;
 }
 
 ResidentScope *ResidentScope::of(std::initializer_list<Vec> vectors, PetscInt more_count, const Vec *more) {
   ResidentScope *scope = innermost_scope;
   if (!scope) return nullptr;
   const auto take = [&](Vec vector) {
-    return scope->has(vector) || (scope->takes_new_vectors && scope->attach(vector, Owner::unknown));
+    if (scope->has(vector)) return true;
+    return (scope->takes_new_vectors || awaits_device(vector)) && scope->attach(vector, Owner::unknown);
   };
   const bool has_all = std::all_of(vectors.begin(), vectors.end(), take) && std::all_of(more, more + more_count, take);
   return has_all ? scope : nullptr;
@@ -46,6 +61,7 @@ std::shared_ptr<VectorPool> ResidentScope::pool_for(Vec vector) {
 }
 
 bool ResidentScope::attach(Vec vector, Owner owner) {
+  if (awaits_device(vector)) find_attached(vector)->pool = pool_for(vector);
   if (has(vector)) {
     Owner &known = find_attached(vector)->owner;
     if (known == Owner::unknown) known = owner;
@@ -78,6 +94,7 @@ void ResidentScope::release() const {
         detach_vector(vector);
       } catch (...) {
         failure = std::current_exception();
+        if (device().is_lost()) discard_device_copy(vector);
       }
     }
   }
@@ -97,7 +114,7 @@ Vector ResidentScope::read(Vec vector) const {
     state.current = Offload::device;
   } else if (state.current == Offload::host) {
     state.data.upload(host_array(vector));
-    if (state.open_arrays == 0) state.current = Offload::both;
+    if (!is_open_on_host(state)) state.current = Offload::both;
   }
   return state.data;
 }
@@ -106,7 +123,7 @@ void ResidentScope::note_written(Vec vector, Offload current) const {
   DeviceVec &state = *find_attached(vector);
   state.current = current;
   claim(vector);
-  if (state.open_arrays > 0) bring_to_host(vector);
+  if (is_open_on_host(state)) bring_to_host(vector);
 }
 
 }  // namespace gpupc

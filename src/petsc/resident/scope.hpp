@@ -49,9 +49,14 @@ class ResidentScope {
 
   // True only while a solver's own code runs. Elsewhere vectors may be the caller's, and may share their memory.
   bool takes_new_vectors = false;
+  // From the start of the KSP's method to its end.
+  bool is_solving = false;
+  // While a UsersCode lives.
+  bool in_users_code = false;
 
  private:
   bool has(Vec vector) const;
+  bool is_open_on_host(const DeviceVec &state) const;
   std::shared_ptr<VectorPool> pool_for(Vec vector);
   static DeviceVec &allocated(Vec vector);
   void note_written(Vec vector, Offload current) const;

@@ -5,10 +5,12 @@
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
 
+#include "base/deferred_errors.hpp"
 #include "petsc/collectives.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/locks.hpp"
 #include "petsc/resident/stock_code.hpp"
+#include "petsc/resident/users_code.hpp"
 
 namespace gpupc {
 namespace {
@@ -19,6 +21,7 @@ struct ResidentSolve {
   KSP ksp;
   Plan plan;
   ResidentScope scope;
+  bool is_inner = DeferredErrors::are_in_force();
 };
 
 // A callback, or a part that runs on the host, may start a solve inside another. This is the innermost.
@@ -28,7 +31,7 @@ ResidentSolve *prepared = nullptr;
 
 // y = base + A x, with a null base for zero. False if the host must do it.
 bool multiply_on_device(Mat matrix, Vec x, Vec base, Vec y, Transpose transpose) {
-  const bool x_is_zero = KrylovRun::note_product(x, y);
+  const bool x_is_zero = KrylovRun::note_product(x);
   DeviceMat *copy = running ? running->plan.matrices.find_current(matrix) : nullptr;
   const ResidentScope *scope = copy ? ResidentScope::of({x, y, base ? base : y}) : nullptr;
   if (!scope) return false;
@@ -87,7 +90,8 @@ constexpr Hook apply_hook{transpose == Transpose::no ? "GPUPCOwnApply_C" : "GPUP
 
 void apply_as_planned(PC pc, const PcPlan &plan, Vec x, Vec y, Transpose transpose,
                       PetscErrorCode (*own_apply)(PC, Vec, Vec)) {
-  KrylovRun::note_application(pc, x);
+  std::optional<UsersCode> users_code;
+  if (running->plan.pc_may_call_the_user) users_code.emplace();
   const bool has_vectors = ResidentScope::of({x, y}) != nullptr;
   if (plan.takes_new_vectors) return check(own_apply(pc, x, y));
   {
@@ -123,6 +127,8 @@ template <class... Arguments>
 PetscErrorCode apply_richardson(PC pc, Arguments... arguments) {
   return guarded([&] {
     const Fence may_call_the_user(running->scope);
+    std::optional<UsersCode> users_code;
+    if (running->plan.pc_may_call_the_user) users_code.emplace();
     check(richardson_hook.replaced(pc)(pc, arguments...));
   });
 }
@@ -157,15 +163,34 @@ void install_hooks(const Plan &plan, ScopedHooks &hooks) {
   for (KSP ksp : plan.inner_solvers) hooks.add(ksp, solve_function(ksp), inner_solve_hook);
 }
 
-void run_with_hooks(ResidentSolve &solve, SolveFunction method) {
+// Collective.
+SolveOutcome run_and_check_copies(ResidentSolve &solve, SolveFunction method) {
+  const Raised solving(solve.scope.is_solving);
+  CopiesCheck of_earlier_changes(solve.plan.matrices);
+  {
+    const KrylovRun run(solve.ksp, solve.scope);
+    check(method(solve.ksp));
+  }
+  SolveOutcome own = of_earlier_changes.finish() ? SolveOutcome::done : SolveOutcome::matrix_changed_before;
+  if (!CopiesCheck(solve.plan.matrices).finish()) own = SolveOutcome::matrix_changed_meanwhile;
+  if (DeferredErrors::one_is_pending()) own = SolveOutcome::device_failed;
+  return static_cast<SolveOutcome>(mpi_ranks(comm_of(solve.ksp))->max(static_cast<int>(own)));
+}
+
+SolveOutcome run_with_hooks(ResidentSolve &solve, SolveFunction method) {
   for (Vec vector : solve.plan.level_vectors) {
     drop_locks(vector, 0);  // which an error on a host level leaves
     solve.scope.attach(vector, Owner::solver);
   }
   ScopedHooks hooks;
   install_hooks(solve.plan, hooks);
-  const KrylovRun run(solve.ksp, solve.scope);
-  check(method(solve.ksp));
+  const SolveOutcome outcome = run_and_check_copies(solve, method);
+  Vec x = nullptr;
+  check(KSPGetSolution(solve.ksp, &x));
+  // The NaN of an inner solve must go on to end the outer one.
+  const bool passes_on_nan = outcome == SolveOutcome::device_failed && solve.is_inner;
+  if (outcome != SolveOutcome::done && !passes_on_nan && find_attached(x)) discard_device_copy(x);
+  return outcome;
 }
 
 }  // namespace
@@ -180,17 +205,24 @@ void prepare_resident_solve(KSP ksp, Vec b, Vec x, Plan plan) {
 
 bool is_prepared(KSP ksp) { return prepared && prepared->ksp == ksp; }
 
-void run_resident_solve(KSP ksp, SolveFunction method) {
-  if (!is_prepared(ksp)) return check(method(ksp));
+SolveOutcome run_resident_solve(KSP ksp, SolveFunction method) {
+  SolveOutcome outcome = SolveOutcome::done;
+  if (!is_prepared(ksp)) {
+    check(method(ksp));
+    return outcome;
+  }
   const std::unique_ptr<ResidentSolve> solve(std::exchange(prepared, nullptr));
-  iterate_on_all_ranks(comm_of(ksp), [&] {
+  iterate_to_the_end(comm_of(ksp), [&] {
     ResidentSolve *enclosing = std::exchange(running, solve.get());
-    const PetscErrorCode outcome = guarded([&] { run_with_hooks(*solve, method); });
+    const PetscErrorCode code = guarded([&] { outcome = run_with_hooks(*solve, method); });
     running = enclosing;
     abandon_resident_solve();
-    solve->scope.release();
-    check(outcome);
+    // A deferred error would make NaN of what a failed download has not lost.
+    const auto release = [&] { solve->scope.release(); };
+    code == PETSC_SUCCESS && !solve->is_inner ? on_all_ranks(comm_of(ksp), release) : release();
+    check(code);
   });
+  return outcome;
 }
 
 void abandon_resident_solve() {

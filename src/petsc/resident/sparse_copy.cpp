@@ -1,7 +1,8 @@
 #include "petsc/resident/sparse_copy.hpp"
 
+#include "base/phase.hpp"
 #include "petsc/collectives.hpp"
-#include "petsc/local_matrix.hpp"
+#include "petsc/resident/users_code.hpp"
 
 namespace gpupc {
 namespace {
@@ -15,41 +16,79 @@ Mat holder_of_values(Mat matrix) {
   return holder;
 }
 
+// The device sums the diagonal part, which is nearly all, in far less time than the host would take.
+Checksums checksums_as_sent(Mat matrix, const UploadedMatrix &upload) {
+  Checksums all = upload.diagonal.pattern->imported_checksums();
+  all.insert(all.begin(), checksum_of(upload.diagonal.device(), upload.values_as_given));
+  const Checksums others = MatrixChecksums(matrix, MatrixChecksums::Parts::off_diagonal).finish();
+  all.insert(all.end(), others.begin(), others.end());
+  return all;
+}
+
 }  // namespace
 
 bool SparseCopy::is_current(Mat matrix) const {
   return id_of(matrix) == id_ && stamp_.same_state(holder_of_values(matrix));
 }
 
-Matrix SparseCopy::import_diagonal(Mat matrix) const {
-  LocalMatrix local(matrix, local_parts(matrix).diagonal);
-  return MatrixImport(device_, local.host(), diagonal_pattern_, layouts_of(matrix).rows->rstart).matrix();
+Mat SparseCopy::holder_in_doubt(Mat matrix) const {
+  return is_current(matrix) && read_at_ != users_code_runs() ? holder_of_values(matrix) : nullptr;
 }
 
-void SparseCopy::send(Mat matrix, const UploadedMatrix *uploaded) {
+bool SparseCopy::confirm(MatrixChecksums &of_holder) {
+  const PhaseScope phase(Phase::matrix_check);
+  if (of_holder.finish() == checksums_) {
+    read_at_ = users_code_runs();
+    return true;
+  }
+  stamp_ = {};
+  changes_unnoted_ = true;
+  return false;
+}
+
+bool SparseCopy::equals(Mat matrix) {
+  Mat holder = holder_in_doubt(matrix);
+  if (!holder) return true;
+  MatrixChecksums of_holder(holder);
+  return confirm(of_holder);
+}
+
+UploadedMatrix SparseCopy::upload_diagonal(Mat matrix) const {
+  LocalMatrix local(matrix, local_parts(matrix).diagonal);
+  return {matrix, MatrixImport(device_, local.host(), diagonal_pattern_, layouts_of(matrix).rows->rstart)};
+}
+
+void SparseCopy::send(Mat matrix, const MatrixStamp &stamp, const UploadedMatrix *uploaded) {
+  stamp_ = {};
+  Owned<Mat, MatDestroy> expanded;
+  if (is_maij(matrix)) check(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, expanded.out()));
+  Mat entries = expanded ? expanded : matrix;
   if (std::exchange(comm_, comm_of(matrix)) != comm_of(matrix)) ranks_ = mpi_ranks(comm_);
   ranks_->together([&] {
-    const Matrix diagonal = uploaded ? uploaded->diagonal : import_diagonal(matrix);
+    const UploadedMatrix upload = uploaded ? *uploaded : upload_diagonal(entries);
+    const Matrix &diagonal = upload.diagonal;
     diagonal_pattern_ = diagonal.pattern;
-    product_.set_up(ranks_->count() > 1 ? couplings_.add_to(diagonal, matrix, ranks_) : DistributedMatrix{diagonal});
+    checksums_ = expanded ? MatrixChecksums(holder_of_values(matrix)).finish() : checksums_as_sent(matrix, upload);
+    read_at_ = upload.read_at;
+    product_.set_up(ranks_->count() > 1 ? couplings_.add_to(diagonal, entries, ranks_) : DistributedMatrix{diagonal});
   });
+  id_ = id_of(matrix);
+  stamp_ = stamp;
 }
 
 void SparseCopy::update(Mat matrix, DeviceMats &solve) {
+  MPI_Comm comm = comm_of(matrix);
   MatrixStamp now;
-  on_all_ranks(comm_of(matrix), [&] { now = MatrixStamp::of(holder_of_values(matrix)); });
+  on_all_ranks(comm, [&] { now = MatrixStamp::of(holder_of_values(matrix)); });
   const auto is_of_now = [&](const UploadedMatrix &upload) { return upload.stamp == now && !is_maij(matrix); };
   const auto upload = std::find_if(solve.uploads.begin(), solve.uploads.end(), is_of_now);
   const UploadedMatrix *uploaded = upload == solve.uploads.end() ? nullptr : &*upload;
   // A set-up may have seen a change that the stamp does not show.
-  if (!on_any_rank(comm_of(matrix), uploaded || id_of(matrix) != id_ || !(now == stamp_))) return;
+  if (on_any_rank(comm, uploaded || id_of(matrix) != id_ || !(now == stamp_))) send(matrix, now, uploaded);
 
-  stamp_ = {};
-  Owned<Mat, MatDestroy> expanded;
-  if (is_maij(matrix)) check(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, expanded.out()));
-  send(expanded ? expanded : matrix, uploaded);
-  id_ = id_of(matrix);
-  stamp_ = now;
+  // A program that has changed the matrix unnoted will do so again, and would have every solve done twice.
+  const bool checks_now = solve.checks_before_solving || changes_unnoted_;
+  if (on_any_rank(comm, checks_now && !equals(matrix))) send(matrix, now, nullptr);
 }
 
 }  // namespace gpupc

@@ -38,6 +38,16 @@ bool is_petsc_code(const void *function) {
   return entry->second;
 }
 
+bool is_stock_callback(const void *function) {
+  static std::map<const void *, bool> known{{nullptr, true}};
+  const auto [entry, is_new] = known.try_emplace(function);
+  Dl_info info{};
+  if (is_new && dladdr(function, &info)) {
+    entry->second = petsc_libraries().count(info.dli_fbase) > 0 && info.dli_saddr == function;
+  }
+  return entry->second;
+}
+
 bool petsc_is_static() {
   static const bool in_program = petsc_libraries().count(library_of(getauxval(AT_ENTRY))) > 0;
   return in_program;

@@ -11,6 +11,15 @@ bool is_petsc_code(Result (*function)(Parameters...)) {
   return is_petsc_code(reinterpret_cast<const void *>(function));
 }
 
+// Whether a callback is null, or one of PETSc's public functions. Its others may call the program's, as those for
+// Fortran do.
+bool is_stock_callback(const void *function);
+
+template <class Result, class... Parameters>
+bool is_stock_callback(Result (*function)(Parameters...)) {
+  return is_stock_callback(reinterpret_cast<const void *>(function));
+}
+
 // Whether PETSc is linked into the program itself, where its functions cannot be told from the user's.
 bool petsc_is_static();
 

@@ -4,6 +4,7 @@
 
 #include "petsc/collectives.hpp"
 #include "petsc/locks.hpp"
+#include "petsc/resident/work_vectors.hpp"
 
 namespace gpupc {
 namespace {
@@ -67,9 +68,7 @@ std::vector<std::size_t> order_of_parts(std::size_t count, PCCompositeType combi
 // A plain vector, whatever type the matrix would choose.
 void create_vector(PetscLayout layout, Owned<Vec, VecDestroy> &vector) {
   vector.share(nullptr);
-  check(VecCreate(layout->comm, vector.out()));
-  check(VecSetLayout(vector, layout));
-  check(VecSetType(vector, VECSTANDARD));
+  *vector.out() = create_work_vector(layout);
 }
 
 bool has_layout(Vec vector, PetscLayout layout) {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "linalg/vector_operations.hpp"
-#include "petsc/resident/krylov.hpp"
+#include "petsc/resident/scope.hpp"
 #include "petsc/resident/stock_code.hpp"
 
 namespace gpupc {
@@ -82,11 +82,7 @@ PetscErrorCode set(Vec x, PetscScalar a) {
 
 PetscErrorCode scale(Vec x, PetscScalar a) { return run<&_VecOps::scale>({x, {{a, x}}}, x, a); }
 PetscErrorCode copy(Vec x, Vec y) { return run<&_VecOps::copy>({y, {{1, x}}}, x, y); }
-PetscErrorCode axpy(Vec y, PetscScalar a, Vec x) {
-  const PetscErrorCode code = run<&_VecOps::axpy>({y, {{1, y}, {a, x}}}, y, a, x);
-  KrylovRun::note_update(y);
-  return code;
-}
+PetscErrorCode axpy(Vec y, PetscScalar a, Vec x) { return run<&_VecOps::axpy>({y, {{1, y}, {a, x}}}, y, a, x); }
 PetscErrorCode aypx(Vec y, PetscScalar a, Vec x) { return run<&_VecOps::aypx>({y, {{1, x}, {a, y}}}, y, a, x); }
 PetscErrorCode axpby(Vec y, PetscScalar a, PetscScalar b, Vec x) {
   return run<&_VecOps::axpby>({y, {{a, x}, {b, y}}}, y, a, b, x);

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "device/driver_error.hpp"
 #include "linalg/matrix_product.hpp"
 #include "linalg/nonfinite.hpp"
 #include "precond/amg/strength.hpp"
@@ -190,10 +191,7 @@ void Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
       if (!obstacle) ++count;
     }
   };
-  try {
-    if (most_levels > 1) input.ranks().together(add_levels);
-  } catch (const Error &error) {
-    if (error.cause() != Cause::too_large) throw;
+  if (most_levels > 1 && !has_room_for([&] { input.ranks().together(add_levels); })) {
     obstacle = "the device has no room for another";
   }
   keep_levels(count);

@@ -19,6 +19,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "device/driver_error.hpp"
 #include "linalg/symmetry.hpp"
 #include "precond/ilu/entry_limit.hpp"
 #include "precond/ilu/solve_error.hpp"
@@ -98,7 +99,7 @@ std::pair<Inverses, Triangles> choose_inverses(Ilu &ilu, const AutomaticIluParam
   // gain as much as powers do, and need no new pattern.
   constexpr std::int64_t free_values = 1 << 20;
   const std::int64_t budget = std::min(free_values / static_cast<std::int64_t>(factors.config().block.scalars()),
-                                       entry_limit(factors.device(), factors.config()) / 2);
+                                       entries_to_spare(factors.device(), factors.config()) / 2);
   const bool small = 4 * factors.triangles.patterns().entries() <= budget;
   const double tolerance = small ? 0.03 : 0.1;
   constexpr int highest_power = 4, most_steps = 3;
@@ -316,10 +317,7 @@ class AutomaticIlu::Contest {
       candidate.build(probe_, parameters_);
       return;
     }
-    try {
-      standard_ = measure_reference();
-    } catch (const Error &error) {
-      if (error.cause() != Cause::too_large) throw;
+    if (!has_room_for([&] { standard_ = measure_reference(); })) {
       last_.reset();
       reasons_.add_line("reference: none, as the device has no room for a second set of factors");
     }

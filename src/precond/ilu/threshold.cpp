@@ -19,8 +19,6 @@ constexpr std::string_view kernel_file = "precond/ilu/threshold";
 // The search ends after so many rounds that had more candidates than room. Each of the others doubles the length of the
 // paths that make fill, so those end by themselves.
 constexpr int full_rounds = 4, most_rounds = 32;
-// The product L U may have so many terms for each entry that is kept.
-constexpr double terms_per_entry = 256;
 // Its column twice, its merit and whether it is kept, with room for the rest.
 constexpr std::size_t bytes_per_candidate = 24;
 
@@ -38,6 +36,26 @@ SharedPattern side_of(const Pattern &pattern, const Permutation &numbering, Side
                 numbering.device_inverse_order, side == Side::upper, longest, kept);
   return masked_pattern(pattern, kept);
 }
+
+// Bounds under which a round's time follows the entries, whatever hubs the graph has. Even rows stay well within them,
+// and so does any small matrix.
+struct WorkLimits {
+  WorkLimits(std::int64_t most_kept, int rows) {
+    constexpr double longest_mean_row = 256, terms_always_affordable = 1 << 20;
+    mean_row = std::min(static_cast<double>(most_kept) / std::max(rows, 1), longest_mean_row);
+    // Even rows would make half of this.
+    terms = std::max(terms_always_affordable, static_cast<double>(most_kept) * mean_row / 2);
+  }
+
+  // A candidate's value takes a step for each entry in the shorter of its row of L and its column of U.
+  int longest_sum(int candidates) const {
+    constexpr double steps_always_affordable = 1 << 26, mean_rows = 4;
+    return static_cast<int>(std::max(steps_always_affordable / std::max(candidates, 1), mean_rows * mean_row));
+  }
+
+  double mean_row;  // of the factors that are sought
+  double terms;     // of the product L U
+};
 
 // The greatest length up to which the rows of U together make no more terms than that.
 int longest_affordable_row(const TrianglePatterns &triangles, double most_terms) {
@@ -62,14 +80,13 @@ struct Candidates {
 // A hub that is eliminated early would couple all its neighbours. So long rows of U give no candidates if those would
 // take too much time or memory.
 Candidates find_candidates(const Pattern &of_matrix, const Pattern &kept, const FactorPattern &split,
-                           std::int64_t most_kept) {
+                           double most_terms) {
   const Device &device = kept.device();
   const Permutation &numbering = *split.order->numbering;
   const SharedPattern lower = side_of(kept, numbering, Side::lower, INT_MAX);
   const SharedPattern without_fill = pattern_of_sum(of_matrix, of_matrix.whole(), kept);
   const auto room = static_cast<std::int64_t>(
-      std::min(device.bytes_free() / bytes_per_candidate, device.traits().largest_buffer / (2 * sizeof(int))));
-  const double most_terms = terms_per_entry * static_cast<double>(most_kept);
+      std::min(device.bytes_to_spare() / bytes_per_candidate, device.traits().largest_buffer / (2 * sizeof(int))));
   const int longest_of_all = split.triangles.upper_transposed->transposed()->longest_row();
   for (int longest = longest_affordable_row(split.triangles, most_terms); longest > 0; longest /= 2) {
     const SharedPattern fill = product_pattern(device, *lower, *side_of(kept, numbering, Side::upper, longest), room);
@@ -79,7 +96,7 @@ Candidates find_candidates(const Pattern &of_matrix, const Pattern &kept, const 
 }
 
 Merits weigh_candidates(const Matrix &a, const Equilibration &equilibration, const Factors &factors,
-                        const Pattern &candidates) {
+                        const Pattern &candidates, int longest_sum) {
   const Device &device = a.device();
   const Permutation &numbering = *factors.order->numbering;
   const Equilibration weights{device.allocate<double>(a.shape().rows), device.allocate<double>(a.shape().rows)};
@@ -91,7 +108,7 @@ Merits weigh_candidates(const Matrix &a, const Equilibration &equilibration, con
   weigh.launch(weigh.cover(candidates.entries()), factors.rows(), candidates.on_device().arguments(), a.arguments(),
                numbering.device_inverse_order, factors.triangles.lower.arguments(),
                factors.triangles.upper_transposed().arguments(), factors.inverse_diagonal, weights.rows,
-               weights.columns, merits);
+               weights.columns, longest_sum, merits);
   return merits;
 }
 
@@ -128,8 +145,10 @@ ThresholdPattern find_threshold_pattern(const Matrix &a, const Equilibration &eq
   const Pattern &of_matrix = *pattern_as_read(a);
   const double asked_for = std::floor(*parameters.threshold_fill * of_matrix.entries());
   // A round holds its candidates beside its factors.
-  const std::int64_t room = entry_limit(device, a.config()) / 2;
+  const std::int64_t room = entries_to_spare(device, a.config()) / 2;
   const auto most_kept = static_cast<std::int64_t>(std::min(asked_for, static_cast<double>(room)));
+
+  const WorkLimits limits(most_kept, of_matrix.rows());
 
   const Indices order = elimination_order(of_matrix, parameters.ordering, a.block.rows);
   SharedPattern kept = pattern_of_sum(of_matrix, of_matrix.whole(), *identity_pattern(device, of_matrix.rows()));
@@ -145,15 +164,17 @@ ThresholdPattern find_threshold_pattern(const Matrix &a, const Equilibration &eq
         break;
     }
     const PhaseScope phase(Phase::analysis);
-    const Candidates candidates = find_candidates(of_matrix, *kept, found.pattern, most_kept);
-    const Merits merits = weigh_candidates(a, equilibration, factors, *candidates.pattern);
+    const Candidates candidates = find_candidates(of_matrix, *kept, found.pattern, limits.terms);
+    const int count = candidates.pattern->entries();
+    const int longest_sum = count > most_kept ? limits.longest_sum(count) : INT_MAX;  // exact factors stay exact
+    const Merits merits = weigh_candidates(a, equilibration, factors, *candidates.pattern, longest_sum);
     const cl_uint least = least_merit(device, merits, most_kept);
     const SharedPattern next = keep_from(least, merits, *candidates.pattern);
-    if (least > 1 || !candidates.complete) {
+    if (least > 1 || !candidates.complete || kept->longest_row() > longest_sum) {
       ++rounds_without_room;
       found.limit = asked_for > static_cast<double>(room) ? FillLimit::memory : FillLimit::asked_for;
     }
-    if (checksum_of(next->on_host()) == checksum_of(kept->on_host())) break;
+    if (checksums_of(next->on_host()) == checksums_of(kept->on_host())) break;
     kept = next;
     found.pattern = split_by_levels(*kept, order);
   }

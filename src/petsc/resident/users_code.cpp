@@ -1,0 +1,30 @@
+#include "petsc/resident/users_code.hpp"
+
+#include "petsc/resident/scope.hpp"
+
+namespace gpupc {
+namespace {
+
+long runs = 0;
+
+}  // namespace
+
+long users_code_runs() { return runs; }
+
+void note_users_code() {
+  const ResidentScope *scope = ResidentScope::innermost();
+  if (!scope || !scope->is_solving || scope->in_users_code) ++runs;
+}
+
+UsersCode::UsersCode() {
+  ResidentScope *scope = ResidentScope::innermost();
+  if (!scope) return;
+  in_users_code_.emplace(scope->in_users_code);
+  for (Vec vector : attached_vectors()) {
+    if (find_attached(vector)->owner == Owner::caller) open_on_host(vector);
+  }
+}
+
+UsersCode::~UsersCode() { ++runs; }
+
+}  // namespace gpupc

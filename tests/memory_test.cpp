@@ -1,0 +1,185 @@
+// A driver that refuses memory, or loses its context, on the last of any number of ranks. No test uses ASSERT.
+#include <petsc/private/petscimpl.h>
+
+#include "support.hpp"
+
+namespace {
+
+bool is_last_rank() { return PetscGlobalRank + 1 == PetscGlobalSize; }
+
+bool on_all_ranks(bool own) { return !on_any_rank(!own); }
+
+const std::string right_side = " -ksp_pc_side right";
+const std::string deep_amg = "gpuamg -pc_gpuamg_coarse_eq_limit 8 -pc_gpuamg_power 1";
+const std::string deep_cpr = "gpucpr -pressure_pc_gpuamg_coarse_eq_limit 8 -pc_gpucpr_power 1";
+
+struct Problem {
+  Entries a = random_entries(1, 36, 2, Symmetry::values);
+  Values solution = Random(1).values(a.size), b = a.times(solution);
+  Matrix matrix = spread(a, MATAIJ);
+
+  bool is_solved_by(const Outcome &outcome) const {
+    return outcome.reason > 0 && relative_error(outcome.x, solution) < 1e-7;
+  }
+};
+
+// Refuses memory from each allocation of a set-up and a solve on. The answer must be right, or all ranks must hear of
+// the fault, and the solver must work afterwards.
+void sweep(const std::string &options) {
+  SCOPED_TRACE(options);
+  const Problem problem;
+  long n = 1;
+  for (bool fired = true; fired && !on_any_rank(testing::Test::HasFailure()); ++n) {
+    const Solve solve(problem.matrix, options + right_side);
+    Outcome outcome;
+    if (is_last_rank()) spy::fail(spy::allocation, n);
+    const std::string error = error_of([&] { outcome = solve.solve(problem.b); });
+    fired = on_any_rank(spy::fault_fired());
+    spy::fail(spy::allocation, 0);
+    if (on_any_rank(!error.empty())) {
+      // On the other ranks, that option lets PETSc complain of NaN first.
+      const bool may_hear_of_nan = !is_last_rank() && options.find("error_if_not_converged") != std::string::npos;
+      EXPECT_THAT(error, testing::ContainsRegex(may_hear_of_nan ? "out of memory|NaN|Nan" : "out of memory")) << n;
+      EXPECT_TRUE(fired);
+      outcome = solve.solve(problem.b);
+    }
+    EXPECT_TRUE(problem.is_solved_by(outcome)) << n;
+  }
+  EXPECT_GT(n, 10);
+}
+
+TEST(RefusedMemory, OneRefusalInASetUpIsOvercome) {
+  const Problem problem;
+  for (const std::string &options : {std::string("gpuilu"), std::string("gpuisai"), std::string("gpuilut"),
+                                     std::string("gpuisai -pc_gpuisai_matching"), deep_amg, deep_cpr}) {
+    for (long n = 1, fired = 1; fired && !on_any_rank(HasFailure()); ++n) {
+      const Solve solve(problem.matrix, options + right_side);
+      if (is_last_rank()) spy::refuse_once(n);
+      EXPECT_EQ(error_of([&] { check(PCSetUp(solve.pc)); }), "") << options << ", allocation " << n;
+      fired = on_any_rank(spy::fault_fired());
+      spy::fail(spy::allocation, 0);
+      EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b))) << options << ", allocation " << n;
+    }
+  }
+}
+
+TEST(RefusedMemory, IsAnErrorOnAllRanksOrDoesNoHarm) {
+  for (const std::string &options : {std::string("gpuisai"), deep_amg}) sweep(options);
+}
+
+TEST(RefusedMemory, SoItIsInsideEachOuterType) {
+  for (const std::string outer :
+       {"bjacobi -sub_pc_type gpuilu", "asm -sub_pc_type gpuilu", "fieldsplit -fieldsplit_pc_type gpujacobi",
+        "composite -pc_composite_pcs gpujacobi,jacobi", "ksp -ksp_type fgmres -ksp_ksp_max_it 2 -ksp_pc_type gpujacobi",
+        "mg -mg_levels_ksp_type richardson -mg_levels_pc_type gpujacobi",
+        "gamg -pc_gamg_coarse_eq_limit 30 -mg_levels_pc_type bjacobi -mg_levels_sub_pc_type gpujacobi",
+        "fieldsplit -fieldsplit_pc_type asm -fieldsplit_sub_pc_type gpujacobi"}) {
+    sweep(outer + " -ksp_gmres_restart 5");
+  }
+}
+
+TEST(RefusedMemory, SoItIsWhereTheOuterSolveCopies) {
+  sweep("bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type gpujacobi");
+  sweep("asm -ksp_type fbcgsr -sub_ksp_type richardson -sub_ksp_max_it 2 -sub_pc_type gpujacobi");
+}
+
+TEST(RefusedMemory, SoItIsWhereAFailureIsAnError) {
+  if (PetscDefined(USE_DEBUG)) GTEST_SKIP() << "PETSc itself then raises an error on the rank that has NaN";
+  sweep("asm -sub_pc_type gpujacobi -ksp_error_if_not_converged -ksp_gmres_restart 5");
+}
+
+// These have no hook of ours, and PETSc tells all ranks of a failed PC.
+TEST(RefusedMemory, InsideOtherTypesNoRankIsLeftWaiting) {
+  const Problem problem;
+  for (const std::string outer : {"gasm -sub_pc_type gpujacobi", "redundant -redundant_pc_type gpujacobi",
+                                  "bjacobi -sub_pc_type gpujacobi -gpupc_nested false"}) {
+    for (long n = 1, fired = 1; fired; ++n) {
+      const Solve solve(problem.matrix, outer + right_side);
+      Outcome outcome;
+      if (is_last_rank()) spy::fail(spy::allocation, n);
+      const std::string error = error_of([&] { outcome = solve.solve(problem.b); });
+      fired = on_any_rank(spy::fault_fired());
+      spy::fail(spy::allocation, 0);
+      EXPECT_TRUE(fired ? on_all_ranks(!error.empty()) || outcome.reason < 0 : problem.is_solved_by(outcome))
+          << outer << ", allocation " << n;
+    }
+  }
+}
+
+// Whether a solver gets by with what other programs leave of the device.
+bool solves_within(std::size_t bytes, const Matrix &matrix, const std::string &options) {
+  spy::disguise.left_on_device = is_last_rank() ? spy::live_bytes() + bytes : 0;
+  const std::string error = error_of([&] { checked_iterations(Solve(matrix, options)); });
+  spy::disguise.left_on_device = 0;
+  return error.empty();
+}
+
+TEST(RefusedMemory, WhereGpuisaiHasRoomSoHaveTheTypesThatWantMore) {
+  Entries a = grid_entries(40);
+  a.block_size = 2;
+  const Matrix matrix = spread(a, MATAIJ);
+  const std::string method = " -ksp_type bcgs" + right_side;
+  open_device();
+  for (const bool late : {false, true}) {
+    spy::disguise.refuses_at_first_use = late;
+    std::size_t least = 50000;
+    while (!solves_within(least, matrix, "gpuisai" + method)) least += least / 4;
+    for (const double factor : {1.25, 2.0, 3.0, 5.0}) {
+      for (const std::string type : {"gpuamg", "gpucpr", "gpuisai"}) {
+        EXPECT_TRUE(solves_within(static_cast<std::size_t>(factor * least), matrix, type + method))
+            << type << " with " << factor << " times " << least << " bytes";
+      }
+    }
+  }
+  spy::disguise.refuses_at_first_use = false;
+}
+
+TEST(RefusedMemory, ThresholdFactorsTakeWhatIsLeft) {
+  open_device();
+  const Matrix matrix = spread(grid_entries(60));
+  EXPECT_TRUE(solves_within(2000000 * sizeof(PetscScalar) / 8 / PetscGlobalSize, matrix,
+                            "gpuilut -pc_gpuilut_fill 1000 -ksp_type bcgs" + right_side));
+}
+
+TEST(RefusedMemory, WithoutRoomForTheOperatorTheSolveCopies) {
+  const Problem problem;
+  const Solve solve(problem.matrix, "gpuilu" + right_side);
+  check(PCSetUp(solve.pc));
+  if (is_last_rank()) spy::refuse_once(1);
+  EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b)));
+  expect_in_view(solve, "copying vectors, because the device has no room for the operator");
+}
+
+TEST(RefusedMemory, WithoutRoomForTheBasisTheSolveStartsAgainAndCopies) {
+  const Problem problem;
+  const Solve solve(problem.matrix, "gpujacobi -ksp_max_it 1 -ksp_initial_guess_nonzero" + right_side);
+  solve.solve(problem.b);
+  check(KSPSetTolerances(solve.ksp, 1e-10, 0, 1e5, 100));
+  if (is_last_rank()) spy::refuse_once(3);
+  EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b)));
+  expect_in_view(solve, "copying vectors, because the device has no room for them");
+}
+
+TEST(LostContext, IsAnErrorAfterWhichOldAndNewSolversWork) {
+  const Disguised fresh({});
+  const Problem problem;
+  const auto lose_context = [](KSP, PetscInt iteration, PetscReal, void *) {
+    if (iteration == 2 && is_last_rank()) spy::lose_contexts();
+    return PetscErrorCode{};
+  };
+  for (const std::string options : {"gpuilu", "bjacobi -sub_pc_type gpuilu"}) {
+    const Solve idle(problem.matrix, "gpujacobi" + right_side), solve(problem.matrix, options + right_side);
+    idle.solve(problem.b);
+    const Vector b = to_vector(problem.matrix, problem.b), x = to_vector(problem.matrix, problem.b);
+    check(KSPMonitorSet(solve.ksp, lose_context, nullptr, nullptr));
+    EXPECT_THAT(error_of([&] { solve.solve(b, x); }), HasSubstr("OpenCL error")) << options;
+    check(KSPMonitorCancel(solve.ksp));
+    EXPECT_EQ(values_of(b), problem.b);
+    EXPECT_EQ(error_of([&] { values_of(x); }), "");
+    EXPECT_TRUE(problem.is_solved_by(Solve(problem.matrix, options + right_side).solve(b, x))) << options;
+    EXPECT_TRUE(problem.is_solved_by(solve.solve(b, x))) << options;
+    EXPECT_TRUE(problem.is_solved_by(idle.solve(b, x))) << options;
+  }
+}
+
+}  // namespace
