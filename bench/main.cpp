@@ -27,9 +27,9 @@ constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matri
                       for each file, vectors such as the rigid-body modes, for multigrid
   -block_size N       store the matrix as BAIJ with this block size
   -methods "M;M..."   each a name, and perhaps its PC options: "gpuilu;gpuilu -pc_gpuilu_solve_sweeps 3"
-                      Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpuilut, gpujacobi, jacobi (gpuisai on the block
-                      diagonal), viennacl (Chow-Patel), cusparse, cusparse-bsr, cusparse-multicolor, and PETSc's own
-                      PC types, such as ilu, gamg and hypre. The default is most of these.
+                      Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpuilut, gpujacobi, viennacl (Chow-Patel),
+                      cusparse, cusparse-bsr, cusparse-multicolor, and PETSc's own PC types, such as ilu, gamg and
+                      hypre. The default is most of these.
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs
   -ksp_rtol TOL       default 1e-8, on the unpreconditioned residual
   -ksp_max_it N       default 5000
@@ -79,7 +79,7 @@ double copy_rate(const gpupc::Device &device) {
 }
 
 std::string default_methods(const System &system) {
-  std::string methods = "gpuisai;gpuilu;jacobi;ilu";
+  std::string methods = "gpuisai;gpuilu;gpujacobi;ilu";
   methods += system.block_size > 1 && !system.suits_cg() ? ";gpuamg;gpucpr" : ";gpuamg";
 #ifdef BENCH_VIENNACL
   methods += ";viennacl";
@@ -95,8 +95,7 @@ std::string name_in(const std::string &description) { return description.substr(
 // One of our types may also be nested in one of PETSc's.
 bool uses_a_device(const std::string &description) {
   const std::string name = name_in(description);
-  return description.find("gpu") != std::string::npos || name.rfind("cusparse", 0) == 0 || name == "jacobi" ||
-         name == "viennacl";
+  return description.find("gpu") != std::string::npos || name.rfind("cusparse", 0) == 0 || name == "viennacl";
 }
 
 std::unique_ptr<Method> make_method(const Task &task, const std::string &description) {
@@ -218,7 +217,7 @@ bool run_all() {
   check(GPUPCRegisterAll());
   PetscBool csv = PETSC_FALSE;
   check(PetscOptionsGetBool(nullptr, nullptr, "-csv", &csv, nullptr));
-  const gpupc::Device device = gpupc::Device::open(option("-gpupc_device", ""), 0);
+  const gpupc::Device device = gpupc::Device::open(option("-gpupc_device", ""));
   const Report report(csv ? Report::Style::csv : Report::Style::table,
                       {device.traits().name, device.traits().gpu, copy_rate(device)});
   bool all_solved = true;

@@ -6,10 +6,10 @@ bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3"; }
 
 case $2 in
 large)
-  bench poisson,convection 160 "gpuamg;gpuisai;gpuilu;jacobi;cusparse;cusparse-multicolor"
-  bench elasticity 64 "gpuamg;gpuisai;gpuilu;jacobi;cusparse-bsr;cusparse-multicolor"
+  bench poisson,convection 160 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse;cusparse-multicolor"
+  bench elasticity 64 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse-bsr;cusparse-multicolor"
   bench reservoir 100 "gpucpr;gpuamg;gpuisai;gpuilu;cusparse-bsr;cusparse-multicolor"
-  bench tetrahedra 72 "gpuamg;gpuisai;gpuilu;jacobi;cusparse-bsr;cusparse-multicolor"
+  bench tetrahedra 72 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse-bsr;cusparse-multicolor"
   ;;
 irregular)
   bench unstructured 100 "gpuamg;gpuisai;gpuilu;viennacl;cusparse;cusparse-multicolor"

@@ -41,7 +41,7 @@ class Method {
   virtual Traffic traffic() { return {}; }
 };
 
-// `type` is a PC type, or "jacobi" for point-block Jacobi on the device. `options` are PETSc's.
+// `type` is a PC type. `options` are PETSc's.
 std::unique_ptr<Method> petsc_method(const Task &task, const std::string &type, const std::string &options);
 std::unique_ptr<Method> viennacl_method(const Task &task, const std::string &device_request);
 enum class Format { csr, bsr };

@@ -54,16 +54,12 @@ class PetscMethod : public Method {
         matrix_(matrix_for(task, type)),
         x_(to_petsc(matrix_, std::vector<double>(task.rhs.size()))),
         b_(to_petsc(matrix_, task.rhs)) {
-    // Point-block Jacobi is any of our types, given only the block diagonal.
-    const bool jacobi = type == "jacobi";
-    preconditioning_ = jacobi ? to_petsc(task.system.block_diagonal()) : matrix_;
-
     check(KSPCreate(PETSC_COMM_SELF, ksp_.out()));
-    check(KSPSetOperators(ksp_, matrix_, preconditioning_));
+    check(KSPSetOperators(ksp_, matrix_, matrix_));
     check(KSPSetType(ksp_, task.krylov.c_str()));
     check(KSPSetNormType(ksp_, KSP_NORM_UNPRECONDITIONED));
     check(KSPGetPC(ksp_, &pc_));
-    check(PCSetType(pc_, jacobi ? PCGPUISAI : type.c_str()));
+    check(PCSetType(pc_, type.c_str()));
     check(KSPSetFromOptions(ksp_));
     // This method's own options go on top, from a database that the next method does not see.
     check(PetscOptionsCreate(options_.out()));
@@ -75,20 +71,18 @@ class PetscMethod : public Method {
     if (unused > 0) throw std::runtime_error("not all of these are options of " + type + ":" + options);
   }
 
+  // Marks the values as new. The next solve sets the PC up, as in a Newton step.
   void set_up() override {
-    for (Mat matrix : {Mat{matrix_}, Mat{preconditioning_}}) {  // marks the values as new
-      check(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
-      check(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
-    }
-    check(PCSetUp(pc_));
-    PCFailedReason reason = PC_NOERROR;
-    check(PCGetFailedReason(pc_, &reason));
-    if (reason != PC_NOERROR) throw std::runtime_error(std::string("the set-up failed: ") + PCFailedReasons[reason]);
+    check(MatAssemblyBegin(matrix_, MAT_FINAL_ASSEMBLY));
+    check(MatAssemblyEnd(matrix_, MAT_FINAL_ASSEMBLY));
   }
 
   int solve(int most_iterations) override {
     check(KSPSetTolerances(ksp_, task_.tolerance, 0, 1e12, most_iterations));
     check(KSPSolve(ksp_, b_, x_));
+    PCFailedReason reason = PC_NOERROR;
+    check(PCGetFailedReason(pc_, &reason));
+    if (reason != PC_NOERROR) throw std::runtime_error(std::string("the set-up failed: ") + PCFailedReasons[reason]);
     const PetscScalar *on_the_host = nullptr;
     check(VecGetArrayRead(x_, &on_the_host));
     check(VecRestoreArrayRead(x_, &on_the_host));
@@ -159,7 +153,7 @@ class PetscMethod : public Method {
 
   const Task &task_;
   Handle<PetscOptions, PetscOptionsDestroy> options_;
-  Matrix matrix_, preconditioning_;
+  Matrix matrix_;
   Vector x_, b_;
   Solver ksp_;
   PC pc_ = nullptr;

@@ -60,14 +60,6 @@ System System::with_block_size(int new_size) const {
   return assemble(name, size(), entries, new_size);
 }
 
-System System::block_diagonal() const {
-  std::vector<Entry> entries;
-  for_each_entry(*this, [&](int i, int j, double value) {
-    if (i / block_size == j / block_size) entries.push_back({i, j, value});
-  });
-  return assemble(name, size(), entries, block_size);
-}
-
 System System::renumbered(const std::vector<int> &numbers) const {
   std::vector<Entry> entries;
   entries.reserve(values.size());

@@ -19,7 +19,6 @@ struct System {
   // Symmetric with a positive diagonal, which is what can be seen of definiteness.
   bool suits_cg() const;
   System with_block_size(int size) const;
-  System block_diagonal() const;
   // Row and column i become numbers[i]. The rows of a block must stay together.
   System renumbered(const std::vector<int> &numbers) const;
   // The scalars of block (i, j), which must be in the pattern.

@@ -17,7 +17,7 @@ namespace {
 void use_device(const std::string &request) {
   static bool chosen = false;
   if (std::exchange(chosen, true)) return;
-  const cl::Device device = gpupc::select_device(request, 0);
+  const cl::Device device = gpupc::select_device(request).device;
   const cl::Context context(device);
   const cl::CommandQueue queue(context, device);
   viennacl::ocl::setup_context(0, context(), device(), queue());
