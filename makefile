@@ -3,12 +3,14 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
+# ccache needs this for precompiled headers.
+export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 ccache = $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_C_COMPILER_LAUNCHER=ccache)
 build = cmake -S . -B $(1) $(ccache) $(2) $(OPTIONS) && cmake --build $(1) -j $(JOBS)
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(TESTS)
 
-.PHONY: all demo test test-all test-sanitized test-long lint install deb clean build-packages test-packages
+.PHONY: all demo check test test-all test-sanitized test-long lint install deb clean build-packages test-packages
 
 all:
 	$(call build,$(BUILD))
@@ -17,6 +19,10 @@ demo: build-packages
 	$(call build,$(BUILD))
 	$(BUILD)/gpupc-bench -problem elasticity -size 24 -methods "ilu;gpuilu;gpuisai;gpuamg"
 	$(BUILD)/gpupc-bench -problem reservoir -size 32 -methods "ilu;gpuisai;gpucpr"
+
+check: test-packages
+	$(call build,$(BUILD),-DGPUPC_TESTS=ON)
+	$(call ctest,$(BUILD)) -L quick
 
 test: test-packages
 	$(call build,$(BUILD),-DGPUPC_TESTS=ON)
