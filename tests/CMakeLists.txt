@@ -86,14 +86,14 @@ set_tests_properties(LongPolicy LongOthers PublicMatrices PROPERTIES LABELS long
 set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 check(Core gpupc_core_tests)
 set_tests_properties(Core Devices PROPERTIES LABELS kernels) # their results do not depend on which PETSc it is
-set(memory "RefusedMemory.*:LostContext.*")
-check(Nested1 gpupc_nested_tests --gtest_filter=-${memory})
-check(Memory1 gpupc_nested_tests --gtest_filter=${memory})
-# PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error.
-set_property(TEST Raised Memory1 PROPERTY FAIL_REGULAR_EXPRESSION)
+check(Nested1 gpupc_nested_tests --gtest_filter=-RetriedRefusal.*)
+check(Retried1 gpupc_nested_tests --gtest_filter=RetriedRefusal.*)
+# PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error. No test in these
+# processes may restart PETSc: it would drop its list of those blocks, and the leak checker would then find them.
+set_property(TEST Raised Retried1 PROPERTY FAIL_REGULAR_EXPRESSION)
 # For `make check`.
 set_property(TEST Applications Resident HardValues HardShapes Lifecycle Interface Raised Policy Multigrid Matching Core
-                  Nested1 Memory1 APPEND PROPERTY LABELS quick)
+                  Nested1 Retried1 APPEND PROPERTY LABELS quick)
 
 if(MPIEXEC_EXECUTABLE)
   function(check_nested_on_ranks name ranks filter)
@@ -101,9 +101,9 @@ if(MPIEXEC_EXECUTABLE)
     set_tests_properties(${name} PROPERTIES PROCESSORS ${ranks})
   endfunction()
   if(NOT GPUPC_SANITIZE) # where they would take minutes
-    check_nested_on_ranks(Memory2 2 ${memory})
+    check_nested_on_ranks(Memory2 2 RefusedMemory.*:RetriedRefusal.*:LostContext.*)
     set_tests_properties(Memory2 PROPERTIES LABELS long)
-    check_nested_on_ranks(Nested3 3 -RefusedMemory.*)
+    check_nested_on_ranks(Nested3 3 -RefusedMemory.*:RetriedRefusal.*)
     set_tests_properties(Nested3 PROPERTIES LABELS quick)
   endif()
   function(check_on_ranks name ranks filter)

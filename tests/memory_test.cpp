@@ -23,51 +23,71 @@ struct Problem {
   }
 };
 
-// Refuses memory from each allocation of a set-up and a solve on. The answer must be right, or all ranks must hear of
-// the fault, and the solver must work afterwards.
-void sweep(const std::string &options) {
-  SCOPED_TRACE(options);
-  const Problem problem;
-  long n = 1;
-  for (bool fired = true; fired && !on_any_rank(testing::Test::HasFailure()); ++n) {
-    const Solve solve(problem.matrix, options + right_side);
-    Outcome outcome;
-    if (is_last_rank()) spy::fail(spy::allocation, n);
-    const std::string error = error_of([&] { outcome = solve.solve(problem.b); });
-    fired = on_any_rank(spy::fault_fired());
+// What became of work during which the last rank's driver was to refuse memory.
+struct Attempt {
+  std::string error;
+  bool met_refusal;
+};
+enum class Refusal { once, from_then_on };
+
+// Gives a new solver to `work` for each of its allocations in turn, which is refused, and then to `judge`.
+// Returns the number of attempts.
+long for_each_allocation(const Matrix &matrix, const std::string &options, Refusal refusal,
+                         const std::function<void(const Solve &)> &work,
+                         const std::function<void(const Solve &, const Attempt &)> &judge) {
+  open_device();
+  const std::size_t held_before = spy::live_bytes();
+  long n = 0;
+  for (Attempt attempt{"", true}; attempt.met_refusal && !on_any_rank(testing::Test::HasFailure());) {
+    SCOPED_TRACE(options + ", allocation " + std::to_string(++n));
+    const Solve solve(matrix, options + right_side);
+    if (is_last_rank()) refusal == Refusal::once ? spy::refuse_once(n) : spy::fail(spy::allocation, n);
+    attempt.error = error_of([&] { work(solve); });
+    attempt.met_refusal = on_any_rank(spy::fault_fired());
     spy::fail(spy::allocation, 0);
-    if (on_any_rank(!error.empty())) {
-      // On the other ranks, that option lets PETSc complain of NaN first.
-      const bool may_hear_of_nan = !is_last_rank() && options.find("error_if_not_converged") != std::string::npos;
-      EXPECT_THAT(error, testing::ContainsRegex(may_hear_of_nan ? "out of memory|NaN|Nan" : "out of memory")) << n;
-      EXPECT_TRUE(fired);
-      outcome = solve.solve(problem.b);
-    }
-    EXPECT_TRUE(problem.is_solved_by(outcome)) << n;
+    judge(solve, attempt);
   }
-  EXPECT_GT(n, 10);
+  EXPECT_EQ(spy::live_bytes(), held_before) << options;
+  return n;
 }
 
 TEST(RefusedMemory, OneRefusalInASetUpIsOvercome) {
   const Problem problem;
+  const auto set_up = [](const Solve &solve) { check(PCSetUp(solve.pc)); };
+  const auto judge = [&](const Solve &solve, const Attempt &attempt) {
+    EXPECT_EQ(attempt.error, "");
+    EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b)));
+  };
   for (const std::string &options : {std::string("gpuilu"), std::string("gpuisai"), std::string("gpuilut"),
                                      std::string("gpuisai -pc_gpuisai_matching"), deep_amg, deep_cpr}) {
-    for (long n = 1, fired = 1; fired && !on_any_rank(HasFailure()); ++n) {
-      const Solve solve(problem.matrix, options + right_side);
-      if (is_last_rank()) spy::refuse_once(n);
-      EXPECT_EQ(error_of([&] { check(PCSetUp(solve.pc)); }), "") << options << ", allocation " << n;
-      fired = on_any_rank(spy::fault_fired());
-      spy::fail(spy::allocation, 0);
-      EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b))) << options << ", allocation " << n;
-    }
+    for_each_allocation(problem.matrix, options, Refusal::once, set_up, judge);
   }
 }
 
-TEST(RefusedMemory, IsAnErrorOnAllRanksOrDoesNoHarm) {
+// Refuses memory from each allocation of a set-up and a solve on. The answer must be right, or all ranks must hear of
+// the fault, and the solver must work afterwards.
+void sweep(const std::string &options) {
+  const Problem problem;
+  Outcome outcome;
+  const auto work = [&](const Solve &solve) { outcome = solve.solve(problem.b); };
+  const auto judge = [&](const Solve &solve, const Attempt &attempt) {
+    if (on_any_rank(!attempt.error.empty())) {
+      // On the other ranks, that option lets PETSc complain of NaN first.
+      const bool may_hear_of_nan = !is_last_rank() && options.find("error_if_not_converged") != std::string::npos;
+      EXPECT_THAT(attempt.error, testing::ContainsRegex(may_hear_of_nan ? "out of memory|NaN|Nan" : "out of memory"));
+      EXPECT_TRUE(attempt.met_refusal);
+      work(solve);
+    }
+    EXPECT_TRUE(problem.is_solved_by(outcome));
+  };
+  EXPECT_GE(for_each_allocation(problem.matrix, options, Refusal::from_then_on, work, judge), 10) << options;
+}
+
+TEST(RetriedRefusal, IsAnErrorOnAllRanksOrDoesNoHarm) {
   for (const std::string &options : {std::string("gpuisai"), deep_amg}) sweep(options);
 }
 
-TEST(RefusedMemory, SoItIsInsideEachOuterType) {
+TEST(RetriedRefusal, SoItIsInsideEachOuterType) {
   for (const std::string outer :
        {"bjacobi -sub_pc_type gpuilu", "asm -sub_pc_type gpuilu", "fieldsplit -fieldsplit_pc_type gpujacobi",
         "composite -pc_composite_pcs gpujacobi,jacobi", "ksp -ksp_type fgmres -ksp_ksp_max_it 2 -ksp_pc_type gpujacobi",
@@ -78,12 +98,12 @@ TEST(RefusedMemory, SoItIsInsideEachOuterType) {
   }
 }
 
-TEST(RefusedMemory, SoItIsWhereTheOuterSolveCopies) {
+TEST(RetriedRefusal, SoItIsWhereTheOuterSolveCopies) {
   sweep("bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type gpujacobi");
   sweep("asm -ksp_type fbcgsr -sub_ksp_type richardson -sub_ksp_max_it 2 -sub_pc_type gpujacobi");
 }
 
-TEST(RefusedMemory, SoItIsWhereAFailureIsAnError) {
+TEST(RetriedRefusal, SoItIsWhereAFailureIsAnError) {
   if (PetscDefined(USE_DEBUG)) GTEST_SKIP() << "PETSc itself then raises an error on the rank that has NaN";
   sweep("asm -sub_pc_type gpujacobi -ksp_error_if_not_converged -ksp_gmres_restart 5");
 }
@@ -91,18 +111,18 @@ TEST(RefusedMemory, SoItIsWhereAFailureIsAnError) {
 // These have no hook of ours, and PETSc tells all ranks of a failed PC.
 TEST(RefusedMemory, InsideOtherTypesNoRankIsLeftWaiting) {
   const Problem problem;
+  Outcome outcome;
+  const auto work = [&](const Solve &solve) {
+    outcome = {};
+    outcome = solve.solve(problem.b);
+  };
+  const auto judge = [&](const Solve &, const Attempt &attempt) {
+    EXPECT_TRUE(attempt.met_refusal ? on_all_ranks(!attempt.error.empty()) || outcome.reason < 0
+                                    : problem.is_solved_by(outcome));
+  };
   for (const std::string outer : {"gasm -sub_pc_type gpujacobi", "redundant -redundant_pc_type gpujacobi",
                                   "bjacobi -sub_pc_type gpujacobi -gpupc_nested false"}) {
-    for (long n = 1, fired = 1; fired; ++n) {
-      const Solve solve(problem.matrix, outer + right_side);
-      Outcome outcome;
-      if (is_last_rank()) spy::fail(spy::allocation, n);
-      const std::string error = error_of([&] { outcome = solve.solve(problem.b); });
-      fired = on_any_rank(spy::fault_fired());
-      spy::fail(spy::allocation, 0);
-      EXPECT_TRUE(fired ? on_all_ranks(!error.empty()) || outcome.reason < 0 : problem.is_solved_by(outcome))
-          << outer << ", allocation " << n;
-    }
+    for_each_allocation(problem.matrix, outer, Refusal::from_then_on, work, judge);
   }
 }
 
