@@ -37,7 +37,7 @@ test-sanitized: test-packages
 
 test-long: test-packages
 	$(call build,$(BUILD),-DGPUPC_TESTS=ON)
-	GPUPC_CASES=10000 $(BUILD)/tests/gpupc_tests --gtest_filter='Property.*:Policy/*'
+	GPUPC_CASES=10000 $(BUILD)/tests/gpupc_tests --gtest_filter='Property.*:Policy/*:Accuracy/*'
 
 lint:
 	scripts/lint

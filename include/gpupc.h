@@ -98,6 +98,11 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetPower(PC pc, PetscInt *power);
 GPUPC_EXTERN PetscErrorCode PCGPUSetRelaxations(PC pc, PetscInt relaxations);
 GPUPC_EXTERN PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *relaxations);
 
+/* -pc_T_expected_solves, for gpuisai, gpuilut, gpuamg and gpucpr: how many solves a search may count on to repay its
+   cost. PETSC_DECIDE, the default, starts low, and searches further once the PC has been used more. */
+GPUPC_EXTERN PetscErrorCode PCGPUSetExpectedSolves(PC pc, PetscInt solves);
+GPUPC_EXTERN PetscErrorCode PCGPUGetExpectedSolves(PC pc, PetscInt *solves);
+
 /* The PCGPUAMG...() calls also set the multigrid of gpucpr, whose options start with -pressure_pc_gpuamg_. */
 
 /* -pc_gpuamg_threshold: couplings are strong from this fraction of their rows' largest. */

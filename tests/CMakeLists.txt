@@ -13,7 +13,8 @@ add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
                public_matrices_test.cpp readers_test.cpp kernels_test.cpp simple_methods_test.cpp
                policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp
-               matching_test.cpp threshold_test.cpp cures_test.cpp)
+               matching_test.cpp threshold_test.cpp cures_test.cpp accuracy_test.cpp weak_systems.cpp search_test.cpp
+               singular_test.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
@@ -48,9 +49,9 @@ set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_M
     OMPI_MCA_ess_singleton_isolated=1)
 # All ranks are on one node, and looking for a network takes each process up to a second.
 list(APPEND environment OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,uct,usnic OMPI_MCA_osc=^ucx)
-# CTest fills the cores, so PoCL needs no more threads. Its waiting kernel would also give up whenever the system
-# suspends one of them.
-list(APPEND environment POCL_MAX_PTHREAD_COUNT=1)
+# CTest fills the cores, so PoCL needs no threads, and its device `basic` saves a third of the time by having none.
+# A few tests get one, below. With more, the waiting kernel would give up whenever the system suspends one of them.
+list(APPEND environment POCL_DEVICES=basic POCL_MAX_PTHREAD_COUNT=1)
 if(GPUPC_SANITIZE)
   # GCC 12's leak checker can misjudge the thread-local storage of loaded modules, and crash on it.
   # New memory is filled with NaN. -malloc_debug would do so too, but it walks the whole heap at each allocation.
@@ -66,7 +67,7 @@ endfunction()
 # These do what other tests do, on large inputs or many times over. They have the label `long`.
 set(long_policy "Policy/*" "Policy.FindsOneTinyPivot*")
 set(long_others "Lifecycle.AThousand*" "Lifecycle.TenRuns*" "HardShapes.OneLongRow*" "HardShapes.LargeMatrices*"
-    "Multigrid.FromSixteen*" "Cpr.NeedsFarFewer*")
+    "Multigrid.FromSixteen*" "Cpr.NeedsFarFewer*" "Accuracy/*")
 list(JOIN long_policy ":" long_policy)
 list(JOIN long_others ":" long_others)
 check(LongPolicy gpupc_tests --gtest_filter=${long_policy})
@@ -75,7 +76,7 @@ check(LongOthers gpupc_tests --gtest_filter=${long_others})
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*:Callbacks.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
-    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*" "Matching.*:Threshold.*:Cures.*")
+    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*" "Matching.*:Threshold.*:Cures.*" "Singular.*:Search.*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
   check(${name} gpupc_tests --gtest_filter=${group}-${long_policy}:${long_others})
@@ -91,9 +92,12 @@ check(Retried1 gpupc_nested_tests --gtest_filter=RetriedRefusal.*)
 # PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error. No test in these
 # processes may restart PETSc: it would drop its list of those blocks, and the leak checker would then find them.
 set_property(TEST Raised Retried1 PROPERTY FAIL_REGULAR_EXPRESSION)
+# In these the device runs beside the host, as a GPU does.
+set_tests_properties(Core Devices Faults Resident Nested1 Retried1
+                     PROPERTIES ENVIRONMENT_MODIFICATION POCL_DEVICES=set:pthread)
 # For `make check`.
-set_property(TEST Applications Resident HardValues HardShapes Lifecycle Interface Raised Policy Multigrid Matching Core
-                  Nested1 Retried1 APPEND PROPERTY LABELS quick)
+set_property(TEST Applications Resident HardValues HardShapes Lifecycle Interface Raised Policy Multigrid Matching
+                  Singular Core Nested1 Retried1 APPEND PROPERTY LABELS quick)
 
 if(MPIEXEC_EXECUTABLE)
   function(check_nested_on_ranks name ranks filter)
@@ -110,7 +114,7 @@ if(MPIEXEC_EXECUTABLE)
     check(${name} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_parallel_tests> --gtest_filter=${filter})
     set_tests_properties(${name} PROPERTIES PROCESSORS ${ranks})
   endfunction()
-  check_on_ranks(Parallel3 3 -ParallelCounts.*)
+  check_on_ranks(Parallel3 3 -ParallelCounts.*:TwoDevices.*)
   check_on_ranks(ParallelCounts3 3 ParallelCounts.*)
   foreach(ranks 2 4)
     check_on_ranks(Parallel${ranks} ${ranks} Parallel.*:ParallelCounts.*:ParallelGalerkin.*)

@@ -103,7 +103,7 @@ TEST(AutomaticOrder, GivesWayToTheNaturalOneAtAZeroPivot) {
   const Values x{1, 2, 3};
   const Solve solve(a.matrix(), "gpuisai");
   EXPECT_LT(relative_error(solve.solve(a.times(x)).x, x), 1e-9);
-  EXPECT_THAT(solve.view(), HasSubstr("natural order, as the multicolor one met a zero pivot"));
+  EXPECT_THAT(solve.view(), HasSubstr("passed over: multicolor order, whose set-up met a zero pivot"));
   EXPECT_EQ(
       Solve(a.matrix(), "gpuisai -pc_factor_mat_ordering_type multicolor -pc_gpuisai_matching false").solve(x).reason,
       KSP_DIVERGED_PC_FAILED);

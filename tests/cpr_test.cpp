@@ -33,14 +33,14 @@ TEST(Cpr, FindsThePressureWhereverItIsAndInAnyUnits) {
   for (const int place : {0, 1, 2}) {
     for (MatType type : {MATAIJ, MATBAIJ}) {
       const Solve solve(rearranged(reservoir(8), place).matrix(type), "gpucpr" + bcgs);
-      EXPECT_EQ(solve.figure("pressure_index"), place) << type;
       EXPECT_LE(checked_iterations(solve), 15) << type;
+      EXPECT_EQ(solve.figure("pressure_index"), place) << type;
     }
   }
 }
 
 // The row of the inverse diagonal block that gives the pressure, with a largest entry of 1.
-Values quasi_impes_weights(const Entries &a) {
+Values impes_weights(const Entries &a) {
   Values unit(a.size);
   for (int i = 0; i < a.size; i += 3) unit[i] = 1;
   Values weights = Solve(a.transposed().matrix(), "pbjacobi").apply(unit);
@@ -49,6 +49,16 @@ Values quasi_impes_weights(const Entries &a) {
     for (int k = 0; k < 3; ++k) weights[i + k] /= largest;
   }
   return weights;
+}
+
+// A block diagonal of the sums of the block columns, but with the matrix's own for the pressure.
+Entries storage_terms(const Entries &a) {
+  Entries sums{a.size, 3, {}};
+  for (const auto &[place, value] : a.at) {
+    const auto [i, j] = place;
+    if (j % 3 != 0 || i / 3 == j / 3) sums.at[{j - j % 3 + i % 3, j}] += value;
+  }
+  return sums;
 }
 
 // x = E p + S (r - A E p), where p = V W r. The cycle V and the second stage S are PCs of their own.
@@ -76,10 +86,15 @@ TEST(Cpr, EqualsItsDefinitionWithEachKindOfWeights) {
   const Values r = Random(1).values(a.size);
   const Solve solve(a.matrix(),
                     "gpucpr -pressure_pc_gpuamg_smoother jacobi -pc_gpucpr_power 2 -pc_gpucpr_precision double "
-                    "-pc_factor_mat_ordering_type natural -pc_gpucpr_pressure_index 0");
+                    "-pc_factor_mat_ordering_type natural -pc_gpucpr_pressure_index 0" +
+                        bcgs);
+  check(KSPSetUp(solve.ksp));
   EXPECT_EQ(got(PCGPUAMGGetSmoother, solve.pc), PC_GPUAMG_SMOOTHER_JACOBI);
   EXPECT_EQ(got(PCGPUCPRGetPressureIndex, solve.pc), 0);
-  EXPECT_LT(relative_error(solve.apply(r), cpr_by_parts(a, quasi_impes_weights(a), r)), 1e-9);
+  EXPECT_LT(relative_error(solve.apply(r), cpr_by_parts(a, impes_weights(storage_terms(a)), r)), 1e-9);
+
+  check(PCGPUCPRSetWeighting(solve.pc, PC_GPUCPR_WEIGHTING_QUASI_IMPES));
+  EXPECT_LT(relative_error(solve.apply(r), cpr_by_parts(a, impes_weights(a), r)), 1e-9);
 
   check(PCGPUCPRSetWeighting(solve.pc, PC_GPUCPR_WEIGHTING_SUM));
   EXPECT_EQ(got(PCGPUCPRGetWeighting, solve.pc), PC_GPUCPR_WEIGHTING_SUM);
@@ -96,7 +111,9 @@ TEST(Cpr, EqualsItsDefinitionWithEachKindOfWeights) {
 }
 
 TEST(Cpr, HasTheTransposeThatItClaimsAndKeepsItsPatterns) {
-  const Solve solve(reservoir(4).matrix(), "gpucpr -pressure_pc_gpuamg_coarse_eq_limit 4");
+  const Solve solve(reservoir(4).matrix(),
+                    "gpucpr -pressure_pc_gpuamg_coarse_eq_limit 4 -pc_gpucpr_expected_solves 4" + bcgs);
+  check(KSPSetUp(solve.ksp));
   for (int round = 0; round < 2; ++round) {
     const int analyses = event_count("GPUPCAnalysis");
     EXPECT_LT(relative_error(solve.as_matrix(PCApplyTranspose), solve.as_matrix().transposed()), 1e-11);

@@ -39,13 +39,10 @@ TEST(Cures, OfAZeroOrMissingDiagonal) {
       if (a.at == missing.at && type != "gpuilu") continue;  // these take it for a zero
       expect_cure(a, type, own_option(type, "matching"));
     }
-    for (const char *other : {"gpuisai", "gpuilut"}) {
-      expect_cure(a.matrix(), "gpuamg -pc_factor_mat_ordering_type natural", "use gpuisai or gpuilut", a.matrix(),
-                  other);
-    }
   }
-  expect_cure(missing.matrix(), "gpuisai -pc_gpuisai_matching false", "allow the matching", missing.matrix(),
-              "gpuisai");
+  const std::string to_be_chosen = "leave the matching and the smoother to be chosen";
+  expect_cure(missing.matrix(), "gpuisai -pc_gpuisai_matching false", to_be_chosen, missing.matrix(), "gpuisai");
+  expect_cure(missing.matrix(), "gpuamg -pc_gpuamg_smoother isai", to_be_chosen, missing.matrix(), "gpuamg");
 
   Entries last_missing = grid_entries(4), last_zero = last_missing;
   last_missing.at.erase({15, 15});
@@ -54,8 +51,10 @@ TEST(Cures, OfAZeroOrMissingDiagonal) {
 }
 
 TEST(Cures, OfOtherZeroPivots) {
+  const Matrix ones = dense_entries(2, {1, 1, 1, 1}).matrix();
   for (const std::string type : {"gpuilu", "gpuisai", "gpuilut", "gpuamg"}) {
-    expect_cure(dense_entries(2, {1, 1, 1, 1}), type, " -pc_factor_shift_type nonzero");
+    const std::string shift = " -pc_factor_shift_type ";
+    expect_cure(ones, type + shift + "none", "set" + shift + "nonzero", ones, type + shift + "nonzero");
   }
   // Without the fill at (1, 2) and (2, 1), the last pivot is 0.
   Entries regular = dense_entries(3, {1, 1, 1, 1, 2, 0, 1, 0, 1});

@@ -1,7 +1,7 @@
 // The coarse matrices against PETSc's own products.
 #include "core/reference.hpp"
 #include "petsc_system.hpp"
-#include "precond/amg/coarsening.hpp"
+#include "precond/amg/smoothed_aggregation.hpp"
 #include "precond/jacobi.hpp"
 
 namespace gpupc::reference {
@@ -63,18 +63,18 @@ TEST_F(Galerkin, CoarseMatricesEqualMatPtAPOrMatMatMatMultForFirstAndNewValues) 
       Matrix a = to_matrix(grid_matrix(random, side, block_size, symmetry), field, block_size);
       const Vector modes =
           mode_count ? to_vector(random.values(field, a.shape().rows * mode_count), field, mode_count) : Vector();
-      const auto coarsening = std::get<Coarsening>(Coarsening::find(a, symmetry, modes, {}, device()));
+      const auto coarsening = smoothed_aggregation({a, modes}, symmetry, {});
       for (int round = 0; round < 2; ++round) {
         Jacobi jacobi(device());
         ASSERT_FALSE(jacobi.set_up(a));
-        const Transfer transfer = coarsening.transfer_for(a, {jacobi.inverse_diagonal(), 2});
+        const Transfer transfer = coarsening->transfer_for({a}, {jacobi.inverse_diagonal(), 2}, DeviceStatus(device()));
         const bench::Matrix fine = to_petsc(a), p = to_petsc(transfer.prolongator), expected;
         if (symmetry == Symmetry::general) {
           check(MatMatMatMult(to_petsc(transfer.restriction), fine, p, MAT_INITIAL_MATRIX, 2, expected.out()));
         } else {
           check(MatPtAP(fine, p, MAT_INITIAL_MATRIX, 2, expected.out()));
         }
-        EXPECT_LT(distance(to_petsc(transfer.coarse.square), expected), 1e-14);
+        EXPECT_LT(distance(to_petsc(transfer.coarse.a.square), expected), 1e-14);
         a.values = to_matrix(grid_matrix(random, side, block_size, symmetry), field, block_size).values;
       }
     }

@@ -6,10 +6,6 @@
 
 namespace {
 
-double between_powers_of_ten(Random &random, double least, double most) {
-  return std::pow(10.0, least + (most - least) * (random.real() + 1) / 2);
-}
-
 HardSystem with_solution(Random &random, Entries a) {
   Values solution = random.values(a.size);
   for (PetscScalar &value : solution) value += 1;
@@ -43,7 +39,7 @@ Entries box_entries(std::array<int, 3> cells, const std::function<Face(int, int)
 HardSystem tied_system(Random &random, int side) {
   Entries a = grid_entries(side);
   const int ties = 1 + random.below(side - 1), first = side * random.below(side / 2), second = first + 2 * side;
-  const double diagonal = random.below(4) == 0 ? 0 : -between_powers_of_ten(random, -10, -3);
+  const double diagonal = random.below(4) == 0 ? 0 : -random.between_powers_of_ten(-10, -3);
   for (int tie = 0; tie < ties; ++tie) {
     const int multiplier = a.size++;
     a.at[{multiplier, first + tie}] = a.at[{first + tie, multiplier}] = 1;
@@ -61,7 +57,7 @@ HardSystem penalty_system(Random &random, int side) {
   }
   HardSystem system = with_solution(random, a);
   system.storage = random.below(2) ? MATAIJ : MATBAIJ;
-  const double penalty = between_powers_of_ten(random, 5, 10), first_angle = 0.8 + random.real() / 2;
+  const double penalty = random.between_powers_of_ten(5, 10), first_angle = 0.8 + random.real() / 2;
   for (int node = 0; node < side; ++node) {
     const double angle = first_angle + 0.2 * node / side;
     const std::array<double, 2> normal{std::cos(angle), std::sin(angle)};
@@ -74,7 +70,7 @@ HardSystem penalty_system(Random &random, int side) {
 }
 
 HardSystem transport_system(Random &random, int side) {
-  const double diffusion = between_powers_of_ten(random, -4, -1);
+  const double diffusion = random.between_powers_of_ten(-4, -1);
   const std::array<double, 3> flow{1, 1 + random.real() / 2, 1 + random.real() / 2};
   const std::array<int, 3> cells =
       random.below(2) ? std::array{2 * side, 2 * side, 1} : std::array{side, side, side / 2};
@@ -82,7 +78,7 @@ HardSystem transport_system(Random &random, int side) {
 }
 
 HardSystem thin_system(Random &random, int side) {
-  const double coupling = between_powers_of_ten(random, 2, 5);
+  const double coupling = random.between_powers_of_ten(2, 5);
   const int strong_axis = random.below(3), layers = random.below(2) ? side : side / 2;
   std::array<int, 3> cells{side / 2, side / 2, side / 2};
   cells[strong_axis] = side;
@@ -92,7 +88,7 @@ HardSystem thin_system(Random &random, int side) {
 }
 
 HardSystem wave_system(Random &random, int side) {
-  const double courant = 2 + random.real(), cross_coupling = between_powers_of_ten(random, -3, -1);
+  const double courant = 2 + random.real(), cross_coupling = random.between_powers_of_ten(-3, -1);
   Entries a{2 * side * side, 2, {}};
   for (const auto &[place, value] : grid_entries(side).at) {
     const auto [i, j] = place;
@@ -106,7 +102,7 @@ HardSystem wave_system(Random &random, int side) {
 }
 
 HardSystem plate_system(Random &random, int side) {
-  const double anisotropy = between_powers_of_ten(random, 0, 0.5);
+  const double anisotropy = random.between_powers_of_ten(0, 0.5);
   const Entries diffusion =
       box_entries({side, side, 1}, [&](int axis, int) { return Face{axis == 0 ? anisotropy : 1}; });
   return with_solution(random, diffusion * diffusion);
@@ -114,7 +110,7 @@ HardSystem plate_system(Random &random, int side) {
 
 HardSystem gram_system(Random &random, int side) {
   Entries a{side * side, 1, {}};
-  const double mass = between_powers_of_ten(random, -3, -2);
+  const double mass = random.between_powers_of_ten(-3, -2);
   for (int i = 0; i < a.size; ++i) {
     a.at[{i, i}] += mass;
     const std::array<int, 3> places{i, (i + 1) % a.size, (i + side) % a.size};

@@ -52,7 +52,9 @@ void expect_solves(const Entries &a, const std::string &configuration, MatType t
   EXPECT_LT(relative_error(a.times(outcome.x), b), 1e-8) << configuration;
 }
 
+// gpucpr has no such option.
 std::string without_matching(const std::string &configuration) {
+  if (configuration.rfind("gpuamg", 0) == 0) return configuration + " -pc_gpuamg_smoother isai";
   return may_match(configuration) ? configuration + own_option(configuration, "matching false") : configuration;
 }
 
@@ -66,6 +68,7 @@ TEST(HardValues, AMissingDiagonalIsMatchedOrNamedAndAShiftTakesItForZero) {
     const Values x = Random(1).values(zero.size);
     for (const std::string &configuration : all_configurations(block_size)) {
       if (may_match(configuration)) expect_solves(missing, configuration);
+      if (configuration.rfind("gpucpr", 0) == 0) continue;
       EXPECT_THAT(
           error_of([&] { Solve(missing.matrix(), without_matching(configuration)).solve(x); }),
           AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)), HasSubstr("Store it")));

@@ -143,7 +143,8 @@ TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
   Entries a = grid_entries(6);
   expect_flat_memory(a, "gpuisai", "gpuilu");
   a.block_size = 2;
-  expect_flat_memory(a, "gpuamg", "gpucpr");
+  // Otherwise so many solves would repay a further search.
+  expect_flat_memory(a, "gpuamg -pc_gpuamg_expected_solves 4", "gpucpr -pc_gpucpr_expected_solves 4");
 }
 
 TEST(Lifecycle, PetscMayBeInitializedAgainAndNothingStaysOnTheDevice) {

@@ -145,7 +145,7 @@ TEST(Matching, AStructurallySingularMatrixIsCalledSo) {
     EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(without.matrix(), configuration).pc)); }),
                 HasSubstr("structurally singular"));
     const Solve solve(with_zeros.matrix(), configuration);
-    EXPECT_EQ(solve.solve({1, 2, 3}).reason, KSP_DIVERGED_PC_FAILED) << configuration;
+    EXPECT_LT(solve.solve({1, 2, 3}).reason, 0) << configuration;
     EXPECT_THAT(solve.view(), HasSubstr("structurally singular"));
   }
 }

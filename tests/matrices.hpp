@@ -1,5 +1,6 @@
 // Test matrices, held as plain lists of entries.
 #pragma once
+#include <cmath>
 #include <map>
 #include <random>
 
@@ -14,6 +15,9 @@ class Random {
   explicit Random(unsigned seed) : engine_(seed) {}
   int below(int limit) { return static_cast<int>(engine_() % static_cast<unsigned>(limit)); }
   double real() { return static_cast<double>(engine_()) / 2147483648.0 - 1; }  // in [-1, 1)
+  double between_powers_of_ten(double least, double most) {
+    return std::pow(10.0, least + (most - least) * (real() + 1) / 2);
+  }
   PetscScalar scalar(bool with_imaginary_part = true);
   Values values(int size);
 

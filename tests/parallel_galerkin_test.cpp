@@ -6,7 +6,7 @@
 #include "petsc/couplings.hpp"
 #include "petsc/local_matrix.hpp"
 #include "petsc/mpi_ranks.hpp"
-#include "precond/amg/coarsening.hpp"
+#include "precond/amg/smoothed_aggregation.hpp"
 #include "precond/decoupling.hpp"
 #include "precond/jacobi.hpp"
 #include "problems.hpp"
@@ -102,23 +102,23 @@ class ParallelGalerkin : public testing::Test {
     int level = 0;
     for (; a.total_size() > parameters.most_gathered_rows; ++level) {
       SCOPED_TRACE(testing::Message() << "level " << level);
-      const auto coarsening = std::get<Coarsening>(Coarsening::find(a, symmetry, modes, parameters, device()));
+      const auto coarsening = smoothed_aggregation({a, modes}, symmetry, parameters);
       Jacobi jacobi(device());
       EXPECT_FALSE(jacobi.set_up(a.square, a.own_nodes()));
-      const Transfer transfer = coarsening.transfer_for(a, {jacobi.inverse_diagonal(), 2});
+      const Transfer transfer = coarsening->transfer_for({a}, {jacobi.inverse_diagonal(), 2}, DeviceStatus(device()));
       const Numbering fine = numbering_of(*a.halo), coarse = numbering_of(*transfer.halo);
       const bench::Matrix p = to_petsc(transfer.prolongator, fine, coarse);
       const bench::Matrix r = to_petsc(transfer.restriction, coarse, fine);
       if (modes && parameters.prolongator_steps == 1) {
         const Matrix inverse{identity_pattern(device(), a.own_nodes()), a.square.block, jacobi.inverse_diagonal()};
-        check_smoothing(p, to_petsc(coarsening.tentative(), fine, coarse), whole, inverse, fine);
+        check_smoothing(p, to_petsc(coarsening->tentative(), fine, coarse), whole, inverse, fine);
       }
       const bench::Matrix expected = product(r, whole, p);
-      whole = to_petsc(transfer.coarse);
+      whole = to_petsc(transfer.coarse.a);
       take_mended_diagonal(whole, expected);
       EXPECT_LT(distance(whole, expected), 1e-13);
-      a = transfer.coarse;
-      modes = coarsening.coarse_modes();
+      a = transfer.coarse.a;
+      modes = transfer.coarse.modes;
     }
     EXPECT_GE(level, 2);
   }

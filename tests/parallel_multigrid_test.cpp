@@ -177,7 +177,9 @@ TEST(ParallelMultigrid, NewValuesReuseAllPatternsAndPlansButANewPatternOnOneRank
     Entries wider = a;
     wider.at[{a.size - 1, 0}] = 1e-6 * a.at.at({a.size - 1, a.size - 3});
     wider.insert_into(solve.matrix);
-    EXPECT_EQ(solve.apply(x), Solve(spread(wider, MATAIJ), configuration).apply(x)) << configuration;
+    const Solve fresh(spread(wider, MATAIJ), configuration + bcgs);
+    check(KSPSetUp(fresh.ksp));
+    EXPECT_EQ(solve.apply(x), fresh.apply(x)) << configuration;
   }
 }
 

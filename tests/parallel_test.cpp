@@ -96,7 +96,8 @@ TEST(Parallel, AFailureOnOneRankReachesAll) {
   for (const int j : {last, last - 1, last - 12}) singular.at[{last, j}] = singular.at[{j, last}] = 0;
   poisoned.at[{last, 0}] = NAN;
   missing.at.erase({last, last});
-  for (const std::string type : {"gpuilu", "gpuicc -pc_factor_shift_type none", "gpuisai", "gpuamg"}) {
+  for (const std::string type : {"gpuilu", "gpuicc -pc_factor_shift_type none", "gpuisai -pc_factor_shift_type none",
+                                 "gpuamg -pc_factor_shift_type none -pc_gpuamg_smoother isai"}) {
     for (const auto &[bad, message] :
          {std::pair{singular, "Zero pivot in row 143"}, {poisoned, "NaN or Inf in row 143"}}) {
       for (const char *method : {" -ksp_type preonly", " -ksp_type cg"}) {
@@ -118,10 +119,25 @@ TEST(Parallel, AFailureOnOneRankReachesAll) {
   }
 }
 
+TEST(Parallel, OnlyARowThatIsZeroOnAllRanksIsTakenForOne) {
+  Entries a = grid_entries(12);
+  const int last = a.size - 1;
+  for (const int j : {last, last - 1, last - 12}) a.at[{last, j}] = a.at[{j, last}] = 0;
+  const Values b = a.times(Random(1).values(a.size));
+  Entries tied = a;
+  tied.at[{last, 0}] = tied.at[{0, last}] = 1;
+  for (const std::string type : {"gpuisai", "gpuilut", "gpuamg"}) {
+    const Solve solve(spread(a), type), multiplier(spread(tied), type);
+    EXPECT_LT(relative_error(a.times(solve.solve(b).x), b), 1e-8) << type;
+    EXPECT_EQ(solve.figure("zero_rows"), rank() + 1 == ranks()) << type;
+    EXPECT_EQ(multiplier.solve(b).reason, KSP_DIVERGED_PC_FAILED) << type;
+  }
+}
+
 TEST(Parallel, AFailedAllocationOnOneRankIsAnErrorOnAll) {
   const Entries a = grid_entries(8);
-  int fired = 1;
-  for (long n = 1; fired; ++n) {
+  long n = 1;
+  for (int fired = 1; fired; ++n) {
     const Solve solve(spread(a), "gpuisai");
     spy::fail(spy::allocation, rank() == 1 ? n : 0);
     const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
@@ -130,6 +146,7 @@ TEST(Parallel, AFailedAllocationOnOneRankIsAnErrorOnAll) {
     MPI_Allreduce(MPI_IN_PLACE, &fired, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD);
     EXPECT_EQ(error.find("out of memory") != std::string::npos, fired != 0) << n;
   }
+  EXPECT_GT(n, 10) << "allocations that were refused";
 }
 
 TEST(Parallel, MoreRanksCureADeviceThatIsTooSmall) {
@@ -140,7 +157,9 @@ TEST(Parallel, MoreRanksCureADeviceThatIsTooSmall) {
   const Disguised disguised(small);
   const std::string configuration = "gpuilu -pc_gpuilu_resident false -ksp_type cg";
   EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr("Use more ranks"));
-  checked_iterations(Solve(spread(a), configuration));
+  const Solve shared(spread(a), configuration);
+  checked_iterations(shared);
+  EXPECT_LT(shared.figure("device_bytes"), 1.2 * needed / ranks());
 }
 
 TEST(Parallel, MoreRanksCureMemoryThatOtherProgramsHold) {

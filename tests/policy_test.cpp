@@ -24,21 +24,32 @@ Result run(const Solve &solve, const HardSystem &system) {
   return {outcome.reason > 0, outcome.iterations, relative_error(system.a.times(outcome.x), b)};
 }
 
-// Returns whether PCILU converged.
-bool expect_near_ilu(const HardSystem &system, const std::string &method) {
+struct Tally {
+  int solved_by_pcilu = 0;
+  bool needed_a_choice = false;  // on one of those, as the fastest candidate would not do
+};
+
+void expect_near_ilu(const HardSystem &system, const std::string &method, Tally &tally) {
   const Matrix matrix = system.a.matrix(system.storage);
   const std::string options = " -ksp_rtol 1e-8 -ksp_max_it 1000 " + method;
   const Result theirs = run(Solve(matrix, "ilu" + options), system);
-  if (!theirs.converged || !(theirs.residual < 1e-6)) return false;
+  if (!theirs.converged || !(theirs.residual < 1e-6)) return;
+  const auto is_near = [&](const Result &ours) {
+    return ours.converged && ours.residual < std::max(1e-6, 10 * theirs.residual) &&
+           ours.iterations <= 3 * theirs.iterations + 10;
+  };
   for (const char *type : {"gpuisai", "gpuamg"}) {
     const Solve solve(matrix, type + options);
     const Result ours = run(solve, system);
-    SCOPED_TRACE(method + "\n" + solve.view());
-    EXPECT_TRUE(ours.converged);
-    EXPECT_LT(ours.residual, std::max(1e-6, 10 * theirs.residual));
-    EXPECT_LE(ours.iterations, 3 * theirs.iterations + 10);
+    EXPECT_TRUE(is_near(ours)) << method << ": a residual of " << ours.residual << " in " << ours.iterations
+                               << " iterations, and PCILU took " << theirs.iterations << "\n"
+                               << solve.view();
   }
-  return true;
+  ++tally.solved_by_pcilu;
+  const std::string fastest =
+      "gpuisai -pc_factor_mat_ordering_type multicolor -pc_factor_shift_type none -pc_gpuisai_power 1 "
+      "-pc_gpuisai_precision single -pc_gpuisai_matching false";
+  tally.needed_a_choice = tally.needed_a_choice || !is_near(run(Solve(matrix, fastest + options), system));
 }
 
 class HardKinds : public testing::TestWithParam<MakeSystem> {};
@@ -49,16 +60,17 @@ INSTANTIATE_TEST_SUITE_P(Policy, HardKinds,
 // GPUPC_CASES asks for a longer run.
 TEST_P(HardKinds, ConvergeTrulyWhereverPciluDoes) {
   const int seeds = std::max(6, number_from_environment("GPUPC_CASES", 0) / 100);
-  int compared = 0;
+  Tally tally;
   for (int seed = 0; seed < seeds; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random random(seed);
     const HardSystem system = GetParam()(random, 12 + random.below(14));
     for (const char *side : {"left", "right"}) {
-      compared += expect_near_ilu(system, std::string("-ksp_gmres_restart 100 -ksp_pc_side ") + side);
+      expect_near_ilu(system, std::string("-ksp_gmres_restart 100 -ksp_pc_side ") + side, tally);
     }
   }
-  EXPECT_GE(compared, seeds / 2);
+  EXPECT_GE(tally.solved_by_pcilu, seeds);
+  EXPECT_TRUE(tally.needed_a_choice || GetParam() == gram_system);  // which needs one only under CG
 }
 
 TEST(Policy, FindsOneTinyPivotAndThinLayersInLargeMatrices) {
@@ -69,10 +81,12 @@ TEST(Policy, FindsOneTinyPivotAndThinLayersInLargeMatrices) {
   tied.at[{multiplier, multiplier}] = -1e-9;
   Random random(1);
   const HardSystem one_tie{tied, random.values(tied.size)};
-  EXPECT_TRUE(expect_near_ilu(one_tie, ""));
+  Tally tally;
+  expect_near_ilu(one_tie, "", tally);
   EXPECT_THAT(view_after_set_up(Solve(tied.matrix(), "gpuisai")),
-              HasSubstr("passed over: multicolor order, with a pivot growth of"));
-  EXPECT_TRUE(expect_near_ilu(thin_system(random, 70), "-ksp_type bcgs"));
+              AllOf(HasSubstr("tried: multicolor order with a pivot growth of"), Not(HasSubstr("chosen: multicolor"))));
+  expect_near_ilu(thin_system(random, 70), "-ksp_type bcgs", tally);
+  EXPECT_EQ(tally.solved_by_pcilu, 2);
 }
 
 TEST(Policy, KeepsTheFastestCandidateWithoutAComparisonWhereItIsGood) {
@@ -81,7 +95,7 @@ TEST(Policy, KeepsTheFastestCandidateWithoutAComparisonWhereItIsGood) {
     EXPECT_EQ(solve.figure("single_precision"), 1);
     EXPECT_EQ(solve.figure("shift"), 0);
     EXPECT_THAT(solve.view(),
-                AllOf(HasSubstr("chosen: multicolor order, with an error of"), Not(HasSubstr("reference"))));
+                AllOf(HasSubstr("chosen: multicolor order, which needs no comparison"), Not(HasSubstr("reference"))));
   }
 }
 
@@ -113,7 +127,7 @@ TEST(Policy, GivesCgADefinitePreconditionerThatBeatsJacobi) {
       EXPECT_LT(ours.iterations, 0.7 * jacobi.iterations) << solve.view();
       if (solve.figure("shift") == 0) continue;
       ++shifted;
-      EXPECT_THAT(solve.view(), HasSubstr("of the diagonal makes the pivots"));
+      EXPECT_THAT(solve.view(), testing::ContainsRegex("chosen: [a-z]+ order shifted to definite pivots"));
     }
   }
   EXPECT_GT(shifted, 0);
@@ -170,11 +184,13 @@ TEST(Policy, ScalingRowsChangesNoFigureAndScalingColumnsNoChoice) {
         by_rows(a.scaled(powers_of_two(12), Values(a.size, 1)).matrix(), configuration);
     EXPECT_EQ(reasons_of(by_rows), reasons_of(plain));
     EXPECT_EQ(by_rows.figure("probe_error"), plain.figure("probe_error"));
-    const Solve unscaled(a.matrix(), "gpuisai"),
-        both(a.scaled(powers_of_two(12), powers_of_two(12)).matrix(), "gpuisai");
-    for (const char *figure : {"natural_order", "shift", "single_precision"}) {
+    const Matrix scaled = a.scaled(powers_of_two(12), powers_of_two(12)).matrix();
+    const Solve unscaled(a.matrix(), "gpuisai"), both(scaled, "gpuisai");
+    for (const char *figure : {"natural_order", "shift"}) {
       EXPECT_EQ(both.figure(figure), unscaled.figure(figure)) << figure << both.view();
     }
+    // Exact solves in their place take double precision.
+    EXPECT_EQ(Solve(scaled, configuration).figure("single_precision"), plain.figure("single_precision"));
   }
 }
 

@@ -228,7 +228,7 @@ bool has_threshold(const std::string &configuration) {
 }
 
 bool may_match(const std::string &configuration) {
-  return testing::Value(configuration, testing::ContainsRegex("^gpuilut|^gpuisai|_matching"));
+  return testing::Value(configuration, testing::ContainsRegex("^gpuilut|^gpuisai|^gpuamg|^gpucpr|_matching"));
 }
 
 std::string own_option(const std::string &configuration, const std::string &option) {

@@ -64,6 +64,18 @@ nonlinear() {
   grep -q 'from the last factors' log || fail "no warm start"
 }
 
+# stokes_rates RATES ARGUMENT...: with gpuamg on a singular Schur complement, the errors fall at the rates that gamg gives.
+stokes_rates() {
+  local rates=$1
+  shift
+  "$program" -dll_append "$plugin" -sol quadratic -dm_plex_simplex 0 -vel_petscspace_degree 1 -pres_petscspace_degree 0 \
+    -snes_convergence_estimate -snes_error_if_not_converged -ksp_atol 1e-10 -petscds_jac_pre 0 -pc_type fieldsplit \
+    -pc_fieldsplit_type schur -pc_fieldsplit_schur_fact_type full -pc_fieldsplit_schur_precondition full \
+    -fieldsplit_velocity_pc_type lu -fieldsplit_pressure_ksp_rtol 1e-10 -fieldsplit_pressure_pc_type gpuamg "$@" >log 2>&1 ||
+    fail "$(cat log)"
+  grep -qF "convergence rate: $rates" log || fail "$(cat log)"
+}
+
 case $(basename "$program") in
 ksp_ex2)
   for method in cg bcgs gmres; do compare "" -m 60 -n 60 -ksp_rtol 1e-8 -ksp_type $method; done
@@ -93,6 +105,10 @@ snes_ex19)
   nested mg mg_levels_ -da_refine 3 -lidvelocity 10 -snes_error_if_not_converged
   nested fieldsplit fieldsplit_ -da_refine 2 -pc_fieldsplit_dm_splits false -snes_error_if_not_converged
   multigrid 20 -da_refine 4 -lidvelocity 100 -grashof 1e3 -snes_error_if_not_converged
+  ;;
+snes_ex62)
+  stokes_rates "[1.4, 1.0]" -convest_num_refine 2
+  stokes_rates "[1.3, 1.0]" -dm_plex_dim 3 -dm_refine 1 -convest_num_refine 1
   ;;
 ts_ex26) nonlinear -da_refine 2 -ts_type beuler -ts_max_steps 1 ;;
 *) fail "no such tutorial" ;;

@@ -32,6 +32,34 @@ kernel void measure_diffusion(int rows, CSR_PARAMETERS(a), global const scalar *
   for (int k = 0; k < BS; ++k) store_group_pair(REDUCE_SUM, from_real(sum[k]), ZERO, k, scratch, partial);
 }
 
+// storage_j = the sum of block column j, in which a conservative scheme's fluxes cancel; but its column `pressure` is
+// that of A_jj. Leaves the number of cells in which the pressure's fluxes do cancel, in each equation. The pattern of A
+// is read transposed. A work-item owns a strided set of cells.
+kernel void sum_block_columns(int rows, PATTERN_PARAMETERS(by_columns), CSR_PARAMETERS(a), int pressure,
+                              double most_left, global scalar *storage, global scalar *partial) {
+  local scalar scratch[2 * GROUP];
+  const Csr a = CSR(a);
+  int conserving = 0;
+  for (long j = get_global_id(0); j < rows; j += get_global_size(0)) {
+    scalar sum[BLOCK], block[BLOCK];
+    clear_block(sum);
+    for (long at = by_columns_start[j]; at < by_columns_start[j + 1]; ++at) {
+      fetch_block(a, by_columns_column[at], j, block);
+      for (int e = 0; e < BLOCK; ++e) sum[e] += block[e];
+    }
+    fetch_block(a, j, j, block);
+    bool cancels = true;
+    for (int e = 0; e < BLOCK; ++e) {
+      if (e / BS != pressure) continue;
+      cancels &= magnitude(sum[e]) <= most_left * magnitude(block[e]);
+      sum[e] = block[e];
+    }
+    conserving += cancels;
+    store_block(sum, storage, j);
+  }
+  store_group_sums(from_real(conserving), ZERO, scratch, partial);
+}
+
 // weights_i = the `given` ones; or else row `pressure` of inverse(D_i), scaled to a largest entry of 1; or all ones if
 // that is null too. unit_i is the unit vector of the pressure. A work-item owns a cell.
 kernel void find_weights(int rows, int pressure, global const scalar *given, global const scalar *inverse_diagonal,

@@ -34,5 +34,7 @@ kernel void invert_diagonal(int rows, CSR_PARAMETERS(a), double least_dominance,
     block[0] *= raise_for_dominance(a, i, magnitude(block[0]), least_dominance);
   }
   for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(block[e]);
-  invert_pivot(block, term_magnitudes, rule, i, inverse_diagonal, status);
+  scalar inverse[BLOCK];
+  report_faults(invert_block(block, term_magnitudes, rule, inverse), i, status);
+  store_block(inverse, inverse_diagonal, i);
 }

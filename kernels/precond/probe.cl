@@ -4,13 +4,13 @@
 #include "linalg/csr.clh"
 #include "precond/random_sign.clh"
 
-// x_i = scale_i or its negative, by the sign of entry first + i. A null scale is all ones. A work-item owns an entry.
+// x_i = scale_i times the uneven sign of entry first + i. A null scale is all ones. A work-item owns an entry.
 kernel void fill_signs(int size, long first, global const double *scale, global scalar *x) {
   const long i = get_global_id(0);
-  if (i < size) x[i] = from_real(random_sign(first + i) * (scale ? scale[i] : 1));
+  if (i < size) x[i] = from_real(uneven_sign(first + i) * (scale ? scale[i] : 1));
 }
 
-// y = diag(row_scale) A diag(column_scale) x. A null scale is all ones.
+// y = diag(row_scale) A diag(column_scale) x. A null row scale is all ones.
 kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETERS(a), global const double *row_scale,
                             global const double *column_scale, global const scalar *x, global scalar *y) {
   const long i = get_global_id(0);
@@ -23,7 +23,7 @@ kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETER
     scalar block[BLOCK];
     block_at(a, i, j, at, block);
     for (int c = 0; c < BS; ++c) {
-      const scalar entry = (column_scale ? column_scale[j * BS + c] : 1) * x[j * BS + c];
+      const scalar entry = column_scale[j * BS + c] * x[j * BS + c];
       for (int r = 0; r < BS; ++r) sum[r] += times(block[r + BS * c], entry);
     }
   }
@@ -36,10 +36,11 @@ kernel void unscale(int size, global const double *scale, global const scalar *x
   if (i < size) y[i] = x[i] / scale[i];
 }
 
-// Both become the root of their product. A work-item owns an entry.
-kernel void take_geometric_mean(int size, global double *first, global double *second) {
+// mean_i = sqrt(first_i second_i). A work-item owns an entry.
+kernel void take_geometric_mean(int size, global const double *first, global const double *second,
+                                global double *mean) {
   const long i = get_global_id(0);
-  if (i < size) first[i] = second[i] = sqrt(first[i]) * sqrt(second[i]);
+  if (i < size) mean[i] = sqrt(first[i]) * sqrt(second[i]);
 }
 
 // own_i = 1 / the sum of |a_ij| other_j, or 1 for a row of zeros. In the `first` iteration own_i is taken to have been

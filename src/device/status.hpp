@@ -7,7 +7,8 @@
 
 namespace gpupc {
 
-// A few integers that kernels lower with atomic_min, to name the first row or entry that has some fault.
+// A few integers that kernels lower with atomic_min, to name the first row or entry that has some fault, or
+// with atomic_dec, to count them.
 class DeviceStatus {
  public:
   explicit DeviceStatus(Device device, int slots = 1)
@@ -23,6 +24,9 @@ class DeviceStatus {
     }
     return faults;
   }
+
+  // Of a slot that was read.
+  static int count(std::optional<int> slot) { return no_fault - slot.value_or(no_fault); }
 
  private:
   static constexpr int no_fault = INT_MAX;

@@ -37,7 +37,7 @@ Shape BlockDiagonal::shape() const { return {block_rows_ * config_.block.rows, b
 
 Cost BlockDiagonal::cost() const {
   return {2.0 * block_rows_ * static_cast<double>(config_.block.scalars()),
-          packed_.bytes() + 2 * config_.row_bytes() * block_rows_};
+          packed_.bytes() + 2 * config_.row_bytes() * block_rows_, 1};
 }
 
 }  // namespace gpupc

@@ -8,10 +8,17 @@ namespace gpupc {
 struct Cost {
   double flops = 0;
   std::size_t bytes = 0;
+  // Each of these waits for the one before it.
+  int launches = 0;
+  int levels = 0;  // of triangular solves, within launches
 
-  Cost operator+(const Cost &other) const { return {flops + other.flops, bytes + other.bytes}; }
+  Cost operator+(const Cost &other) const {
+    return {flops + other.flops, bytes + other.bytes, launches + other.launches, levels + other.levels};
+  }
   Cost &operator+=(const Cost &other) { return *this = *this + other; }
-  friend Cost operator*(int count, const Cost &each) { return {count * each.flops, count * each.bytes}; }
+  friend Cost operator*(int count, const Cost &each) {
+    return {count * each.flops, count * each.bytes, count * each.launches, count * each.levels};
+  }
 };
 
 // A linear map between vectors on the device: a matrix, a preconditioner, or a composition of such. Applications throw

@@ -78,7 +78,7 @@ Shape SlicedMatrix::shape() const {
 Cost SlicedMatrix::cost() const {
   if (!layout_) return {};
   return {2.0 * layout_->pattern->entries() * static_cast<double>(config_.block.scalars()),
-          layout_->bytes() + values_.bytes() + diagonal_.bytes()};
+          layout_->bytes() + values_.bytes() + diagonal_.bytes(), 1};
 }
 
 }  // namespace gpupc

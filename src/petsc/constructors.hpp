@@ -6,6 +6,9 @@
 
 namespace gpupc {
 
+// Other kinds of entry have an overload of their own.
+inline const char *type_name(const char *name) { return name; }
+
 // Wraps the constructors of some of PETSc's own types, so that each object that gets one of them is also passed to
 // `extend`.
 template <class Object, const auto &types, void (*extend)(Object)>
@@ -32,10 +35,10 @@ class WrappedConstructors {
     constexpr std::array<Constructor, types.size()> wrappers{construct<type>...};
     for (std::size_t k = 0; k < types.size(); ++k) {
       Constructor found = nullptr;
-      check(PetscFunctionListFind(registered, types[k], &found));
+      check(PetscFunctionListFind(registered, type_name(types[k]), &found));
       if (!found || found == wrappers[k]) continue;
       own_constructors[k] = found;
-      check(replace(types[k], wrappers[k]));
+      check(replace(type_name(types[k]), wrappers[k]));
     }
   }
 

@@ -8,7 +8,7 @@
 #include "gpupc.h"
 #include "petsc/own_petsc.hpp"
 #include "petsc/pc/krylov_types.hpp"
-#include "petsc/pc/outer_types.hpp"
+#include "petsc/pc/outer_presolve.hpp"
 #include "petsc/pc/pc.hpp"
 #include "petsc/resident/solve.hpp"
 
@@ -60,6 +60,13 @@ void respect_thread_level() {
   if (level == MPI_THREAD_SINGLE) forbid_threads("MPI allows no more; start it with MPI_THREAD_FUNNELED");
 }
 
+PetscErrorCode create_as(PC pc, const char *type) {
+  return guarded([&] { create(pc, method_named(type)); });
+}
+
+// PCSetType names the type before it calls this.
+PetscErrorCode create_by_type(PC pc) { return create_as(pc, as_object(pc)->type_name); }
+
 }  // namespace
 
 void initialize_package() {
@@ -83,45 +90,19 @@ long vector_transfers() { return transfers; }
 
 using namespace gpupc;
 
-PetscErrorCode PCCreate_GPUILU(PC pc) {
-  return guarded([&] { create(pc, Method::ilu); });
-}
-
-PetscErrorCode PCCreate_GPUICC(PC pc) {
-  return guarded([&] { create(pc, Method::icc); });
-}
-
-PetscErrorCode PCCreate_GPUILUT(PC pc) {
-  return guarded([&] { create(pc, Method::ilut); });
-}
-
-PetscErrorCode PCCreate_GPUISAI(PC pc) {
-  return guarded([&] { create(pc, Method::isai); });
-}
-
-PetscErrorCode PCCreate_GPUJACOBI(PC pc) {
-  return guarded([&] { create(pc, Method::jacobi); });
-}
-
-PetscErrorCode PCCreate_GPUAMG(PC pc) {
-  return guarded([&] { create(pc, Method::amg); });
-}
-
-PetscErrorCode PCCreate_GPUCPR(PC pc) {
-  return guarded([&] { create(pc, Method::cpr); });
-}
+PetscErrorCode PCCreate_GPUILU(PC pc) { return create_as(pc, PCGPUILU); }
+PetscErrorCode PCCreate_GPUICC(PC pc) { return create_as(pc, PCGPUICC); }
+PetscErrorCode PCCreate_GPUILUT(PC pc) { return create_as(pc, PCGPUILUT); }
+PetscErrorCode PCCreate_GPUISAI(PC pc) { return create_as(pc, PCGPUISAI); }
+PetscErrorCode PCCreate_GPUJACOBI(PC pc) { return create_as(pc, PCGPUJACOBI); }
+PetscErrorCode PCCreate_GPUAMG(PC pc) { return create_as(pc, PCGPUAMG); }
+PetscErrorCode PCCreate_GPUCPR(PC pc) { return create_as(pc, PCGPUCPR); }
 
 PetscErrorCode GPUPCRegisterAll() {
   return guarded([] {
     // Here and not only with the first PC, because -log_view needs the same events on all ranks.
     initialize_package();
-    check(PCRegister(PCGPUILU, PCCreate_GPUILU));
-    check(PCRegister(PCGPUICC, PCCreate_GPUICC));
-    check(PCRegister(PCGPUILUT, PCCreate_GPUILUT));
-    check(PCRegister(PCGPUISAI, PCCreate_GPUISAI));
-    check(PCRegister(PCGPUJACOBI, PCCreate_GPUJACOBI));
-    check(PCRegister(PCGPUAMG, PCCreate_GPUAMG));
-    check(PCRegister(PCGPUCPR, PCCreate_GPUCPR));
+    for (const Method &method : all_methods()) check(PCRegister(method.name, create_by_type));
   });
 }
 

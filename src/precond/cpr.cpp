@@ -1,5 +1,6 @@
 #include "precond/cpr.hpp"
 
+#include <array>
 #include <iomanip>
 
 #include "base/phase.hpp"
@@ -51,81 +52,123 @@ void Cpr::keep_levels(int count) {
   if (count == 1) pressure_.reset();
 }
 
-std::optional<std::string> Cpr::set_up_pressure_stage(DistributedMatrix a) {
+std::vector<Multilevel::Variation> Cpr::variations() const {
+  std::vector<Variation> open;
+  if (!parameters_.settings.weighting && !parameters_.weights) {
+    open.push_back([](Recipe &recipe) { recipe.other_weights = true; });
+  }
+  for (const Variation second_stage : smoother_variations()) open.push_back(second_stage);
+  if (!parameters_.settings.pressure_index && likely_pressures_.size() > 1) {
+    open.push_back([](Recipe &recipe) { recipe.second_pressure = true; });
+  }
+  return open;
+}
+
+bool Cpr::would_search_further(const Usage &usage) const {
+  return Multilevel::would_search_further(usage) || (pressure_ && pressure_->multigrid.would_search_further(usage));
+}
+
+Matrix Cpr::blocks_for_weights(const Input &input) {
+  PressureStage &stage = *pressure_;
+  if (stage.weighting == Weighting::quasi_impes) return input.parts.diagonal;
+  const StorageTerms storage = storage_terms(input.whole.overlapped(), *stage.index, stage.identity);
+  if (!stage.weighting) {
+    stage.weighting = storage.are_sound != stage.has_other_weights ? Weighting::true_impes : Weighting::quasi_impes;
+  }
+  return stage.weighting == Weighting::true_impes ? storage.blocks : input.parts.diagonal;
+}
+
+std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const Recipe &recipe) {
+  DistributedMatrix a = input.parts;
   if (a.diagonal.stored != Symmetry::general) a.diagonal = copy_on(a.diagonal.pattern->symmetrized_upper(), a.diagonal);
-  if (!pressure_) pressure_.emplace(device_);
+  if (!pressure_ || pressure_->has_other_weights != recipe.other_weights ||
+      pressure_->has_second_pressure != recipe.second_pressure) {
+    pressure_.emplace(device_);
+    pressure_->index = parameters_.settings.pressure_index;
+    pressure_->weighting = parameters_.settings.weighting;
+    pressure_->has_other_weights = recipe.other_weights;
+    pressure_->has_second_pressure = recipe.second_pressure;
+  }
   PressureStage &stage = *pressure_;
   DistributedMatrix pressure;
   {
     const PhaseScope phase(Phase::decouple);
-    if (!stage.index) stage.index = parameters_.settings.pressure_index;
-    const bool quasi_impes = !parameters_.weights && parameters_.settings.weighting == Weighting::quasi_impes;
     Jacobi jacobi(device_);
-    if ((quasi_impes || !stage.index) && on_any_rank(*ranks_of(a.halo), jacobi.set_up(a.diagonal))) {
-      return "a diagonal block is singular";
+    const auto is_singular = [&](const Matrix &blocks) {
+      return on_any_rank(input.ranks(), jacobi.set_up(blocks)).has_value();
+    };
+    if (!stage.index) {
+      if (is_singular(a.diagonal)) return "a diagonal block is singular";
+      likely_pressures_ = by_falling_diffusion(a, jacobi.inverse_diagonal());
+      stage.index = likely_pressures_[recipe.second_pressure && likely_pressures_.size() > 1 ? 1 : 0];
     }
-    if (!stage.index) stage.index = find_pressure(a, jacobi.inverse_diagonal());
     if (!stage.identity) stage.identity = identity_pattern(device_, a.diagonal.pattern->rows());
+    const bool from_blocks = !parameters_.weights && stage.weighting != Weighting::sum;
+    if (from_blocks && is_singular(blocks_for_weights(input))) return "a block that gives the weights is singular";
     const Decoupling parts = decouple(a, *stage.index, parameters_.weights,
-                                      quasi_impes ? jacobi.inverse_diagonal() : Scalars(), stage.identity);
-    stage.weights.set_up(parts.weights);
-    stage.unit.set_up(parts.unit, {Precision::fp32});
+                                      from_blocks ? jacobi.inverse_diagonal() : Scalars(), stage.identity);
+    stage.correction.restriction.set_up({parts.weights});
+    stage.correction.prolongator.set_up({parts.unit}, {Precision::fp32});
     pack_within_range(device_, stored_precision(),
                       [&](const Packing &packing) { stage.columns.set_up(parts.columns, packing); });
     pressure = parts.pressure;
   }
-  stage.multigrid.set_parameters(parameters_.pressure);
+  AmgParameters for_pressure = parameters_.pressure;
+  if (recipe.double_precision) for_pressure.isai.fix_double_precision();
+  stage.multigrid.set_parameters(for_pressure);
   if (stage.multigrid.set_up(pressure)) return "the pressure matrix cannot be factored";
   return std::nullopt;
 }
 
-std::optional<Failure> Cpr::build(const Input &input, const Recipe &recipe) {
+std::variant<int, Failure> Cpr::build(const Input &input, const Recipe &recipe) {
   require_cells(input.parts.diagonal, parameters_);
-  block_size_ = input.parts.diagonal.block.rows;
-  whole_.set_parameters(with_care(parameters_.isai, recipe.care));
-  if (const std::optional<Failure> failure = on_any_rank(input.ranks(), whole_.set_up(input.diagonal))) return failure;
-  if (recipe.most_levels > 1) obstacle_ = set_up_pressure_stage(input.parts);
-  if (recipe.most_levels == 1 || obstacle_) pressure_.reset();
+  const std::optional<Failure> own = recipe.smoothers == SmootherPolicy::gpuisai_alone
+                                         ? whole_.set_up_gpuisai(input.diagonal.matrix(), parameters_.gpuisai)
+                                         : whole_.set_up_isai(input.diagonal, recipe.for_smoother(parameters_.isai));
+  if (const std::optional<Failure> failure = on_any_rank(input.ranks(), own)) return *failure;
+  if (recipe.most_levels == 1) return 1;
+  obstacle_ = set_up_pressure_stage(input, recipe);
+  if (obstacle_) return 1;
   // Without the couplings between the ranks, the step may overshoot as a Jacobi step does.
   const bool has_couplings = input.parts.halo && input.parts.off_diagonal.pattern->entries() > 0;
-  const bool may_overshoot = pressure_ && input.ranks().any(has_couplings);
-  damping_ = may_overshoot ? damping_for(input.whole.spectral_radius(whole_)) : 1;
-  return std::nullopt;
+  damping_ = input.ranks().any(has_couplings) ? damping_for(input.whole.spectral_radius(whole_.preconditioner())) : 1;
+  return 2;
 }
 
+// The residual between the stages needs only the matrix's columns for the pressure.
 void Cpr::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
-  if (levels_in_use() == 1) return whole_.apply(x, y, transpose);
+  Preconditioner &whole = whole_.preconditioner();
+  if (levels_in_use() == 1) return whole.apply(x, y, transpose);
   PressureStage &stage = *pressure_;
-  const Vector b = stage.right_side.get(device_, x.field(), x.size() / block_size_, x.right_hand_sides());
-  const Vector pressure = stage.solution.like(device_, b);
+  Correction &correction = stage.correction;
+  const auto cycle = [&](const Vector &b, const Vector &p, Transpose same) { stage.multigrid.apply(b, p, same); };
+  const Vector b = correction.restricted(x, transpose);
   if (transpose == Transpose::no) {
-    const Vector residual = stage.residual.like(device_, x);
-    stage.weights.apply(x, b);
-    stage.multigrid.apply(b, pressure);
+    const Vector pressure = correction.solution_for(b, cycle, transpose), residual = stage.residual.like(device_, x);
     stage.columns.apply_add(x, -1, pressure, residual);
-    whole_.apply_add(Vector(), damping_, residual, y);
-    stage.unit.apply_add(y, 1, pressure, y);
+    whole.apply_add(Vector(), damping_, residual, y);
+    correction.add_prolonged(pressure, y, transpose);
   } else {
-    whole_.apply_add(Vector(), damping_, x, y, transpose);
-    stage.unit.apply(x, b, transpose);
+    whole.apply_add(Vector(), damping_, x, y, transpose);
     stage.columns.apply_add(b, -1, y, b, transpose);
-    stage.multigrid.apply(b, pressure, transpose);
-    stage.weights.apply_add(y, 1, pressure, y, transpose);
+    correction.add_prolonged(correction.solution_for(b, cycle, transpose), y, transpose);
   }
 }
 
 Cost Cpr::cost() const {
-  if (!pressure_) return whole_.cost();
-  return whole_.cost() + pressure_->weights.cost() + pressure_->multigrid.cost() + pressure_->columns.cost() +
-         pressure_->unit.cost();
+  const Cost of_whole = whole_.preconditioner().cost();
+  if (levels_in_use() == 1) return of_whole;
+  return of_whole + pressure_->correction.cost() + pressure_->multigrid.cost() + pressure_->columns.cost();
 }
 
 void Cpr::describe_levels(Report &report) const {
   if (pressure_) {
     const CprSettings &settings = parameters_.settings;
-    const char *weighting = settings.weighting == Weighting::sum ? "sum" : "quasi_impes";
-    report.add_line("pressure: unknown ", *pressure_->index, settings.pressure_index ? "" : ", which diffuses most",
-                    "; weights: ", parameters_.weights ? "as given" : weighting);
+    constexpr std::array weightings{"quasi_impes", "sum", "true IMPES, from the sums of the columns"};
+    report.add_line("pressure: unknown ", *pressure_->index,
+                    settings.pressure_index || pressure_->has_second_pressure ? "" : ", which diffuses most",
+                    "; weights: ",
+                    parameters_.weights ? "as given" : weightings.at(static_cast<std::size_t>(*pressure_->weighting)));
     report.add_part("gpuamg on the pressure:", report_of(pressure_->multigrid));
     if (damping_ < 1) report.add_line("gpuisai's step is damped by ", std::setprecision(2), damping_);
     report.add_figure("pressure_index", *pressure_->index);
@@ -133,7 +176,9 @@ void Cpr::describe_levels(Report &report) const {
     report.add_line("no pressure stage", obstacle_ ? ", as " + *obstacle_ : "");
     report.add_figure("multigrid_levels", 0);
   }
-  report.add_part("gpuisai on the whole system:", report_of(whole_));
+  const double of_pressure = report.figures["repaired_pivots"];
+  report.add_part("gpuisai on the whole system:", report_of(whole_.preconditioner()));
+  report.figures["repaired_pivots"] += of_pressure;
 }
 
 }  // namespace gpupc

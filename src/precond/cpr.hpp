@@ -1,20 +1,21 @@
 #pragma once
 #include "precond/amg/amg.hpp"
-#include "precond/ilu/policy.hpp"
 
 namespace gpupc {
 
 // How a cell's equations are combined into one for its pressure.
-enum class Weighting { quasi_impes, sum };
+enum class Weighting { quasi_impes, sum, true_impes };
 
 struct CprSettings {
-  std::optional<int> pressure_index;  // without it, it is found from the matrix
-  Weighting weighting = Weighting::quasi_impes;
+  // What is empty is chosen.
+  std::optional<int> pressure_index;
+  std::optional<Weighting> weighting;
 };
 
 struct CprParameters {
   CprSettings settings;
   AutomaticIluParameters isai;  // for the whole system
+  Configure gpuisai;            // for where no pressure stage helps
   AmgParameters pressure;
   Vector weights = {};  // the user's, one for each equation, in the place of the weighting
 
@@ -25,42 +26,46 @@ struct CprParameters {
 // whole system. The pressure system counts as its second level.
 class Cpr final : public Multilevel {
  public:
-  explicit Cpr(const Device &device) : device_(device), whole_(device) {}
+  explicit Cpr(Device device) : device_(std::move(device)) {}
 
   // For the next set-up.
   void set_parameters(const CprParameters &parameters);
 
   Shape shape() const override { return whole_.shape(); }
   Cost cost() const override;
-  Precision stored_precision() const override { return whole_.stored_precision(); }
+  Precision stored_precision() const override { return whole_.preconditioner().stored_precision(); }
+  bool would_search_further(const Usage &usage) const override;
 
  private:
   struct PressureStage {
-    explicit PressureStage(const Device &device) : multigrid(device) {}
+    explicit PressureStage(const Device &device) : multigrid(device), correction(device) {}
 
     std::optional<int> index;
+    std::optional<Weighting> weighting;
+    bool has_other_weights = false, has_second_pressure = false;  // as its recipe has
     SharedPattern identity;
     Amg multigrid;
-    MatrixOperator weights;       // from the equations to the pressure's
-    MatrixOperator unit;          // from the pressure to the unknowns
-    DistributedOperator columns;  // the matrix times that
-    WorkVector right_side, solution, residual;
+    Correction correction;        // by the weights from the equations, and by a unit vector to the unknowns
+    DistributedOperator columns;  // the matrix times that prolongator
+    WorkVector residual;
   };
 
-  std::optional<Failure> build(const Input &input, const Recipe &recipe) override;
-  int levels_built() const override { return pressure_ ? 2 : 1; }
+  std::variant<int, Failure> build(const Input &input, const Recipe &recipe) override;
   void keep_levels(int count) override;
-  void forget_coarsening() override { pressure_.reset(); }
+  const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
+  std::vector<Variation> variations() const override;
   void describe_levels(Report &report) const override;
 
   // Returns why there can be none.
-  std::optional<std::string> set_up_pressure_stage(DistributedMatrix a);
+  std::optional<std::string> set_up_pressure_stage(const Input &input, const Recipe &recipe);
+  // The blocks whose inverses give the weights. It chooses the weighting if need be.
+  Matrix blocks_for_weights(const Input &input);
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
 
   Device device_;
   CprParameters parameters_;
-  int block_size_ = 1;
-  AutomaticIlu whole_;
+  std::vector<int> likely_pressures_;
+  Smoother whole_;
   double damping_ = 1;  // of its step
   std::optional<PressureStage> pressure_;
   std::optional<std::string> obstacle_;

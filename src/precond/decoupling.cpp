@@ -1,6 +1,7 @@
 #include "precond/decoupling.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "device/reduction.hpp"
 
@@ -20,7 +21,7 @@ void extract_pressure(const Matrix &a, int pressure_index, const Matrix &weights
 }  // namespace
 
 // The pressure diffuses, so neighbours follow each other. Saturations are carried downstream only.
-int find_pressure(const DistributedMatrix &a, const Scalars &inverse_diagonal) {
+std::vector<int> by_falling_diffusion(const DistributedMatrix &a, const Scalars &inverse_diagonal) {
   const Matrix &own = a.diagonal;
   const int rows = own.pattern->rows();
   Kernel &kernel = own.device().kernel(kernel_file, own.config(), "measure_diffusion");
@@ -30,7 +31,30 @@ int find_pressure(const DistributedMatrix &a, const Scalars &inverse_diagonal) {
   reduction.fetch();
   std::vector<double> diffusion(own.block.rows);
   for (int k = 0; k < own.block.rows; ++k) diffusion[k] = ranks_of(a.halo)->sum(reduction.sums(k)[0].real());
-  return static_cast<int>(std::max_element(diffusion.begin(), diffusion.end()) - diffusion.begin());
+  std::vector<int> unknowns(own.block.rows);
+  std::iota(unknowns.begin(), unknowns.end(), 0);
+  std::stable_sort(unknowns.begin(), unknowns.end(), [&](int i, int j) { return diffusion[i] > diffusion[j]; });
+  // Saturations diffuse far less than this fraction of what the pressure does, and velocities about as much.
+  constexpr double least_fraction = 0.25;
+  while (diffusion[unknowns.back()] < least_fraction * diffusion[unknowns.front()]) unknowns.pop_back();
+  return unknowns;
+}
+
+StorageTerms storage_terms(const OverlappedMatrix &a, int pressure_index, const SharedPattern &identity) {
+  // Where the pressure's own storage is larger, the mean pressure is no weak mode.
+  constexpr double most_left = 0.1;
+  const Matrix &square = a.square;
+  const Pattern &pattern = *square.pattern;
+  const Pattern &by_columns = square.stored != Symmetry::general  ? *pattern.symmetrized_upper()
+                              : pattern.fingerprint().symmetric() ? pattern
+                                                                  : *pattern.transposed();
+  const Matrix blocks = Matrix::allocate(identity, square.block, square.values.field());
+  Reduction reduction(square.device());
+  reduction.run(square.device().kernel(kernel_file, square.config(), "sum_block_columns"), a.own_nodes(),
+                square.values.field(), a.own_nodes(), by_columns.on_device().arguments(), square.arguments(),
+                pressure_index, most_left, blocks.values);
+  const double conserving = a.ranks().sum(reduction.sums()[0].real());
+  return {blocks, 2 * conserving * square.block.rows > static_cast<double>(a.total_size())};
 }
 
 Decoupling decouple(const DistributedMatrix &a, int pressure_index, const Vector &given_weights,

@@ -1,11 +1,21 @@
 // The pressure system of a Jacobian whose blocks are cells, and which stores all its entries.
 #pragma once
-#include "linalg/parallel/distributed_matrix.hpp"
+#include "linalg/parallel/overlap.hpp"
 
 namespace gpupc {
 
-// Which unknown of a cell is the pressure. Collective.
-int find_pressure(const DistributedMatrix &a, const Scalars &inverse_diagonal);
+// The unknowns of a cell that may be its pressure, the likeliest first. Collective.
+std::vector<int> by_falling_diffusion(const DistributedMatrix &a, const Scalars &inverse_diagonal);
+
+// Weights from the storage terms are those of true IMPES. They are the same in cells of like fluids, so the pressure
+// equations conserve mass. Quasi-IMPES weights do not, and in a reservoir with little storage they inflate the mean
+// pressure.
+struct StorageTerms {
+  Matrix blocks;   // a block diagonal, in the place of the matrix's
+  bool are_sound;  // the fluxes cancel in most cells, as they do unless each cell's equations have a scale of their own
+};
+// Collective.
+StorageTerms storage_terms(const OverlappedMatrix &a, int pressure_index, const SharedPattern &identity);
 
 struct Decoupling {
   Matrix weights;              // W, from a cell's equations to that of its pressure

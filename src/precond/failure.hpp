@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstdint>
 
 #include "base/error.hpp"
@@ -18,6 +19,12 @@ struct Failure {
 
   // No values on this pattern would do.
   bool is_in_the_pattern() const { return kind == Kind::missing_diagonal || kind == Kind::singular_pattern; }
+
+  const char *cause() const {
+    constexpr std::array causes{"a zero pivot", "a singular matrix",        "an overflow",
+                                "NaN or Inf",   "a missing diagonal entry", "a singular pattern"};
+    return causes.at(static_cast<std::size_t>(kind));
+  }
 
   // The cause alone: each front end has its own cures. `first_row` makes the row global.
   std::string message(std::int64_t first_row = 0) const {

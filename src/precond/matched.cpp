@@ -1,39 +1,33 @@
-// Asked for, a matching is always made. Unasked, the matrix is first taken as it is. If that fails, or if its diagonal
-// is weak and the preconditioner is slow on the probe, the matched one is tried too, and taken if it is clearly better.
+// Asked for, a matching is always made. Unasked, the matrix is first taken as it is. If that fails, the matched one is
+// taken; and if its diagonal is weak, a Search compares the two.
 #include "precond/matched.hpp"
 
-#include <cmath>
-#include <iomanip>
-
-#include "device/driver_error.hpp"
 #include "linalg/matrix_product.hpp"
 #include "linalg/nonfinite.hpp"
 #include "linalg/symmetry.hpp"
-#include "precond/probe.hpp"
 
 namespace gpupc {
 namespace {
 
-// A trial ends at this residual, or after so many iterations. One that needs few has no rival.
-constexpr double goal = 1e-8;
-constexpr int most_iterations = 100, few_iterations = 10;
-// The matrix as it is keeps its blocks and its symmetry, so a matching must save this factor of iterations.
-constexpr double handicap = 1.3;
-
-double iterations_on(const Probe &probe, Operator &preconditioner) {
-  const ProbeError left = probe.solve(
-      preconditioner, [](const ProbeError &now) { return now.mean <= goal || now.iterations >= most_iterations; });
-  return left.iterations_to(goal);
+Goal goal_for(const Usage &usage) {
+  Goal goal{KnownSolution::rough, usage.tests_true_residual ? Side::right : Side::left};
+  goal.tolerance = 1e-6;                                       // a little beyond PETSc's default
+  goal.harmless_error = usage.tests_true_residual ? 1 : 1e-2;  // a weak diagonal leaves a large error in any case
+  goal.ideal_iterations = 5;                                   // as with nearly complete factors
+  goal.set_up_iterations = 100;                                // a matching is found on the host
+  goal.most_work_ratio = 2;                                    // for the loss of the blocks
+  return goal;
 }
 
-std::string rounded(double iterations) { return concat(std::fixed, std::setprecision(0), iterations); }
+// The matrix as it is keeps its blocks and its symmetry.
+constexpr double matching_handicap = 1.3;
 
 }  // namespace
 
 void Matched::set_parameters(const MatchedParameters &parameters) {
   const auto key_of = [](const MatchedParameters &own) {
     return std::make_tuple(own.when, own.most_ratio, own.reads_upper_triangle, own.accepts_singular_pattern,
-                           static_cast<bool>(own.custom_columns));
+                           own.usage.expected_solves, static_cast<bool>(own.custom_columns));
   };
   if (key_of(parameters) != key_of(parameters_)) chosen_for_.reset();
   parameters_ = parameters;
@@ -71,7 +65,7 @@ std::optional<Failure> Matched::find_rearrangement(const Matrix &a) {
 }
 
 std::optional<Failure> Matched::set_up_with_matching(const Matrix &a, bool same_pattern) {
-  reasons_ = {};
+  choice_ = {};
   if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
   if (!same_pattern || !(parameters_.custom_columns || rearrangement_->suits(in_full(a)))) {
     if (const std::optional<Failure> failure = find_rearrangement(a)) return failure;
@@ -88,7 +82,7 @@ std::optional<Failure> Matched::set_up_as_needed(const Matrix &a, bool same_patt
   if (!failure && needs_no_comparison) return std::nullopt;
 
   compared_ = false;
-  reasons_ = {};
+  choice_ = {};
   if (failure) return mend(*failure, a);
   if (parameters_.when == MatchedParameters::When::if_better && has_weak_diagonal(a, parameters_.most_ratio)) {
     return take_the_better(a);
@@ -100,40 +94,41 @@ std::optional<Failure> Matched::mend(const Failure &as_given, const Matrix &a) {
   if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
   if (const std::optional<Failure> singular = find_rearrangement(a)) return singular;
   if (!rearrangement()) return as_given;
-  reasons_.add_line("a matching is needed, as without it: ", as_given.message());
+  choice_.reasons.add_line("a matching is needed, as without it: ", as_given.message());
   return set_up_inner(Arrangement::rearranged, a);
 }
 
 // The preconditioner inside is that of the matrix as it is.
 std::optional<Failure> Matched::take_the_better(const Matrix &a) {
+  const Probe probe(a);
+  Search search(probe, goal_for(parameters_.usage), parameters_.usage);
   std::unique_ptr<Preconditioner> of_given = std::move(inner_);
-  std::optional<Failure> refusal;
-  bool is_better = false;
-  const auto compare = [&] {
-    const std::optional<Failure> singular = find_rearrangement(a);
-    if (singular && singular->is_in_the_pattern() && !parameters_.accepts_singular_pattern) refusal = singular;
-    is_better = rearrangement() && matching_beats(*of_given, a);
+  search.consider([&] { return Candidate{"the weak diagonal as it is", of_given.get()}; });
+  std::optional<Failure> singular;
+  const auto with_matching = [&]() -> Candidate {
+    const std::string name = "a matching";
+    singular = find_rearrangement(a);
+    if (!rearrangement()) return {name};
+    return {name, this, set_up_inner(Arrangement::rearranged, a), matching_handicap};
   };
-  if (!has_room_for(compare)) reasons_.add_line("the diagonal is weak, but there is no room to try a matching");
-  if (refusal || is_better) return refusal;
+  const bool is_better = (!search.is_trusted() || search.is_worth_another()) && search.consider(with_matching);
+  if (singular) search.choice.reasons.add_line("passed over: a matching. ", singular->message());
+  search.finish();
+  choice_ = search.choice;
+  if (is_better) return std::nullopt;
   compared_ = true;
   rearrangement_.reset();
   inner_ = std::move(of_given);
-  return std::nullopt;
+  return singular && singular->is_in_the_pattern() && !parameters_.accepts_singular_pattern ? singular : std::nullopt;
 }
 
-bool Matched::matching_beats(Preconditioner &of_given, const Matrix &a) {
-  const Probe probe(a);
-  const double without = iterations_on(probe, of_given);
-  if (without <= few_iterations || set_up_inner(Arrangement::rearranged, a)) return false;
-  const double with = iterations_on(probe, *this);
-  reasons_.add_line("the diagonal is weak; a trial takes about ", rounded(with), " iterations with a matching, and ",
-                    rounded(without), " without");
-  return handicap * with < without;
+bool Matched::would_search_further(const Usage &usage) const {
+  return choice_.would_search_further(usage) || (inner_ && inner_->would_search_further(usage));
 }
 
 std::optional<Failure> Matched::set_up(const Matrix &a) {
   field_ = a.values.field();
+  if (choice_.would_search_further(parameters_.usage)) chosen_for_.reset();
   const bool same_blocks = std::exchange(block_, a.block) == a.block;
   const bool same_pattern = std::exchange(chosen_for_, nullptr) == a.pattern && same_blocks;
   const bool asked = parameters_.when == MatchedParameters::When::always;
@@ -177,12 +172,12 @@ void Matched::do_apply_half(Half half, const Vector &x, const Vector &y) {
 Cost Matched::cost() const {
   if (!rearrangement()) return inner_->cost();
   const std::size_t rows = shape().rows;
-  const Cost of_one_pass{static_cast<double>(rows), rows * (2 * scalar_bytes(field_) + sizeof(double))};
+  const Cost of_one_pass{static_cast<double>(rows), rows * (2 * scalar_bytes(field_) + sizeof(double)), 1};
   return inner_->cost() + 2 * of_one_pass;
 }
 
 void Matched::describe(Report &report) const {
-  report.lines.insert(report.lines.end(), reasons_.lines.begin(), reasons_.lines.end());
+  report.lines.insert(report.lines.end(), choice_.reasons.lines.begin(), choice_.reasons.lines.end());
   int moved = 0;
   if (rearrangement()) {
     const Indices &column_of = rearrangement_->matching().column_of;

@@ -1,8 +1,8 @@
 #pragma once
 #include <functional>
 
-#include "precond/preconditioner.hpp"
 #include "precond/rearrangement.hpp"
+#include "precond/search.hpp"
 
 namespace gpupc {
 
@@ -15,6 +15,7 @@ struct MatchedParameters {
   double most_ratio = 1;  // of a row's entries to its diagonal one, up to which none is needed
   bool reads_upper_triangle = false;
   bool accepts_singular_pattern = false;  // if the preconditioner inside can be made for the matrix as it is
+  Usage usage;
   // Gives a column for each scalar row, once for a pattern, in the place of the maximum-product matching.
   std::function<Indices()> custom_columns = {};
   // Makes the preconditioner inside if it is null, and gives it its parameters.
@@ -35,6 +36,7 @@ class Matched final : public Preconditioner {
   Shape shape() const override { return inner_ ? inner_->shape() : Shape(); }
   Cost cost() const override;
   Precision stored_precision() const override { return inner_->stored_precision(); }
+  bool would_search_further(const Usage &usage) const override;
   Preconditioner &inner() const { return *inner_; }
   // Null unless the preconditioner inside is that of B.
   const Rearrangement *rearrangement() const;
@@ -47,7 +49,6 @@ class Matched final : public Preconditioner {
   std::optional<Failure> set_up_as_needed(const Matrix &a, bool same_pattern);
   std::optional<Failure> mend(const Failure &as_given, const Matrix &a);
   std::optional<Failure> take_the_better(const Matrix &a);
-  bool matching_beats(Preconditioner &of_given, const Matrix &a);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
@@ -64,7 +65,7 @@ class Matched final : public Preconditioner {
   BlockShape block_;
   Field field_ = Field::real;
   bool compared_ = false;  // and found that the matrix does as well without its matching
-  Report reasons_;
+  Choice choice_;
 };
 
 }  // namespace gpupc

@@ -1,6 +1,7 @@
 #include "precond/methods.hpp"
 
 #include "precond/ilu/policy.hpp"
+#include "precond/jacobi.hpp"
 #include "precond/matched.hpp"
 
 namespace gpupc {
@@ -11,141 +12,197 @@ constexpr double default_fill = 3;
 // longer still, and suffer more from small pivots.
 constexpr double tiny_diagonal_ratio = 1e8;
 
-FactorizerParameters factorizer_parameters(Method method, const Choices &choices, MatrixKind matrix) {
-  const bool taken_for_definite =
-      method == Method::icc || (method == Method::isai && (matrix.stores_upper_triangle || matrix.positive_definite));
-  const double fill = choices.fill.value_or(method == Method::ilut ? default_fill : 0);
-  const Ordering default_ordering{method == Method::isai ? Ordering::Kind::multicolour : Ordering::Kind::natural};
+template <class Concrete, class Own>
+Parameters parameters_of(const Own &own, Precision storage) {
+  Parameters made;
+  made.storage = storage;
+  made.describe = [own](Report &report) { own.describe(report); };
+  made.configure = [own](std::unique_ptr<Preconditioner> &held, const Device &device) {
+    configure_as<Concrete>(held, device, own);
+  };
+  return made;
+}
 
+template <class Concrete, class Own>
+Parameters parameters_of(const Own &own, const IluParameters &finest) {
+  Parameters made = parameters_of<Concrete>(own, finest.storage);
+  made.factorizer = finest.factorizer;
+  return made;
+}
+
+// In which the methods' factors differ.
+struct FactorDefaults {
+  Ordering::Kind order = Ordering::Kind::natural;
+  double fill = 0;
+  bool taken_for_definite = false;
+  bool grounds_floating_parts = false;
+};
+
+FactorizerParameters factorizer_parameters(const FactorChoices &choices, MatrixKind matrix,
+                                           const FactorDefaults &defaults) {
+  const double fill = choices.fill.value_or(defaults.fill);
   FactorizerParameters factorizer;
-  factorizer.cholesky = taken_for_definite || matrix.stores_upper_triangle;
-  factorizer.ordering = choices.ordering.value_or(default_ordering);
+  factorizer.cholesky = defaults.taken_for_definite || matrix.stores_upper_triangle;
+  factorizer.ordering = choices.ordering.value_or(Ordering{defaults.order});
   factorizer.fill_level = choices.fill_level;
   if (fill > 0) factorizer.threshold_fill = fill;
   factorizer.allow_missing_diagonal = choices.diagonal_fill || choices.shift.value_or(Shift::none) != Shift::none;
   factorizer.updated = choices.dilu ? UpdatedEntries::diagonal : UpdatedEntries::all;
   if (choices.sweeps > 0) factorizer.chow_patel = ChowPatel{choices.sweeps, choices.warm_start};
   factorizer.zero_pivot = choices.zero_pivot;
-  factorizer.shift = choices.shift.value_or(taken_for_definite ? Shift::positive_definite : Shift::none);
+  factorizer.shift = choices.shift.value_or(defaults.taken_for_definite ? Shift::positive_definite : Shift::none);
   factorizer.shift_amount = choices.shift_amount;
-  factorizer.shift_as_needed = fill > 0 && !choices.shift && !taken_for_definite;
+  factorizer.shift_as_needed = fill > 0 && !choices.shift && !defaults.taken_for_definite;
+  if (defaults.grounds_floating_parts && !choices.shift) factorizer.floating_pivot = factorizer.rule().relative;
   return factorizer;
 }
 
+Parameters applied_as_ilu(const Choices &choices, MatrixKind matrix, const FactorDefaults &defaults) {
+  IluParameters ilu{factorizer_parameters(choices.factors, matrix, defaults), ExactSolve(),
+                    choices.precision.value_or(Precision::fp64)};
+  if (choices.solves.sweeps > 0) ilu.solve = JacobiSolve{choices.solves.sweeps, choices.solves.tile};
+  return parameters_of<Ilu>(ilu, ilu);
+}
+
 AutomaticIluParameters isai_parameters(const Choices &choices, MatrixKind matrix) {
+  FactorDefaults defaults{Ordering::Kind::multicolour};
+  defaults.taken_for_definite = matrix.stores_upper_triangle || matrix.positive_definite;
+  defaults.grounds_floating_parts = true;
   AutomaticIluParameters isai;
-  isai.factorizer = factorizer_parameters(Method::isai, choices, matrix);
-  isai.solve = IsaiSolve{choices.power.value_or(1), choices.relaxations.value_or(0)};
+  isai.factorizer = factorizer_parameters(choices.factors, matrix, defaults);
+  isai.solve = IsaiSolve{choices.solves.power.value_or(1), choices.solves.relaxations.value_or(0)};
   isai.storage = choices.precision.value_or(Precision::fp32);
-  isai.open.ordering = !choices.ordering;
-  isai.open.shift = !choices.shift;
+  isai.open.ordering = !choices.factors.ordering;
+  isai.open.shift = !choices.factors.shift;
   isai.open.precision = !choices.precision;
-  isai.open.power = !choices.power;
-  isai.open.steps = !choices.relaxations;
+  isai.open.power = !choices.solves.power;
+  isai.open.steps = !choices.solves.relaxations;
+  isai.usage = choices.usage;
   return isai;
 }
 
+Configure as_gpuisai(const Choices &choices, MatrixKind matrix) {
+  return [=](std::unique_ptr<Preconditioner> &held, const Device &device) {
+    configure(held, device, method_named("gpuisai"), choices, matrix);
+  };
+}
+
+AmgParameters amg_parameters(const Choices &choices, MatrixKind matrix) {
+  AmgParameters amg;
+  amg.settings = choices.multigrid;
+  amg.isai = isai_parameters(choices, matrix);
+  amg.gpuisai = as_gpuisai(choices, matrix);
+  amg.near_null_space = choices.near_null_space;
+  return amg;
+}
+
+Parameters for_jacobi(const Choices &choices, MatrixKind) {
+  const JacobiParameters jacobi{choices.precision.value_or(Precision::fp64)};
+  return parameters_of<Jacobi>(jacobi, jacobi.storage);
+}
+
+Parameters for_isai(const Choices &choices, MatrixKind matrix) {
+  const AutomaticIluParameters isai = isai_parameters(choices, matrix);
+  return parameters_of<AutomaticIlu>(isai, isai);
+}
+
+Parameters for_ilu(const Choices &choices, MatrixKind matrix) { return applied_as_ilu(choices, matrix, {}); }
+
+Parameters for_icc(const Choices &choices, MatrixKind matrix) {
+  FactorDefaults defaults;
+  defaults.taken_for_definite = true;
+  return applied_as_ilu(choices, matrix, defaults);
+}
+
+Parameters for_ilut(const Choices &choices, MatrixKind matrix) {
+  FactorDefaults defaults;
+  defaults.fill = default_fill;
+  defaults.grounds_floating_parts = true;
+  return applied_as_ilu(choices, matrix, defaults);
+}
+
+Parameters for_amg(const Choices &choices, MatrixKind matrix) {
+  const AmgParameters amg = amg_parameters(choices, matrix);
+  return parameters_of<Amg>(amg, amg.isai);
+}
+
 // The user's choices for the factors are for the whole system, and not for its pressure.
-CprParameters cpr_parameters(const Choices &choices, MatrixKind matrix) {
+Parameters for_cpr(const Choices &choices, MatrixKind matrix) {
   Choices for_pressure;
   for_pressure.precision = choices.precision;
-  AmgParameters pressure{choices.multigrid, isai_parameters(for_pressure, {})};
+  for_pressure.multigrid = choices.multigrid;
+  for_pressure.usage = choices.usage;
+  AmgParameters pressure = amg_parameters(for_pressure, {});
   pressure.rough = true;
-  return {choices.cpr, isai_parameters(choices, matrix), pressure, choices.weights};
+  const CprParameters cpr{choices.cpr, isai_parameters(choices, matrix), as_gpuisai(choices, matrix), pressure,
+                          choices.weights};
+  return parameters_of<Cpr>(cpr, cpr.isai);
 }
 
-// Null for Jacobi.
-const IluParameters *finest_factors(const Parameters &parameters) {
-  if (const auto *amg = std::get_if<AmgParameters>(&parameters)) return &amg->isai;
-  if (const auto *cpr = std::get_if<CprParameters>(&parameters)) return &cpr->isai;
-  if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) return isai;
-  return std::get_if<IluParameters>(&parameters);
-}
-
-void configure_without_matching(std::unique_ptr<Preconditioner> &preconditioner, const Device &device,
-                                const Parameters &parameters) {
-  if (const auto *ilu = std::get_if<IluParameters>(&parameters)) {
-    configure_as<Ilu>(preconditioner, device, *ilu);
-  } else if (const auto *isai = std::get_if<AutomaticIluParameters>(&parameters)) {
-    configure_as<AutomaticIlu>(preconditioner, device, *isai);
-  } else if (const auto *amg = std::get_if<AmgParameters>(&parameters)) {
-    configure_as<Amg>(preconditioner, device, *amg);
-  } else if (const auto *cpr = std::get_if<CprParameters>(&parameters)) {
-    configure_as<Cpr>(preconditioner, device, *cpr);
-  } else {
-    configure_as<Jacobi>(preconditioner, device, std::get<JacobiParameters>(parameters));
-  }
-}
-
-}  // namespace
-
-const char *name_of(Method method) { return method_names.at(static_cast<std::size_t>(method)); }
-
-Method method_named(const std::string &name) {
-  std::string list;
-  for (std::size_t k = 0; k < method_names.size(); ++k) {
-    if (name == method_names[k]) return static_cast<Method>(k);
-    list += concat(k == 0 ? "" : k + 1 < method_names.size() ? ", " : " or ", method_names[k]);
-  }
-  throw Error(Cause::argument, "The type is " + list);
-}
-
-// Those two follow PCILU and PCICC, which work entry by entry.
-bool uses_declared_blocks(Method method) { return method != Method::ilu && method != Method::icc; }
-
-Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix) {
-  if (method == Method::isai) return isai_parameters(choices, matrix);
-  if (method == Method::amg) {
-    return AmgParameters{choices.multigrid, isai_parameters(choices, matrix), choices.near_null_space};
-  }
-  if (method == Method::cpr) return cpr_parameters(choices, matrix);
-  const Precision storage = choices.precision.value_or(Precision::fp64);
-  if (method == Method::jacobi) return JacobiParameters{storage};
-  IluParameters ilu{factorizer_parameters(method, choices, matrix), ExactSolve(), storage};
-  if (choices.solve_sweeps > 0) ilu.solve = JacobiSolve{choices.solve_sweeps, choices.tile};
-  return ilu;
-}
-
-std::optional<FactorizerParameters> factorizer_of(const Parameters &parameters) {
-  const IluParameters *factors = finest_factors(parameters);
-  return factors ? std::optional(factors->factorizer) : std::nullopt;
-}
-
-Precision precision_of(const Parameters &parameters) {
-  const IluParameters *factors = finest_factors(parameters);
-  return factors ? factors->storage : std::get<JacobiParameters>(parameters).storage;
-}
-
-void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, Method method,
-               const Choices &choices, MatrixKind matrix) {
-  const Parameters as_chosen = parameters_for(method, choices, matrix);
-  const bool asked = choices.matching.value_or(false);
-  const bool if_needed = !choices.matching && (method == Method::isai || method == Method::ilut);
-  if (!asked && !if_needed && !choices.custom_columns) {
-    return configure_without_matching(preconditioner, device, as_chosen);
-  }
-
-  const FactorizerParameters factorizer = factorizer_of(as_chosen).value_or(FactorizerParameters());
+MatchedParameters matched_parameters(const Device &device, const Method &method, const Choices &choices,
+                                     MatrixKind matrix) {
+  const bool asked = choices.matching.wanted.value_or(false);
+  const FactorizerParameters factorizer =
+      method.parameters_for(choices, matrix).factorizer.value_or(FactorizerParameters());
   MatchedParameters matched;
   using When = MatchedParameters::When;
   // That shift asks for a definite preconditioner, as CG and MINRES need it.
   const When unasked = factorizer.shift == Shift::positive_definite ? When::after_failure : When::if_better;
-  matched.when = asked || choices.custom_columns ? When::always : unasked;
+  matched.when = asked || choices.matching.custom_columns ? When::always : unasked;
   matched.most_ratio = factorizer.threshold_fill ? 1 : tiny_diagonal_ratio;
   matched.reads_upper_triangle = factorizer.cholesky;
   matched.accepts_singular_pattern = factorizer.allow_missing_diagonal;
-  if (!asked) matched.custom_columns = choices.custom_columns;
+  matched.usage = choices.usage;
+  if (!asked) matched.custom_columns = choices.matching.custom_columns;
 
   // Fill gives a saddle point's multipliers their pivots, which often serve better than a matching's. So the matrix as
   // it is takes part in the comparison, also where its diagonal is not stored.
   Choices for_given = choices;
-  for_given.diagonal_fill |= matched.when == When::if_better;
-  const Parameters as_given = parameters_for(method, for_given, matrix);
-  const Parameters rearranged = parameters_for(method == Method::icc ? Method::ilu : method, choices);
+  for_given.factors.diagonal_fill |= matched.when == When::if_better;
+  const Configure as_given = method.parameters_for(for_given, matrix).configure;
+  const Configure rearranged = (method.has(Feature::cholesky) ? for_ilu : method.parameters_for)(choices, {}).configure;
   matched.configure = [=](std::unique_ptr<Preconditioner> &inner, Arrangement arrangement) {
-    configure_without_matching(inner, device, arrangement == Arrangement::as_given ? as_given : rearranged);
+    (arrangement == Arrangement::as_given ? as_given : rearranged)(inner, device);
   };
-  configure_as<Matched>(preconditioner, device, matched);
+  return matched;
+}
+
+}  // namespace
+
+// gpuilu and gpuicc follow PCILU and PCICC, which work entry by entry. Jacobi and CPR would be other methods without
+// blocks.
+const std::vector<Method> &all_methods() {
+  using F = Feature;
+  static const std::vector<Method> methods{
+      {"gpujacobi", {}, Blocks::as_declared, for_jacobi},
+      {"gpuisai", {F::factors, F::isai, F::threshold, F::singular}, Blocks::as_declared_unless_large, for_isai},
+      {"gpuilu", {F::factors, F::exact_solves}, Blocks::as_stored, for_ilu},
+      {"gpuicc", {F::factors, F::exact_solves, F::cholesky}, Blocks::as_stored, for_icc},
+      {"gpuilut", {F::factors, F::exact_solves, F::threshold, F::singular}, Blocks::as_declared_unless_large, for_ilut},
+      {"gpuamg",
+       {F::factors, F::isai, F::singular, F::coarse_levels, F::near_null_space},
+       Blocks::as_declared_unless_large,
+       for_amg},
+      {"gpucpr", {F::factors, F::isai, F::singular, F::coarse_levels, F::pressure}, Blocks::as_declared, for_cpr}};
+  return methods;
+}
+
+const Method &method_named(const std::string &name) {
+  std::string list;
+  for (const Method &method : all_methods()) {
+    if (name == method.name) return method;
+    list += concat(list.empty() ? "" : &method == &all_methods().back() ? " or " : ", ", method.name);
+  }
+  throw Error(Cause::argument, "The type is " + list);
+}
+
+void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Method &method,
+               const Choices &choices, MatrixKind matrix) {
+  if (choices.matching.wanted.value_or(method.has(Feature::threshold)) || choices.matching.custom_columns) {
+    configure_as<Matched>(preconditioner, device, matched_parameters(device, method, choices, matrix));
+  } else {
+    method.parameters_for(choices, matrix).configure(preconditioner, device);
+  }
 }
 
 }  // namespace gpupc

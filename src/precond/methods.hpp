@@ -1,32 +1,16 @@
 // The methods that users name, and their defaults. Every front end takes both from here.
 #pragma once
-#include <array>
 #include <memory>
-#include <variant>
+#include <set>
 
 #include "precond/cpr.hpp"
-#include "precond/jacobi.hpp"
 
 namespace gpupc {
 
-enum class Method { jacobi, isai, ilu, icc, ilut, amg, cpr };
-// In the same order.
-inline constexpr std::array method_names{"gpujacobi", "gpuisai", "gpuilu", "gpuicc", "gpuilut", "gpuamg", "gpucpr"};
-
-const char *name_of(Method method);
-// Throws, with the list of names, if there is none.
-Method method_named(const std::string &name);
-// Whether it works on the blocks of a matrix that has a block size but stores scalars.
-bool uses_declared_blocks(Method method);
-
-inline bool multilevel(Method method) { return method == Method::amg || method == Method::cpr; }
-
-// What a user has set. An empty member is left to the method.
-struct Choices {
+// What a user has set, part by part. An empty member is left to the method.
+struct FactorChoices {
   int fill_level = 0;
   std::optional<double> fill;  // of threshold factors; 0 is none
-  std::optional<bool> matching;
-  std::function<Indices()> custom_columns;  // see MatchedParameters
   std::optional<Ordering> ordering;
   bool diagonal_fill = false;
   bool dilu = false;
@@ -35,15 +19,30 @@ struct Choices {
   std::optional<double> zero_pivot;
   std::optional<Shift> shift;
   double shift_amount = rounding_level;
-  int solve_sweeps = 0;
+};
+
+struct SolveChoices {
+  int sweeps = 0;
   int tile = 0;
   std::optional<int> power;
   std::optional<int> relaxations;
+};
+
+struct MatchingChoices {
+  std::optional<bool> wanted;
+  std::function<Indices()> custom_columns;  // see MatchedParameters
+};
+
+struct Choices {
+  FactorChoices factors;
+  SolveChoices solves;
+  MatchingChoices matching;
   std::optional<Precision> precision;
   MultigridSettings multigrid;
   Vector near_null_space;
   CprSettings cpr;
   Vector weights;
+  Usage usage;
 };
 
 // What the defaults depend on.
@@ -52,16 +51,48 @@ struct MatrixKind {
   bool positive_definite = false;  // as its owner declares
 };
 
-using Parameters = std::variant<IluParameters, AutomaticIluParameters, JacobiParameters, AmgParameters, CprParameters>;
-Parameters parameters_for(Method method, const Choices &choices, MatrixKind matrix = {});
+// What a method makes of the choices.
+struct Parameters {
+  std::optional<FactorizerParameters> factorizer;  // of the finest level, if the method has one
+  Precision storage;
+  std::function<void(Report &)> describe;
+  Configure configure;  // without a matching
+};
 
-// Those of its factorization, on the finest level, if the method has one.
-std::optional<FactorizerParameters> factorizer_of(const Parameters &parameters);
+enum class Feature {
+  factors,
+  cholesky,         // its factors are always those of the upper triangle
+  exact_solves,     // or Jacobi steps in their place
+  isai,             // with all that gpuisai chooses
+  threshold,        // factors on request or by default, and a matching where that is needed
+  singular,         // systems need no option, and a search takes a number of expected solves
+  coarse_levels,    // that span the ranks
+  near_null_space,  // is used
+  pressure
+};
 
-Precision precision_of(const Parameters &parameters);
+// What a method works on, where a matrix has a block size but stores scalars.
+enum class Blocks { as_stored, as_declared, as_declared_unless_large };
+
+struct Method {
+  const char *name;
+  std::set<Feature> features;
+  Blocks blocks;
+  Parameters (*parameters_for)(const Choices &, MatrixKind);
+
+  bool has(Feature feature) const { return features.count(feature) > 0; }
+  // A user who names a shift type asks for PETSc's treatment of zero pivots.
+  bool repairs_singular_matrices(const Choices &choices) const {
+    return has(Feature::singular) && !choices.factors.shift;
+  }
+};
+
+const std::vector<Method> &all_methods();
+// Throws, with the list of names, if there is none.
+const Method &method_named(const std::string &name);
 
 // Gives the preconditioner the parameters for its next set-up. It is made anew unless it is of the right class.
-void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, Method method,
+void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Method &method,
                const Choices &choices, MatrixKind matrix = {});
 
 }  // namespace gpupc

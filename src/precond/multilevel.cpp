@@ -1,170 +1,83 @@
-// All that gpuamg and gpucpr decide about their levels.
+// The candidates of gpuamg and gpucpr.
 //
-// A candidate is tried by solving the probe's system with it. The first has all levels and fast smoothers, and is taken
-// if it is quick. So is the second, which has balanced units. Then the careful smoothers are tried, on all levels and
-// then on ever fewer, down to gpuisai alone, and the candidate that needs the least work is taken. On several ranks,
-// the natural order is tried last, unless a candidate was quick.
+// The first has all levels, fast smoothers and single precision. Each further one changes one thing of the best so far:
+// the precision, the method's own variations, the smoothers, and the number of levels, down to gpuisai alone.
 //
 // New values keep the choice, the aggregates and the patterns while all levels can be built with them, and the first
 // few iterations gain about as much as they did.
-//
-// All ranks decide alike, since they decide only on figures that they have reduced.
 #include "precond/multilevel.hpp"
-
-#include <cmath>
-#include <iomanip>
 
 #include "linalg/nonfinite.hpp"
 
 namespace gpupc {
 namespace {
 
-// A quick candidate reduces the residual so far in so many iterations. Where trials and careful smoothers cost little,
-// more is asked.
-struct Goal {
-  int iterations;
-  double residual;
-  double natural_order_handicap;  // the factor of iterations that it must save
-  double early_residual;          // ends the early iterations, by which new values are judged
-};
-constexpr Goal goal_if_small{16, 1e-8, 1.3, 0}, goal_if_large{25, 1e-5, 2.4, 3e-3};
-constexpr std::size_t small_matrix_bytes = 8 << 20;
-constexpr int most_iterations = 100;
-
-// On several levels, careful smoothers must save this factor of iterations, and so must balanced units.
-constexpr double handicap = 1.3;
-
-// New values may leave this much after the early iterations: slack times the old residual to this power.
-constexpr int early_iterations = 5;
-constexpr double drift_slack = 1.2, drift_power = 0.8, negligible_residual = 1e-6;
-
-bool is_about_as_small(double residual, double standard) {
-  return residual <= drift_slack * std::pow(std::max(standard, negligible_residual), drift_power);
+Goal goal_for(const Probe &probe, const Usage &usage) {
+  const bool small = is_small(probe);
+  Goal goal{KnownSolution::smooth, usage.tests_true_residual ? Side::right : Side::left};
+  if (usage.tests_true_residual) {
+    // Such solvers tend to ask for more, which costs a small matrix little. Their error is the matrix's doing, unless
+    // it is as large as the solution.
+    goal.tolerance = small ? 1e-8 : 1e-5;
+    goal.harmless_error = 1;
+  } else {
+    // PETSc's default. A user's error may be three times the trial's.
+    goal.tolerance = 1e-5;
+    goal.harmless_error = 3e-3;
+  }
+  goal.ideal_iterations = small ? 5 : 10;     // as on the better model problems
+  goal.set_up_iterations = small ? 30 : 100;  // a small matrix's iterations wait for launches
+  goal.most_work_ratio = 1.7;                 // a weak cycle does worse in a long solve than in a trial
+  goal.restart = 30;                          // PETSc's default
+  return goal;
 }
 
-std::string describe_run(const ProbeError &error) {
-  return concat("a residual of ", std::setprecision(2), error.mean, " in ", error.iterations,
-                error.iterations == 1 ? " iteration" : " iterations");
+// New values may leave this much after the early iterations: slack times the old figure to this power.
+constexpr double drift_slack = 1.2, drift_power = 0.8, negligible = 1e-6;
+
+bool is_about_as_small(double figure, double standard) {
+  return figure <= drift_slack * std::max(standard, std::pow(std::max(standard, negligible), drift_power));
+}
+
+bool is_about_as_good(const TrialResult &result, const TrialResult &standard) {
+  return is_about_as_small(result.reported, standard.reported) && is_about_as_small(result.error, standard.error);
 }
 
 }  // namespace
 
-AutomaticIluParameters with_care(AutomaticIluParameters isai, Care care) {
-  if (care == Care::careful) return isai;
-  if (care == Care::natural_order && isai.open.ordering) isai.factorizer.ordering = {Ordering::Kind::natural};
-  isai.open.ordering = false;
-  isai.judged_by_caller = care == Care::fast;
+std::string MultilevelRecipe::name() const {
+  if (smoothers == SmootherPolicy::gpuisai_alone) return "gpuisai alone";
+  std::string text = most_levels == 1         ? "the smoother alone"
+                     : most_levels == INT_MAX ? "all levels"
+                                              : concat(most_levels, " levels");
+  if (most_levels > 1) text += smoothers == SmootherPolicy::fast ? " with fast smoothers" : " with careful smoothers";
+  if (natural_order) text += ", the natural order";
+  if (dilu) text += ", DILU";
+  if (double_precision) text += ", double precision";
+  if (units == Units::balanced) text += ", balanced units";
+  if (high_threshold) text += ", a high threshold";
+  if (other_weights) text += ", other weights";
+  if (second_pressure) text += ", another pressure";
+  return text;
+}
+
+AutomaticIluParameters MultilevelRecipe::for_smoother(AutomaticIluParameters isai) const {
+  if (isai.factorizer.floating_pivot > 0) isai.factorizer.floating_pivot = smoothers_floating_pivot;
+  if (dilu) isai.factorizer.updated = UpdatedEntries::diagonal;
+  if (double_precision) isai.fix_double_precision();
+  if (natural_order) isai.factorizer.ordering = {Ordering::Kind::natural};
+  if (natural_order || smoothers == SmootherPolicy::fast) isai.open.ordering = false;
+  isai.judged_by_caller = smoothers == SmootherPolicy::fast;
   return isai;
 }
 
-// One search for the best candidate.
-class Multilevel::Contest {
- public:
-  Contest(Multilevel &method, const Input &input) : method_(method), input_(input), goal_(goal_for(input)) {}
-
-  std::optional<Failure> run() {
-    std::optional<Failure> failure = build({Care::fast, Units::given});
-    if (failure && (failure->is_in_the_matrix() || !method_.may_choose())) return failure;
-    if (!method_.may_choose()) {
-      try_candidate(built_);
-      return take_best();
-    }
-    if (failure) {
-      method_.reasons_.add_line("passed over: fast smoothers, which failed");
-    } else {
-      if (is_quick_on_several_levels()) return take_best();
-      if (method_.can_balance()) {
-        build({Care::fast, Units::balanced});
-        if (is_quick_on_several_levels()) return take_best();
-      }
-    }
-
-    failure = build({Care::careful, best_ ? best_->recipe.units : Units::given});
-    if (failure) return best_ ? take_best() : failure;
-    bool quick = false;
-    for (Recipe fewer = built_; fewer.most_levels > 1 && !quick; --fewer.most_levels) quick = try_candidate(fewer);
-    quick |= try_candidate({Care::careful, built_.units, 1});
-    if (!quick && input_.ranks().count() > 1 && !build({Care::natural_order, built_.units})) try_candidate(built_);
-    return take_best();
-  }
-
-  std::optional<Failure> run_without_coarse_levels() {
-    method_.reasons_.add_line("no coarse levels, as the device has no room for them");
-    if (const std::optional<Failure> failure = build({Care::careful, Units::given, 1})) return failure;
-    try_candidate(built_);
-    return take_best();
-  }
-
- private:
-  struct Result {
-    Recipe recipe;
-    Trial trial;
-    double work;
+bool MultilevelRecipe::differs_only_in_levels(const MultilevelRecipe &other) const {
+  const auto key_of = [](const MultilevelRecipe &own) {
+    return std::tie(own.smoothers, own.dilu, own.natural_order, own.double_precision, own.units, own.high_threshold,
+                    own.other_weights, own.second_pressure);
   };
-
-  static Goal goal_for(const Input &input) {
-    const std::size_t bytes = input.parts.diagonal.values.bytes() + input.parts.off_diagonal.values.bytes();
-    return input.ranks().sum(static_cast<double>(bytes)) <= small_matrix_bytes ? goal_if_small : goal_if_large;
-  }
-
-  static std::string name_of(const Recipe &recipe) {
-    const char *order = recipe.care == Care::natural_order ? " in the natural order" : "";
-    if (recipe.most_levels == 1)
-      return concat(recipe.care == Care::fast ? "the smoother alone" : "gpuisai alone", order);
-    return concat(recipe.most_levels, " levels with ", recipe.care == Care::fast ? "fast" : "careful", " smoothers",
-                  order, recipe.units == Units::balanced ? " in balanced units" : "");
-  }
-
-  double work_per_iteration(const Recipe &recipe) const {
-    const double of_order = recipe.care == Care::natural_order ? goal_.natural_order_handicap : 1;
-    if (recipe.most_levels == 1) return of_order;
-    return of_order * (recipe.care == Care::careful ? handicap : 1) * (recipe.units == Units::balanced ? handicap : 1);
-  }
-
-  std::optional<Failure> build(const Recipe &recipe) {
-    const std::optional<Failure> failure = method_.build_and_use(input_, recipe);
-    built_ = {recipe.care, recipe.units, method_.levels_in_use_};
-    return failure;
-  }
-
-  bool is_quick_on_several_levels() { return built_.most_levels > 1 && try_candidate(built_); }
-
-  // Returns whether it is quick.
-  bool try_candidate(const Recipe &recipe) {
-    method_.levels_in_use_ = recipe.most_levels;
-    const bool has_no_rival = !best_ && (recipe.most_levels == 1 || !method_.may_choose());
-    const double worthwhile = best_ ? best_->work / work_per_iteration(recipe) : HUGE_VAL;
-    const double limit = has_no_rival ? early_iterations : std::min<double>(most_iterations, worthwhile);
-    Trial trial;
-    trial.last = input_.whole.solve(method_, [&](const ProbeError &now) {
-      if (now.iterations <= early_iterations && trial.early.mean > goal_.early_residual) trial.early = now;
-      return now.mean <= goal_.residual || now.iterations >= limit;
-    });
-    const double iterations = trial.last.iterations_to(goal_.residual);
-    const Result result{recipe, trial, iterations * work_per_iteration(recipe)};
-    method_.reasons_.add_line("tried: ", name_of(recipe), ", with ", describe_run(trial.last));
-    // Among candidates that gain nothing, the last is the plainest.
-    if (!best_ || result.work < best_->work || std::isinf(best_->work)) best_ = result;
-    return iterations <= goal_.iterations;
-  }
-
-  std::optional<Failure> take_best() {
-    const Recipe &recipe = best_->recipe;
-    method_.chosen_ = recipe;
-    method_.when_chosen_ = best_->trial.early;
-    method_.reasons_.add_line("chosen: ", name_of(recipe));
-    if (recipe.care != built_.care || recipe.units != built_.units) return method_.build_and_use(input_, recipe);
-    method_.keep_levels(recipe.most_levels);
-    method_.levels_in_use_ = recipe.most_levels;
-    return std::nullopt;
-  }
-
-  Multilevel &method_;
-  const Input &input_;
-  Goal goal_;
-  Recipe built_;  // with the levels that came of it
-  std::optional<Result> best_;
-};
+  return key_of(*this) == key_of(other);
+}
 
 std::optional<Failure> Multilevel::on_any_rank(Ranks &ranks, const std::optional<Failure> &own) {
   const auto gravest = static_cast<int>(ranks.max(own ? static_cast<int>(own->kind) : -1));
@@ -173,31 +86,107 @@ std::optional<Failure> Multilevel::on_any_rank(Ranks &ranks, const std::optional
   return Failure{kind, own && own->kind == kind ? own->row : Failure::on_another_rank};
 }
 
-std::optional<Failure> Multilevel::build_and_use(const Input &input, const Recipe &recipe) {
-  levels_in_use_ = 0;
-  const std::optional<Failure> failure = build(input, recipe);
-  if (!failure) levels_in_use_ = levels_built();
-  return failure;
+std::vector<Multilevel::Variation> Multilevel::smoother_variations() const {
+  const AutomaticIluParameters &isai = isai_parameters();
+  std::vector<Variation> open;
+  const bool is_ilu0 = isai.factorizer.updated == UpdatedEntries::all && isai.factorizer.fill_level == 0;
+  if (is_ilu0) open.push_back([](Recipe &recipe) { recipe.dilu = true; });
+  if (isai.open.ordering) open.push_back([](Recipe &recipe) { recipe.natural_order = true; });
+  return open;
 }
 
-bool Multilevel::choice_still_holds(const Input &input) {
-  if (input.ranks().any(input.whole.matrix().pattern != std::exchange(chosen_for_, nullptr))) return false;
-  const auto reject = [&](const std::string &evidence) {
-    reasons_ = {};
-    reasons_.add_line("built anew, as the old levels ", evidence);
-    return false;
-  };
-  if (build_and_use(input, chosen_) || levels_built() != chosen_.most_levels) {
-    return reject("did not suit the new values");
+Candidate Multilevel::candidate_for(const Input &input, const Recipe &recipe) {
+  if (!built_ || !recipe.differs_only_in_levels(*built_) || recipe.most_levels > built_->most_levels) {
+    built_.reset();
+    levels_in_use_ = 0;
+    const std::variant<int, Failure> levels = build(input, recipe);
+    if (const auto *failure = std::get_if<Failure>(&levels)) return {recipe.name(), nullptr, *failure};
+    built_ = recipe;
+    levels_built_ = std::get<int>(levels);
   }
-  const ProbeError now = input.whole.solve(*this, [&](const ProbeError &error) {
-    return error.iterations >= when_chosen_.iterations || error.mean <= negligible_residual;
-  });
-  // A system that has become much easier may no longer need the care.
-  const bool easier = chosen_.care != Care::fast && !is_about_as_small(when_chosen_.mean, now.mean);
-  if (is_about_as_small(now.mean, when_chosen_.mean) && !easier) return true;
-  return reject(
-      concat("left ", describe_run(now), " on new values, and not ", std::setprecision(2), when_chosen_.mean));
+  Recipe in_use = recipe;
+  levels_in_use_ = in_use.most_levels = std::min(recipe.most_levels, levels_built_);
+  // A smoother is no preconditioner of its own, unless the user asks for that.
+  const bool is_whole = levels_in_use_ > 1 || recipe.smoothers == SmootherPolicy::gpuisai_alone || !may_choose();
+  return {in_use.name(), is_whole ? this : nullptr};
+}
+
+// Returns whether there are signs that no levels help: the first candidate was in doubt, or the smoothers need care.
+bool Multilevel::try_levels(const Input &input, Search &search) {
+  Recipe best;
+  int levels = 0;
+  const auto consider = [&](const Recipe &recipe) {
+    if (!search.consider([&input, this, recipe] { return candidate_for(input, recipe); })) return;
+    best = recipe;
+    levels = levels_in_use_;
+  };
+  const auto vary = [&](Variation variation) {
+    Recipe varied = best;
+    variation(varied);
+    if (search.is_worth_another()) consider(varied);
+  };
+
+  consider(best);
+  // Rounding loses the weakest modes first, and a trial that has gone wrong cannot show whether it does.
+  const bool is_in_doubt = !search.is_trusted();
+  best.double_precision = is_in_doubt && levels > 0 && isai_parameters().open.precision;
+  if (best.double_precision && input.ranks().any(stored_precision() == Precision::fp32)) {
+    search.start_again();
+    consider(best);
+  }
+  if (!may_choose() || search.has_met_faulty_matrix()) return may_choose();
+  for (const Variation variation : variations()) vary(variation);
+  vary([](Recipe &own) { own.smoothers = SmootherPolicy::careful; });
+  // Their comparisons see only a rank's own block, on which the order may matter less.
+  const Variation careful_in_natural_order = [](Recipe &own) {
+    own.smoothers = SmootherPolicy::careful;
+    own.natural_order = true;
+  };
+  if (input.ranks().count() > 1 && isai_parameters().open.ordering && !best.natural_order)
+    vary(careful_in_natural_order);
+  Recipe fewer = best;
+  for (fewer.most_levels = levels - 1; fewer.most_levels > 1 && !search.is_trusted(); --fewer.most_levels) {
+    consider(fewer);
+  }
+  return is_in_doubt || best.smoothers == SmootherPolicy::careful;
+}
+
+std::optional<Failure> Multilevel::choose(const Input &input) {
+  keep_levels(1);
+  built_.reset();
+  const Usage &usage = isai_parameters().usage;
+  Search search(input.whole, goal_for(input.whole, usage), usage);
+  const bool lacks_room = std::exchange(lacks_room_, false);
+  if (lacks_room) search.choice.reasons.add_line("no coarse levels, as the device has no room for them");
+  if (lacks_room || try_levels(input, search) || (may_choose() && search.is_worth_another())) {
+    Recipe alone{SmootherPolicy::gpuisai_alone};
+    alone.most_levels = 1;
+    search.consider_last([&input, this, alone] { return candidate_for(input, alone); });
+  }
+  const std::optional<Failure> failure = search.finish();
+  choice_ = search.choice;
+  if (failure) return failure;
+  chosen_ = *built_;
+  chosen_.most_levels = levels_in_use_;
+  keep_levels(levels_in_use_);
+  return std::nullopt;
+}
+
+// If there is no reason, the old choice has been built for the new values.
+std::optional<std::string> Multilevel::why_choose_anew(const Input &input) {
+  if (input.ranks().any(input.whole.matrix().pattern != std::exchange(chosen_for_, nullptr))) return "";
+  if (choice_.would_search_further(isai_parameters().usage)) return "the solves ask more of it";
+  built_.reset();
+  if (candidate_for(input, chosen_).failure || levels_in_use_ != chosen_.most_levels) {
+    return "the old levels did not suit the new values";
+  }
+  Trial trial(input.whole, *this, KnownSolution::smooth, choice_.side);
+  trial.iterate(negligible, choice_.early.iterations);
+  const TrialResult now = trial.result();
+  // A system that has become much easier may no longer need what was changed for it.
+  const bool is_easier = !chosen_.differs_only_in_levels({}) && !is_about_as_good(choice_.early, now);
+  if (is_about_as_good(now, choice_.early) && !is_easier) return std::nullopt;
+  return concat("the old levels left ", now.describe(), " on new values, and not ", choice_.early.describe());
 }
 
 std::optional<Failure> Multilevel::set_up(const DistributedMatrix &a) {
@@ -211,33 +200,24 @@ std::optional<Failure> Multilevel::set_up(const DistributedMatrix &a) {
   Probe of_whole(overlapper_.overlap(a));
   of_whole.find_symmetry();
   const Input input{a, of_whole, of_diagonal ? *of_diagonal : of_whole};
-  const SharedPattern &pattern = of_whole.matrix().pattern;
 
   if (std::exchange(block_, a.diagonal.block) != a.diagonal.block) forget_choice();
-  if (pattern != chosen_for_) reasons_ = {};
-  if (choice_still_holds(input)) {
-    ++set_ups_since_choice_;
+  if (const std::optional<std::string> reason = why_choose_anew(input)) {
+    if (const std::optional<Failure> failure = choose(input)) return failure;
+    if (!reason->empty()) choice_.reasons.lines.insert(choice_.reasons.lines.begin(), "built anew, as " + *reason);
   } else {
-    set_ups_since_choice_ = 0;
-    forget_coarsening();
-    Contest contest(*this, input);
-    const std::optional<Failure> failure =
-        std::exchange(lacks_room_, false) ? contest.run_without_coarse_levels() : contest.run();
-    if (failure) return failure;
+    ++choice_.set_ups_since;
   }
-  chosen_for_ = pattern;
+  chosen_for_ = of_whole.matrix().pattern;
   return std::nullopt;
 }
 
 void Multilevel::describe(Report &report) const {
   if (levels_in_use_ == 0) return;
-  report.lines.insert(report.lines.end(), reasons_.lines.begin(), reasons_.lines.end());
-  if (set_ups_since_choice_ > 0) {
-    report.add_line("that choice has held for new values; set-ups since: ", set_ups_since_choice_);
-  }
+  choice_.describe(report);
   describe_levels(report);
-  report.add_figure("set_ups_since_choice", set_ups_since_choice_);
-  report.add_figure("careful_smoothers", chosen_.care != Care::fast);
+  report.add_figure("set_ups_since_choice", choice_.set_ups_since);  // not the smoother's
+  report.add_figure("careful_smoothers", chosen_.smoothers != SmootherPolicy::fast);
 }
 
 void Multilevel::do_apply_half(Half, const Vector &, const Vector &) {

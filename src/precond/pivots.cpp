@@ -13,7 +13,8 @@ PivotRule pivot_rule(std::optional<double> zero_pivot) {
 
 PivotStatus PivotStatus::read(const DeviceStatus &status) {
   const auto rows = status.read();
-  return {rows[PIVOT_ZERO], rows[PIVOT_OVERFLOW], rows[PIVOT_INDEFINITE]};
+  return {rows[PIVOT_ZERO], rows[PIVOT_OVERFLOW], rows[PIVOT_INDEFINITE], rows[PIVOT_GROUNDED],
+          DeviceStatus::count(rows[PIVOT_GROUNDED_COUNT])};
 }
 
 std::optional<Failure> PivotStatus::failure(int block_size, const SharedPermutation &numbering) const {

@@ -26,6 +26,9 @@ struct PivotStatus {
   std::optional<int> zero_pivot;  // a scalar row
   std::optional<int> overflow;    // a block row
   std::optional<int> indefinite;  // likewise
+  // These are no faults: pivots of floating parts. The block row is in the caller's numbering.
+  std::optional<int> first_grounded;
+  int grounded = 0;
 };
 
 }  // namespace gpupc

@@ -1,10 +1,12 @@
 #pragma once
+#include <functional>
 #include <optional>
 
 #include "base/deferred_errors.hpp"
 #include "linalg/operator.hpp"
 #include "precond/failure.hpp"
 #include "precond/report.hpp"
+#include "precond/usage.hpp"
 
 namespace gpupc {
 
@@ -21,6 +23,8 @@ class Preconditioner : public Operator {
   virtual void describe(Report &report) const = 0;
   // Of the last set-up, which must have succeeded.
   virtual Precision stored_precision() const = 0;
+  // Whether a set-up for the same values would try more candidates than the last did.
+  virtual bool would_search_further(const Usage &) const { return false; }
 
   void apply_half(Half half, const Vector &x, const Vector &y) {
     require_fitting(x, y, Transpose::no);
@@ -30,6 +34,9 @@ class Preconditioner : public Operator {
  private:
   virtual void do_apply_half(Half half, const Vector &x, const Vector &y) = 0;
 };
+
+// Gives a preconditioner its parameters for the next set-up. It makes one if `held` is null or of another class.
+using Configure = std::function<void(std::unique_ptr<Preconditioner> &held, const Device &)>;
 
 // Makes `held` a Concrete unless it is one, and gives it the parameters for its next set-up.
 template <class Concrete, class Parameters>

@@ -1,6 +1,4 @@
 #pragma once
-#include <functional>
-
 #include "linalg/operator.hpp"
 #include "linalg/parallel/overlap.hpp"
 
@@ -17,15 +15,11 @@ struct Equilibration {
   double lopsidedness = 0;
 };
 
-// What is left of the probe after some iterations. Each of its entries starts at 1 or -1.
-struct ProbeError {
-  int iterations = 0;
-  double mean = 1;  // the root of the mean square
-  double peak = 1;  // the largest magnitude
-  double gain = 0;  // the most that the operator has lengthened a vector
-
-  // Those that the mean took to reach the goal; if it has not, at the rate that it had.
-  double iterations_to(double goal) const;
+// Two estimates of a spectral radius: by how much the last step of the power method lengthened the vector, and its
+// largest entry. A mode on a few rows of a large matrix shows only in the second.
+struct SpectralRadius {
+  double overall;
+  double local;
 };
 
 // Estimates the spectral radius of M A, from below, in a few steps from the probe's vector. Collective.
@@ -33,16 +27,14 @@ struct PowerMethod {
   const OverlappedMatrix &matrix;  // A, or any matrix with its rows
   Buffer<double> units = {};       // of the unknowns, such as an equilibration's columns; if empty, all 1
 
-  double spectral_radius(Operator &m, Operator &a) const;
+  SpectralRadius spectral_radius(Operator &m, Operator &a) const;
 };
 
-// Measures a preconditioner M against its matrix A, on a fixed vector of random signs in the equilibrated unknowns. The
-// vector is an error and not a residual, so M cannot hide any part of it. Results repeat bit for bit. All that it
-// computes is collective, and the same on all ranks.
+// A matrix A in balanced units, in which preconditioners M are measured on a fixed vector of random signs. The vector
+// is an error and not a residual, so M cannot hide any part of it. Results repeat bit for bit. All that it computes is
+// collective, and the same on all ranks.
 class Probe {
  public:
-  using Done = std::function<bool(const ProbeError &)>;
-
   // Keeps the matrix's values for as long as it lives.
   explicit Probe(OverlappedMatrix a);
 
@@ -57,13 +49,17 @@ class Probe {
   // The mean magnitude of (I - M A) x.
   double one_step_error(Operator &preconditioner) const;
   // Of M A, as PowerMethod estimates it.
-  double spectral_radius(Operator &preconditioner) const;
-  // Reduces the error by restarted GMRES on M A, until `done` says so or there is no way on. An error that is not
-  // finite is infinite.
-  ProbeError iterate(Operator &preconditioner, const Done &done) const;
-  // The same on A M, for the residual of A y = A x in the equilibrated equations, which starts with a mean of 1. Unlike
-  // the error, that can vanish if A is singular. The mean is never less than rounding would leave of a true residual.
-  ProbeError solve(Operator &preconditioner, const Done &done) const;
+  SpectralRadius spectral_radius(Operator &preconditioner) const;
+
+  // For a Trial. These stay near the caller's units wherever its columns are in balance, even if the matrix is
+  // symmetric.
+  Vector new_vector() const;
+  Vector signs() const;
+  // y = A x
+  void multiply(const Vector &x, const Vector &y) const;
+  // y = M x, and y = M A x. In these x may be y.
+  void precondition(Operator &preconditioner, const Vector &x, const Vector &y) const;
+  void apply(Operator &preconditioner, const Vector &x, const Vector &y) const;
 
  private:
   enum class Iteration { first, later };
@@ -75,16 +71,13 @@ class Probe {
   const Pattern &pattern_as_read(Transpose transpose) const;
   Balance balance(Transpose transpose, const Buffer<double> &other, const Buffer<double> &own,
                   Iteration iteration) const;
-  Vector new_vector() const;
   Vector with_ghosts(const Vector &x) const;
-  // y = diag(row_scale) A diag(column_scale) x. Either scale may be empty.
-  void multiply(const Buffer<double> &row_scale, const Buffer<double> &column_scale, const Vector &x,
-                const Vector &y) const;
-  // y = M A x, in the equilibrated unknowns.
-  void apply(Operator &preconditioner, const Vector &x, const Vector &y) const;
+  // y = diag(row_scale) A x, where x is in the balanced units. The scale may be empty.
+  void multiply(const Buffer<double> &row_scale, const Vector &x, const Vector &y) const;
 
   OverlappedMatrix a_;
-  Equilibration equilibration_;
+  Equilibration units_, equilibration_;  // the same, unless the matrix is symmetric
+  bool has_wild_units_ = false;
   Symmetry symmetry_ = Symmetry::general;
   Vector product_;
   Vector with_ghosts_;  // empty on a single rank

@@ -6,12 +6,14 @@
 #include "linalg/blocking.hpp"
 #include "linalg/vector_operations.hpp"
 #include "precond/methods.hpp"
+#include "precond/zero_rows.hpp"
 
 using namespace gpupc;
 
 struct GPUPCOpenCL {
   Device device;
   int block_size;
+  std::optional<ZeroRows> zero_rows = {};  // if the method takes them
   std::unique_ptr<Preconditioner> preconditioner = {};
   SharedPattern pattern = {};
   Vector input = {};  // a copy of the vector that is overwritten; there is one only while the last set-up is good
@@ -43,13 +45,14 @@ Scalars borrow_scalars(cl_mem memory, std::size_t count) {
 
 const char *GPUPCOpenCLCreate(cl_command_queue queue, const char *type, int block_size, int levels, GPUPCOpenCL **pc) {
   return message_from([&] {
-    const Method method = method_named(type ? type : "");
+    const Method &method = method_named(type ? type : "");
     require(block_size >= 1 && levels >= 0, "The block size starts at 1, and the levels of fill at 0");
     require(queue, "The matrix must have its entries in OpenCL memory");
     Choices choices;
-    choices.fill_level = levels;
+    choices.factors.fill_level = levels;
     auto made = std::make_unique<GPUPCOpenCL>(GPUPCOpenCL{Device::on_queue(queue), block_size});
     configure(made->preconditioner, made->device, method, choices);
+    if (method.repairs_singular_matrices(choices)) made->zero_rows.emplace();
     *pc = made.release();
   });
 }
@@ -66,7 +69,9 @@ const char *GPUPCOpenCLFactor(GPUPCOpenCL *pc, size_t rows, size_t columns, cl_m
     pc->pattern = import.pattern();
     const Scalars as_given = borrow_scalars(values, pc->pattern->entries());
     const Matrix scalars{pc->pattern, BlockShape(), import.in_order(as_given, BlockShape())};
-    const std::optional<Failure> failure = pc->preconditioner->set_up(with_block_size(scalars, pc->block_size));
+    const Matrix blocks = with_block_size(scalars, pc->block_size);
+    const std::optional<Failure> failure =
+        pc->preconditioner->set_up(pc->zero_rows ? pc->zero_rows->filled(blocks) : blocks);
     if (failure) throw Error(Cause::argument, failure->message());
     pc->input = input && input.size() == size ? input : Vector(pc->device, Field::real, size);
   });

@@ -1,5 +1,5 @@
 // Each step of smoothed aggregation, against its definition.
-#include "precond/amg/coarsening.hpp"
+#include "precond/amg/smoothed_aggregation.hpp"
 
 #include "linalg/matrix_product.hpp"
 #include "precond/amg/aggregation.hpp"
@@ -117,17 +117,17 @@ TEST(SmallTransfer, IsSmoothedByTheFilteredMatrixAndItsTranspose) {
   ASSERT_FALSE(jacobi.set_up(a));
   constexpr double radius = 2, damping = 4 / (3 * radius);
   for (const int steps : {0, 1, 2}) {
-    const auto coarsening =
-        std::get<Coarsening>(Coarsening::find(a, Symmetry::general, {}, {threshold, steps}, device()));
-    const Transfer transfer = coarsening.transfer_for(a, {jacobi.inverse_diagonal(), radius});
-    Entries right = entries_of(coarsening.tentative()), left = right;
+    const auto coarsening = smoothed_aggregation({a, {}}, Symmetry::general, {threshold, steps});
+    const Transfer transfer =
+        coarsening->transfer_for({a}, {jacobi.inverse_diagonal(), radius}, DeviceStatus(device()));
+    Entries right = entries_of(coarsening->tentative()), left = right;
     for (int step = 0; step < steps; ++step) {
       right = jacobi_step(entries, edges, damping) * right;
       left = jacobi_step(entries.transposed(), edges, damping) * left;
     }
     EXPECT_LT(relative_error(entries_of(transfer.prolongator), right), 1e-14);
     EXPECT_LT(relative_error(entries_of(transfer.restriction), left.transposed()), 1e-14);
-    EXPECT_LT(relative_error(entries_of(transfer.coarse.square), left.transposed() * entries * right), 1e-13);
+    EXPECT_LT(relative_error(entries_of(transfer.coarse.a.square), left.transposed() * entries * right), 1e-13);
   }
 }
 
@@ -146,9 +146,22 @@ TEST(SmallDenseInverse, PivotsWhereTheDiagonalIsMissing) {
     const Sample a = random_matrix(random, ring, {blocks, blocks}, {3, 3}, field);
     const Values x = random.values(field, 3 * blocks);
     DenseInverse inverse;
-    ASSERT_TRUE(inverse.set_up(a.matrix));
+    ASSERT_TRUE(inverse.set_up(a.matrix, to_vector(Values(3 * blocks, 1), field), DeviceStatus(device())));
     EXPECT_LT(relative_error(applied(inverse, a.entries.times(x), field), x), 1e-10);
     EXPECT_LT(relative_error(applied(inverse, a.entries.transposed().times(x), field, Transpose::yes), x), 1e-10);
+  }
+}
+
+TEST(SmallDenseInverse, KeepsAModeThatIsWeakButAboveRounding) {
+  constexpr double ground = 0x1p-40;
+  const Entries a{{2, 2}, {{{0, 0}, 1}, {{0, 1}, -1}, {{1, 0}, -1}, {{1, 1}, 1 + ground}}};
+  for (const double energy : {1.0, 1e4}) {
+    DenseInverse inverse;
+    const DeviceStatus repairs(device());
+    ASSERT_TRUE(inverse.set_up(to_matrix(a, Field::real), to_vector(Values(2, energy), Field::real), repairs));
+    const bool is_rounding = energy > 1;
+    EXPECT_EQ(DeviceStatus::count(repairs.read()[0]), is_rounding);
+    EXPECT_EQ(relative_error(applied(inverse, {0, ground}, Field::real), {1, 1}) < 1e-12, !is_rounding);
   }
 }
 
@@ -160,7 +173,11 @@ TEST(SmallDenseInverse, SolvesASingularSystemWithAModestSolution) {
     a.at[{i, i}] += 0.1 * (i + j);
   }
   DenseInverse inverse;
-  ASSERT_TRUE(inverse.set_up(to_matrix(a, Field::real)));
+  Values diagonal(16);
+  for (int i = 0; i < 16; ++i) diagonal[i] = a.at[{i, i}];
+  const DeviceStatus repairs(device());
+  ASSERT_TRUE(inverse.set_up(to_matrix(a, Field::real), to_vector(diagonal, Field::real), repairs));
+  EXPECT_EQ(DeviceStatus::count(repairs.read()[0]), 1);
   const Values b = a.times(Random(6).values(Field::real, 16));
   EXPECT_LT(relative_error(a.times(applied(inverse, b, Field::real)), b), 1e-13);
   for (const Complex entry : applied(inverse, Values(16, 1), Field::real)) EXPECT_LT(std::abs(entry), 100);

@@ -204,12 +204,12 @@ Sample chain_on_the_device(int rows) {
 
 TEST(Operators, ComposeToASmootherFromAMatrixThatIsOnlyOnTheDevice) {
   constexpr int rows = 300;
-  for (const Method method : {Method::jacobi, Method::isai, Method::ilu, Method::icc}) {
+  for (const char *method : {"gpujacobi", "gpuisai", "gpuilu", "gpuicc"}) {
     const Sample chain = chain_on_the_device(rows);
     MatrixOperator a;
     a.set_up(chain.matrix);
     std::unique_ptr<Preconditioner> m;
-    configure(m, device(), method, Choices());
+    configure(m, device(), method_named(method), Choices());
     ASSERT_FALSE(m->set_up(chain.matrix));
 
     const Values solution = Random(1).values(Field::real, rows);
@@ -219,7 +219,7 @@ TEST(Operators, ComposeToASmootherFromAMatrixThatIsOnlyOnTheDevice) {
       a.apply_add(b, -1, x, residual);
       m->apply_add(x, 1, residual, x);
     }
-    EXPECT_LT(relative_error(values_of(x), solution), 1e-13) << name_of(method);
+    EXPECT_LT(relative_error(values_of(x), solution), 1e-13) << method;
   }
 }
 

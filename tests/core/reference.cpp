@@ -174,4 +174,10 @@ double relative_error(const Entries &found, const Entries &expected) {
   return relative_error(first, second);
 }
 
+std::unique_ptr<SmoothedAggregation> smoothed_aggregation(const LevelMatrix &fine, Symmetry symmetry,
+                                                          const CoarseningParameters &parameters) {
+  auto found = std::get<std::unique_ptr<Coarsening>>(SmoothedAggregation::find(fine, symmetry, parameters, device()));
+  return std::unique_ptr<SmoothedAggregation>(dynamic_cast<SmoothedAggregation *>(found.release()));
+}
+
 }  // namespace gpupc::reference

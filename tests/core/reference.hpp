@@ -8,6 +8,7 @@
 
 #include "linalg/matrix.hpp"
 #include "linalg/vector.hpp"
+#include "precond/amg/smoothed_aggregation.hpp"
 
 namespace gpupc::reference {
 
@@ -68,5 +69,9 @@ Values plus(Values a, Complex scale, const Values &b);
 // In the 2-norm; infinite if either holds NaN.
 double relative_error(const Values &found, const Values &expected);
 double relative_error(const Entries &found, const Entries &expected);
+
+// Throws if there is none.
+std::unique_ptr<SmoothedAggregation> smoothed_aggregation(const LevelMatrix &fine, Symmetry symmetry,
+                                                          const CoarseningParameters &parameters);
 
 }  // namespace gpupc::reference

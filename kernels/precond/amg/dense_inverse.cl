@@ -1,10 +1,12 @@
 // Gauss-Jordan elimination on `work` = [A I], which has 2 n columns of n scalars. No rows are swapped: step k clears
 // column k with the row pivot_row[k], which it multiplies by pivot_scale[k]. The column itself stays, as the step's
 // multipliers. `terms` holds the sum of the magnitudes that made each entry of the left half.
+// In the rows that are used, column k holds the other entries of the mode whose energy its pivot is.
 #include "device/reduction.clh"
 #include "linalg/pattern.clh"
+#include "precond/amg/null_mode.clh"
 
-// An entry that is this small beside its terms counts as zero. The matrix carries the rounding of all finer levels.
+// An entry that is this small beside its terms is no pivot while there is another. It may be all rounding.
 #define CANCELLED 1e-9
 // The diagonal is the pivot unless it is this much smaller than the largest candidate.
 #define DIAGONAL_PREFERENCE 1e3
@@ -72,20 +74,38 @@ INLINE void eliminate(int n, int k, int p, scalar scale, int first, int end, glo
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
-// The steps [first, end), on their own columns. If a column has cancelled, A is singular, and the pivot becomes the
-// size of its terms, which fixes that unknown as a spring would. One work-group does all of it.
-kernel void eliminate_in_panel(ELIMINATION_PARAMETERS, int first, int end) {
+// The diagonal energy of the mode of step k. The whole work-group calls it.
+INLINE double diagonal_energy(int n, int k, global const scalar *work, global const int *pivot_row,
+                              global const scalar *energies, local scalar *scratch) {
+  double sum = 0;
+  for (int j = get_local_id(0); j <= k; j += get_local_size(0)) {
+    sum += (j < k ? squared(work[n * k + pivot_row[j]]) : 1) * magnitude(energies[j]);
+  }
+  reduce_in_group(REDUCE_SUM, from_real(sum), ZERO, scratch);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return real_part(scratch[0]);
+}
+
+// The steps [first, end), on their own columns. If a step's mode is a null vector, the pivot becomes the size of its
+// terms, which fixes that unknown as a spring would, and is counted. `energies` has each unknown's
+// diagonal energy. One work-group does all of it.
+kernel void eliminate_in_panel(ELIMINATION_PARAMETERS, int first, int end, global const scalar *energies,
+                               global int *repairs) {
   local double merits[GROUP];
   local int candidates[GROUP];
+  local scalar scratch[2 * GROUP];
   for (int k = first; k < end; ++k) {
     choose_pivot(n, k, work, terms, row_is_used, merits, candidates);
     const int p = candidates[0];
+    const scalar pivot = work[n * k + p];
+    const bool is_null = magnitude(pivot) <= NULL_MODE * diagonal_energy(n, k, work, pivot_row, energies, scratch);
     const double spring = terms[n * k + p] > 0 ? terms[n * k + p] : 1;
-    const scalar scale = reciprocal(merits[0] > 0 ? work[n * k + p] : from_real(spring));
+    const scalar scale = reciprocal(is_null ? from_real(real_part(energies[k]) < 0 ? -spring : spring) : pivot);
     if (get_local_id(0) == 0) {
       row_is_used[p] = true;
       pivot_row[k] = p;
       pivot_scale[k] = scale;
+      if (is_null) atomic_dec(repairs);
     }
     eliminate(n, k, p, scale, k + 1, end, work, terms);
   }

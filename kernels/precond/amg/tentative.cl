@@ -1,11 +1,10 @@
 // The tentative prolongator T, which has one block in each aggregated row. BLOCK_COLUMNS is the number of modes.
 #include "linalg/block.clh"
 #include "linalg/pattern.clh"
+#include "precond/amg/null_mode.clh"
 
 // A mode that keeps less of its length on an aggregate depends on the earlier ones there.
 #define DEPENDENT 1e-10
-// A diagonal entry that is this small beside its terms is all rounding errors.
-#define CANCELLED 1e-12
 
 // T_i = row i of the modes, or the identity if they are null, with zeros in the uncoupled rows. A work-item owns a
 // block row.
@@ -82,11 +81,12 @@ kernel void orthonormalize(int aggregates, PATTERN_PARAMETERS(members), global c
   }
 }
 
-// For each column c of T, two measures: the diagonal entry that the fine diagonal alone would give the coarse matrix,
-// and the squared length. A work-item owns an aggregate, which has all the first and then all the second.
+// For each column c of T, two measures: its diagonal energy, and its squared length. The fine unknowns' energies are
+// their diagonal entries if they are null. A work-item owns an aggregate, which has all the first and then all the
+// second.
 kernel void measure_columns(int aggregates, PATTERN_PARAMETERS(members), global const int *t_start,
                             global scalar *t_values, PATTERN_PARAMETERS(fine), global const scalar *fine_values,
-                            global scalar *measures) {
+                            global const scalar *fine_energies, global scalar *measures) {
   const long j = get_global_id(0);
   if (j >= aggregates) return;
   const Aggregate own = {members_column + members_start[j], members_start[j + 1] - members_start[j], t_start, t_values};
@@ -101,7 +101,10 @@ kernel void measure_columns(int aggregates, PATTERN_PARAMETERS(members), global 
     global const scalar *block = block_of(own, m), *fine = fine_values + at * BLOCK_ROWS * BLOCK_ROWS;
     for (int e = 0; e < BLOCK; ++e) {
       squared_length[e / BLOCK_ROWS] += squared(block[e]);
-      from_diagonal[e / BLOCK_ROWS] += squared(block[e]) * fine[e % BLOCK_ROWS * (BLOCK_ROWS + 1)];
+      const int r = e % BLOCK_ROWS;
+      const scalar energy =
+          fine_energies ? fine_energies[(long)own.member[m] * BLOCK_ROWS + r] : fine[r * (BLOCK_ROWS + 1)];
+      from_diagonal[e / BLOCK_ROWS] += squared(block[e]) * energy;
     }
   }
   for (int c = 0; c < BLOCK_COLUMNS; ++c) {
@@ -111,10 +114,10 @@ kernel void measure_columns(int aggregates, PATTERN_PARAMETERS(members), global 
 }
 
 // Mends the coarse matrix's diagonal where a coarse unknown has no equation. If its column of T is a null vector of the
-// fine matrix, it gets the entry that the fine diagonal alone would give. If that column is zero, it gets the largest
-// of its block's other diagonal entries. A work-item owns a coarse block row.
+// fine matrix, it gets its diagonal energy, and is counted. If that column is zero, it gets the largest of its block's
+// other diagonal entries. Also leaves the energies. A work-item owns a coarse block row.
 kernel void mend_diagonal(int rows, global const scalar *measures, PATTERN_PARAMETERS(coarse),
-                          global scalar *coarse_values) {
+                          global scalar *coarse_values, global scalar *energies, global int *repairs) {
   const long j = get_global_id(0);
   if (j >= rows) return;
   global const scalar *from_diagonal = measures + 2 * j * BLOCK_COLUMNS,
@@ -124,7 +127,11 @@ kernel void mend_diagonal(int rows, global const scalar *measures, PATTERN_PARAM
   scalar largest = ZERO;
   for (int c = 0; c < BLOCK_COLUMNS; ++c) {
     global scalar *entry = coarse + c * (BLOCK_COLUMNS + 1);
-    if (magnitude(*entry) < CANCELLED * magnitude(from_diagonal[c])) *entry = from_diagonal[c];
+    energies[j * BLOCK_COLUMNS + c] = from_diagonal[c];
+    if (magnitude(*entry) < NULL_MODE * magnitude(from_diagonal[c])) {
+      *entry = from_diagonal[c];
+      atomic_dec(repairs);
+    }
     if (magnitude(*entry) > magnitude(largest)) largest = *entry;
   }
   for (int c = 0; c < BLOCK_COLUMNS; ++c) {

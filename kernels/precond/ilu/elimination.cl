@@ -9,6 +9,29 @@
 #include "linalg/block_inverse.clh"
 #include "precond/ilu/update_rule.clh"
 
+// Whether A has only zeros between the pivot p and these later ones, in its row or else in its column.
+INLINE bool is_uncoupled(Csr a, global const int *order, int p, global const int *later, int count, bool in_row) {
+  for (int k = 0; k < count; ++k) {
+    scalar block[BLOCK];
+    fetch_block(a, order[in_row ? p : later[k]], order[in_row ? later[k] : p], block);
+    for (int e = 0; e < BLOCK; ++e) {
+      if (magnitude(block[e]) != 0) return false;
+    }
+  }
+  return true;
+}
+
+// Ties the unknowns of block row i to the ground, by adding A's diagonal entries to the pivot s. Where such an entry is
+// zero, as a multiplier's is, the block's own terms give the size.
+INLINE void ground(Csr a, int i, const double *own_terms, scalar *s) {
+  scalar given[BLOCK];
+  fetch_block(a, i, i, given);
+  for (int r = 0; r < BS; ++r) {
+    const scalar entry = given[r + BS * r];
+    s[r + BS * r] += magnitude(entry) > 0 ? entry : from_real(-own_terms[r]);
+  }
+}
+
 // Applies the rule to the pivots of levels [first_level, end_level), reading the `old` factors and writing the new.
 // With one set of factors that is exact; with two, and all rows as one level, it is a Chow-Patel sweep; with no old
 // ones it splits A. More than one level needs a single work-group. `lanes` work-items share a pivot's entries.
@@ -46,9 +69,29 @@ kernel void factor(global const int *level_start, int first_level, int end_level
         for (int r = 0; r < BS; ++r) s[r + BS * r] += from_real(rule.shift);
         for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(s[e]);
         if (old_inverse_diagonal) eliminate(lower, upper, old_inverse_diagonal, p, p, s, term_magnitudes);
-        store_block(s, diagonal, p);
-        const double pivot_threshold = invert_pivot(s, term_magnitudes, rule, p, inverse_diagonal, status);
-        if (pivot_thresholds) pivot_thresholds[p] = pivot_threshold;
+        double own_terms[BS];
+        for (int r = 0; r < BS; ++r) own_terms[r] = term_magnitudes[r + BS * r];
+        // Where the factors of a floating part are exact, its last pivot is the rounding of all levels before it.
+        const double floating = rule.floating > 0 ? fmax(rule.floating, level * DBL_EPSILON) : -1;
+        scalar inverse[BLOCK];
+        Inversion found;
+        for (bool grounded = false;; grounded = true) {
+          store_block(s, diagonal, p);
+          found = invert_block(s, term_magnitudes, rule, inverse);
+          if (grounded || found.least_fraction > floating) break;
+          const bool ends_its_part =
+              is_uncoupled(a, order, p, lower_by_columns_column + column_begin, in_column, /*in_row=*/false) ||
+              (upper_values && is_uncoupled(a, order, p, upper_by_rows_column + row_begin, in_row, /*in_row=*/true));
+          if (!ends_its_part) break;
+          load_block(diagonal, p, s);
+          ground(a, order[p], own_terms, s);
+          for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(s[e]);
+          atomic_min(status + PIVOT_GROUNDED, order[p]);
+          atomic_dec(status + PIVOT_GROUNDED_COUNT);
+        }
+        store_block(inverse, inverse_diagonal, p);
+        report_faults(found, p, status);
+        if (pivot_thresholds) pivot_thresholds[p] = found.threshold;
       }
     }
     barrier(CLK_GLOBAL_MEM_FENCE);

@@ -8,20 +8,20 @@ namespace gpupc {
 namespace {
 
 // Only the columns of these rows come to the host.
-Shipment::Manifest requested_rows(const Halo &halo, const Pattern &pattern, const Numbering &columns) {
+EntryScatter::Entries requested_rows(const Halo &halo, const Pattern &pattern, const Numbering &columns) {
   const RowOffsets offsets = pattern.row_offsets();
-  Shipment::Manifest manifest;
+  EntryScatter::Entries sent;
   for (const auto [node, rank] : halo.requests()) {
     for (int at = offsets.start[node]; at < offsets.start[node + 1]; ++at) {
-      manifest.add(at, rank, {halo.distribution().first() + node, 0});
+      sent.add(at, rank, {halo.distribution().first() + node, 0});
     }
   }
   const Device &device = pattern.device();
-  const Buffer<int> on_device = device.allocate<int>(manifest.positions.size());
-  gather_items(device, device.upload(manifest.positions), pattern.on_device().column, {sizeof(int)}, on_device);
+  const Buffer<int> on_device = device.allocate<int>(sent.positions.size());
+  gather_items(device, device.upload(sent.positions), pattern.on_device().column, {sizeof(int)}, on_device);
   const std::vector<int> local = device.download<int>(on_device);
-  for (std::size_t k = 0; k < local.size(); ++k) manifest.places[k].column = columns.global(local[k]);
-  return manifest;
+  for (std::size_t k = 0; k < local.size(); ++k) sent.places[k].column = columns.global(local[k]);
+  return sent;
 }
 
 }  // namespace

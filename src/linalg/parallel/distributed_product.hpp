@@ -17,7 +17,7 @@ class DistributedProduct {
   Matrix of(const Matrix &a, const Matrix &b) const;
 
  private:
-  std::optional<Shipment> ghost_rows_;  // none on a single rank
+  std::optional<EntryScatter> ghost_rows_;  // none on a single rank
   SharedPattern b_with_ghost_rows_;
   SharedPattern pattern_;
 };

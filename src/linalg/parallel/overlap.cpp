@@ -8,15 +8,15 @@ namespace {
 
 // Each entry in a ghost's row or column goes to the owner of its row, and to that of its column. The pattern's columns
 // are the nodes from `first_column` on.
-Shipment::Manifest border_of(PatternView pattern, int first_column, const Numbering &numbering) {
+EntryScatter::Entries border_of(PatternView pattern, int first_column, const Numbering &numbering) {
   const Distribution &distribution = numbering.distribution();
   const int own = distribution.own();
-  Shipment::Manifest border;
+  EntryScatter::Entries border;
   for (int i = 0; i < pattern.rows; ++i) {
     for (int at = pattern.start[i]; at < pattern.start[i + 1]; ++at) {
       const int j = first_column + pattern.column[at];
       if (i < own && j < own) continue;
-      const Shipment::Place place{numbering.global(i), numbering.global(j)};
+      const EntryScatter::Place place{numbering.global(i), numbering.global(j)};
       const int row_owner = distribution.owner_of(place.row), column_owner = distribution.owner_of(place.column);
       border.add(at, row_owner, place);
       if (column_owner != row_owner) border.add(at, column_owner, place);
@@ -51,7 +51,7 @@ Assembly::Assembly(const DistributedMatrix &parts) {
        border_of(parts.off_diagonal.pattern->on_host(), distribution.own(), numbering), distribution);
 }
 
-void Assembly::plan(const Device &device, const Pattern &inner, const Shipment::Manifest &border,
+void Assembly::plan(const Device &device, const Pattern &inner, const EntryScatter::Entries &border,
                     const Distribution &distribution) {
   Numbering numbering(distribution);
   border_.emplace(device, border, numbering, numbering);

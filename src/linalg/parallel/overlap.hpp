@@ -1,7 +1,7 @@
 // The form of a distributed matrix in which kernels that were written for one rank can set up multigrid.
 #pragma once
 #include "linalg/parallel/distributed_matrix.hpp"
-#include "linalg/parallel/shipment.hpp"
+#include "linalg/parallel/entry_scatter.hpp"
 
 namespace gpupc {
 
@@ -45,11 +45,11 @@ class Assembly {
 
  private:
   // What lies in this rank's own rows and columns stays on the device. The rest, the border, is shipped.
-  void plan(const Device &device, const Pattern &inner, const Shipment::Manifest &border,
+  void plan(const Device &device, const Pattern &inner, const EntryScatter::Entries &border,
             const Distribution &distribution);
   OverlappedMatrix assemble(const Matrix &inner, const Matrix &border) const;
 
-  std::optional<Shipment> border_;  // none on a single rank
+  std::optional<EntryScatter> border_;  // none on a single rank
   SharedPattern square_;
   std::shared_ptr<Halo> halo_;
 };

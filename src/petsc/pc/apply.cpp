@@ -32,6 +32,7 @@ template <class Apply>
 bool apply_unless_failed(PC pc, const Apply &apply) {
   Setup *setup = ready(pc);
   if (!setup) return false;
+  ++setup->applications;
   setup->uploaded.reset();  // a resident solve would have taken it before the first application
   return run_or_hold_error(pc, [&] { iterate_on_all_ranks(comm_of(pc), [&] { apply(*setup); }); });
 }

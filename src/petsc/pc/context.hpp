@@ -8,6 +8,7 @@
 #include "petsc/near_null_space.hpp"
 #include "petsc/resident/plan.hpp"
 #include "precond/methods.hpp"
+#include "precond/zero_rows.hpp"
 
 namespace gpupc {
 
@@ -28,7 +29,9 @@ struct Setup {
   std::shared_ptr<Ranks> ranks;
   SharedPattern pattern;  // of the last matrix's diagonal block
   Couplings couplings;    // for a preconditioner that spans the ranks
+  ZeroRows zero_rows;
   std::unique_ptr<Preconditioner> preconditioner;
+  std::int64_t applications = 0;
   std::optional<std::string> failure;  // the same on all ranks
   // Kept from a set-up to the PC's first use, since only that shows whether the solve is resident.
   std::optional<UploadedMatrix> uploaded;
@@ -46,9 +49,9 @@ struct LastSolve {
 };
 
 struct Context {
-  explicit Context(Method own_method) : method(own_method) {}
+  explicit Context(const Method &own_method) : method(own_method) {}
 
-  Method method;
+  const Method &method;
   Options options;
   // These belong to a matrix, so PCReset drops them too.
   NearNullSpace near_null_space;
@@ -56,6 +59,8 @@ struct Context {
   std::unique_ptr<Setup> setup;
   std::optional<PetscErrorText> held_error;  // see held_errors.hpp; there may then be no set-up
   LastSolve last_solve;
+  // Of the KSP that used the PC last.
+  bool solver_tests_true_residual = false, solver_met_its_tolerance = false;
 };
 
 inline Context &context_of(PC pc) { return *static_cast<Context *>(pc->data); }
@@ -70,9 +75,21 @@ inline void require_setup(PC pc) { pc->setupcalled = {}; }
 // Of the PC's matrix, if it has one yet.
 MatrixKind matrix_kind(PC pc);
 
+inline Usage usage_of(const Context &context) {
+  return {context.options.choices.usage.expected_solves, context.setup->applications,
+          context.solver_tests_true_residual};
+}
+
+// For the PC's next set-up. The KSP's norm must have been settled, as it is from the start of KSPSetUp on.
+inline void note_norm(Context &context, KSP ksp) {
+  KSPNormType norm = KSP_NORM_DEFAULT;
+  check(KSPGetNormType(ksp, &norm));
+  context.solver_tests_true_residual = norm == KSP_NORM_UNPRECONDITIONED;
+}
+
 // What the next set-up will use. The getters and the view report these.
 inline Parameters parameters_in_force(PC pc) {
-  return parameters_for(context_of(pc).method, context_of(pc).options.choices, matrix_kind(pc));
+  return context_of(pc).method.parameters_for(context_of(pc).options.choices, matrix_kind(pc));
 }
 
 }  // namespace gpupc

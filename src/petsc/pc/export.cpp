@@ -141,7 +141,7 @@ void export_all(const Factorization &factorization, Exported exported, const Tri
 
 Factorization factorization_of(PC pc) {
   const Context *context = find_context(pc);
-  if (!context || !factorizer_of(parameters_in_force(pc)) || multilevel(context->method)) {
+  if (!context || !parameters_in_force(pc).factorizer || context->method.has(Feature::coarse_levels)) {
     throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no factors on a device"));
   }
   if (!context->setup || !pc->setupcalled) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");

@@ -7,16 +7,17 @@
 namespace gpupc {
 namespace {
 
-FactorizerParameters factorizer_in_force(PC pc) { return *factorizer_of(parameters_in_force(pc)); }
+FactorizerParameters factorizer_in_force(PC pc) { return *parameters_in_force(pc).factorizer; }
 
-constexpr Setting<PetscInt> levels{
-    "-pc_factor_levels",
-    "PCFactorSetLevels",
-    "Levels of fill",
-    factorizations,
-    {"0 to 1000", [](PetscInt value) { return value >= 0 && value <= 1000; }},
-    [](PC pc) -> PetscInt { return choices_of(pc).fill_level; },
-    [](Options &options, PetscInt value) { return change(options.choices.fill_level, static_cast<int>(value)); }};
+constexpr Setting<PetscInt> levels{"-pc_factor_levels",
+                                   "PCFactorSetLevels",
+                                   "Levels of fill",
+                                   with<Feature::factors>,
+                                   {"0 to 1000", [](PetscInt value) { return value >= 0 && value <= 1000; }},
+                                   [](PC pc) -> PetscInt { return choices_of(pc).factors.fill_level; },
+                                   [](Options &options, PetscInt value) {
+                                     return change(options.choices.factors.fill_level, static_cast<int>(value));
+                                   }};
 
 constexpr std::array<const char *, 5> shift_names{"NONE", "NONZERO", "POSITIVE_DEFINITE", "INBLOCKS", nullptr};
 
@@ -24,7 +25,7 @@ constexpr Setting<MatFactorShiftType> shift_type{
     "-pc_factor_shift_type",
     "PCFactorSetShiftType",
     "How to shift the diagonal when a pivot fails",
-    factorizations,
+    with<Feature::factors>,
     {"none, nonzero, positive_definite or inblocks",
      [](MatFactorShiftType type) {
        const int number = type;
@@ -34,7 +35,7 @@ constexpr Setting<MatFactorShiftType> shift_type{
     [](PC pc) { return static_cast<MatFactorShiftType>(factorizer_in_force(pc).shift); },
     [](Options &options, MatFactorShiftType type) {
       const int number = type;
-      return change(options.choices.shift, number == PETSC_DECIDE ? Shift::none : static_cast<Shift>(number));
+      return change(options.choices.factors.shift, number == PETSC_DECIDE ? Shift::none : static_cast<Shift>(number));
     }};
 
 constexpr Accepted<PetscReal> amounts{"a finite number from 0 up", [](PetscReal value) {
@@ -44,33 +45,34 @@ constexpr Accepted<PetscReal> amounts{"a finite number from 0 up", [](PetscReal 
 constexpr Setting<PetscReal> shift_amount{"-pc_factor_shift_amount",
                                           "PCFactorSetShiftAmount",
                                           "The first shift to try",
-                                          factorizations,
+                                          with<Feature::factors>,
                                           amounts,
-                                          [](PC pc) { return choices_of(pc).shift_amount; },
+                                          [](PC pc) { return choices_of(pc).factors.shift_amount; },
                                           [](Options &options, PetscReal value) {
-                                            return change(options.choices.shift_amount,
-                                                          value == PETSC_DECIDE ? Choices().shift_amount : value);
+                                            return change(options.choices.factors.shift_amount,
+                                                          value == PETSC_DECIDE ? FactorChoices().shift_amount : value);
                                           }};
 
 constexpr Setting<PetscReal> zero_pivot{"-pc_factor_zeropivot",
                                         "PCFactorSetZeroPivot",
                                         "Pivots up to this size count as zero; -1 leaves only the relative test",
-                                        factorizations,
+                                        with<Feature::factors>,
                                         amounts,
-                                        [](PC pc) { return choices_of(pc).zero_pivot.value_or(PETSC_DECIDE); },
+                                        [](PC pc) { return choices_of(pc).factors.zero_pivot.value_or(PETSC_DECIDE); },
                                         [](Options &options, PetscReal value) {
-                                          return change(options.choices.zero_pivot,
+                                          return change(options.choices.factors.zero_pivot,
                                                         value == PETSC_DECIDE ? std::nullopt : std::optional(value));
                                         }};
 
-constexpr Setting<PetscBool> diagonal_fill{
-    "-pc_factor_diagonal_fill",
-    "PCFactorSetAllowDiagonalFill",
-    "Take a missing diagonal entry for a stored zero",
-    factorizations,
-    {},
-    [](PC pc) { return to_petsc(choices_of(pc).diagonal_fill); },
-    [](Options &options, PetscBool value) { return change(options.choices.diagonal_fill, value == PETSC_TRUE); }};
+constexpr Setting<PetscBool> diagonal_fill{"-pc_factor_diagonal_fill",
+                                           "PCFactorSetAllowDiagonalFill",
+                                           "Take a missing diagonal entry for a stored zero",
+                                           with<Feature::factors>,
+                                           {},
+                                           [](PC pc) { return to_petsc(choices_of(pc).factors.diagonal_fill); },
+                                           [](Options &options, PetscBool value) {
+                                             return change(options.choices.factors.diagonal_fill, value == PETSC_TRUE);
+                                           }};
 
 Ordering ordering_named(MatOrderingType name) {
   for (const Ordering::Kind kind : {Ordering::Kind::natural, Ordering::Kind::multicolour}) {
@@ -87,7 +89,7 @@ Ordering ordering_named(MatOrderingType name) {
 
 PetscErrorCode set_ordering(PC pc, MatOrderingType name) {
   return guarded([&] {
-    if (change(context_of(pc).options.choices.ordering, ordering_named(name))) require_setup(pc);
+    if (change(context_of(pc).options.choices.factors.ordering, ordering_named(name))) require_setup(pc);
   });
 }
 
@@ -132,8 +134,8 @@ PetscErrorCode ignore(PC pc, Values...) {
 // As in PETSc, it has no effect on ICC.
 PetscErrorCode reorder_for_nonzero_diagonal(PC pc, PetscReal tolerance) {
   return guarded([&] {
-    const Method method = context_of(pc).method;
-    if (multilevel(method) || method == Method::icc) return note_ignored(pc, nonzero_diagonal);
+    const Method &method = context_of(pc).method;
+    if (method.has(Feature::coarse_levels) || method.has(Feature::cholesky)) return note_ignored(pc, nonzero_diagonal);
     constexpr PetscReal petscs_default = 1e-10;
     if (!amounts.test(tolerance)) {
       throw Error(Cause::argument,
@@ -160,7 +162,7 @@ void read_nonzero_diagonal(PC pc, OptionItems PetscOptionsObject) {
 
 PetscErrorCode get_factored_matrix(PC pc, Mat *) {
   return guarded([&] {
-    const bool has_factors = factorizations(context_of(pc).method) && one_level(context_of(pc).method);
+    const bool has_factors = context_of(pc).method.has(Feature::factors) && one_level(context_of(pc).method);
     throw Error(Cause::unsupported,
                 concat("A PC of type ", type_of(pc), " has no factored Mat",
                        has_factors ? ". PCGPUCreateFactors() copies its factors from the device" : ""));
@@ -194,7 +196,7 @@ void for_each_factor_function(const Visit &visit) {
 }  // namespace
 
 void read_factor_options(PC pc, OptionItems PetscOptionsObject) {
-  if (!factorizations(context_of(pc).method)) return;
+  if (!context_of(pc).method.has(Feature::factors)) return;
   for (const auto read : {read_option<levels>, read_ordering, read_option<shift_type>, read_option<shift_amount>,
                           read_option<zero_pivot>, read_option<diagonal_fill>, read_nonzero_diagonal}) {
     read(pc, PetscOptionsObject);
@@ -209,7 +211,7 @@ void read_factor_options(PC pc, OptionItems PetscOptionsObject) {
 
 void compose_factor_functions(PC pc) {
   pc->ops->getfactoredmatrix = get_factored_matrix;
-  if (!factorizations(context_of(pc).method)) return;
+  if (!context_of(pc).method.has(Feature::factors)) return;
   for_each_factor_function([&](const char *name, auto function) {
     check(PetscObjectComposeFunction(as_object(pc), concat(name, "_C").c_str(), function));
   });

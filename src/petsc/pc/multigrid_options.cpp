@@ -12,16 +12,16 @@ constexpr Setting<PetscReal> threshold{
     "-pc_gpuamg_threshold",
     "PCGPUAMGSetThreshold",
     "Couplings are strong from this fraction of their rows' largest",
-    multilevel,
+    with<Feature::coarse_levels>,
     {"a number from -1 to 1", [](PetscReal value) { return value >= -1 && value <= 1; }},
-    [](PC pc) { return multigrid_of(pc).coarsening.threshold; },
+    [](PC pc) { return multigrid_of(pc).coarsening.threshold_in_force(); },
     [](Options &options, PetscReal value) { return change(options.choices.multigrid.coarsening.threshold, value); }};
 
 constexpr Setting<PetscInt> prolongator_steps{
     "-pc_gpuamg_agg_nsmooths",
     "PCGPUAMGSetNSmooths",
     "Jacobi steps that smooth the prolongator",
-    multilevel,
+    with<Feature::coarse_levels>,
     {"0 to 4", [](PetscInt count) { return count >= 0 && count <= 4; }},
     [](PC pc) -> PetscInt { return multigrid_of(pc).coarsening.prolongator_steps; },
     [](Options &options, PetscInt value) {
@@ -32,7 +32,7 @@ constexpr Setting<PetscInt> coarse_rows{
     "-pc_gpuamg_coarse_eq_limit",
     "PCGPUAMGSetCoarseEqLim",
     "A level with at most so many rows is the last, and is inverted",
-    multilevel,
+    with<Feature::coarse_levels>,
     {"1 to 4000", [](PetscInt rows) { return rows >= 1 && rows <= most_dense_rows; }},
     [](PC pc) -> PetscInt { return multigrid_of(pc).most_coarse_rows; },
     [](Options &options, PetscInt value) {
@@ -43,7 +43,7 @@ constexpr Setting<PetscInt> gathered_rows{
     "-pc_gpuamg_process_eq_limit",
     "PCGPUAMGSetProcEqLim",
     "A rank takes over the coarse rows of others, up to so many",
-    multilevel,
+    with<Feature::coarse_levels>,
     {"0 to 10000000", [](PetscInt rows) { return rows >= 0 && rows <= 10'000'000; }},
     [](PC pc) -> PetscInt { return multigrid_of(pc).coarsening.most_gathered_rows; },
     [](Options &options, PetscInt value) {
@@ -53,7 +53,7 @@ constexpr Setting<PetscInt> gathered_rows{
 constexpr Setting<PetscBool> reuse{"-pc_gpuamg_reuse_interpolation",
                                    "PCGPUAMGSetReuseInterpolation",
                                    "New values keep the aggregates and the patterns while they serve",
-                                   multilevel,
+                                   with<Feature::coarse_levels>,
                                    {},
                                    [](PC pc) { return to_petsc(multigrid_of(pc).reuse_aggregates); },
                                    [](Options &options, PetscBool value) {
@@ -63,7 +63,7 @@ constexpr Setting<PetscBool> reuse{"-pc_gpuamg_reuse_interpolation",
 constexpr Setting<PetscInt> levels{"-pc_gpuamg_levels",
                                    "PCGPUAMGSetLevels",
                                    "At most so many levels",
-                                   multilevel,
+                                   with<Feature::coarse_levels>,
                                    {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
                                    [](PC pc) -> PetscInt { return multigrid_of(pc).most_levels; },
                                    [](Options &options, PetscInt value) {
@@ -81,7 +81,7 @@ constexpr Setting<PCGPUAMGSmoother> smoother{
     "-pc_gpuamg_smoother",
     "PCGPUAMGSetSmoother",
     "The smoother of the finest level",
-    multilevel,
+    with<Feature::coarse_levels>,
     smoothers,
     [](PC pc) { return static_cast<PCGPUAMGSmoother>(multigrid_of(pc).smoother); },
     [](Options &options, PCGPUAMGSmoother kind) {
@@ -92,7 +92,7 @@ constexpr Setting<PCGPUAMGSmoother> coarse_smoother{
     "-pc_gpuamg_coarse_smoother",
     "PCGPUAMGSetCoarseSmoother",
     "The smoother of the other levels",
-    multilevel,
+    with<Feature::coarse_levels>,
     smoothers,
     [](PC pc) { return static_cast<PCGPUAMGSmoother>(multigrid_of(pc).coarse_smoother); },
     [](Options &options, PCGPUAMGSmoother kind) {
@@ -102,7 +102,7 @@ constexpr Setting<PCGPUAMGSmoother> coarse_smoother{
 constexpr Setting<PetscInt> smoothing_steps{"-pc_gpuamg_smoothing_steps",
                                             "PCGPUAMGSetSmoothingSteps",
                                             "Smoothing steps before and after each coarse correction",
-                                            multilevel,
+                                            with<Feature::coarse_levels>,
                                             {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
                                             [](PC pc) -> PetscInt { return multigrid_of(pc).smoothing_steps; },
                                             [](Options &options, PetscInt value) {
@@ -114,7 +114,7 @@ constexpr Setting<PetscInt> pressure_index{
     "-pc_gpucpr_pressure_index",
     "PCGPUCPRSetPressureIndex",
     "Which unknown of a cell is the pressure",
-    only_cpr,
+    with<Feature::pressure>,
     {"0 to 15, or decide",
      [](PetscInt index) { return index == PETSC_DECIDE || (index >= 0 && index < largest_block_size); }},
     [](PC pc) -> PetscInt { return choices_of(pc).cpr.pressure_index.value_or(PETSC_DECIDE); },
@@ -126,11 +126,11 @@ constexpr Setting<PCGPUCPRWeighting> weighting{
     "-pc_gpucpr_weights",
     "PCGPUCPRSetWeighting",
     "How a cell's equations are combined",
-    only_cpr,
+    with<Feature::pressure>,
     {"quasi_impes or sum",
      [](PCGPUCPRWeighting kind) { return static_cast<unsigned>(kind) <= PC_GPUCPR_WEIGHTING_SUM; },
      weighting_names.data()},
-    [](PC pc) { return static_cast<PCGPUCPRWeighting>(choices_of(pc).cpr.weighting); },
+    [](PC pc) { return static_cast<PCGPUCPRWeighting>(choices_of(pc).cpr.weighting.value_or(Weighting::quasi_impes)); },
     [](Options &options, PCGPUCPRWeighting kind) {
       return change(options.choices.cpr.weighting, static_cast<Weighting>(kind));
     }};
@@ -156,7 +156,7 @@ void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
 }
 
 void compose_multigrid_functions(PC pc) {
-  if (context_of(pc).method != Method::amg) return;
+  if (!context_of(pc).method.has(Feature::near_null_space)) return;
   check(PetscObjectComposeFunction(as_object(pc), set_coordinates_name, set_coordinates));
 }
 

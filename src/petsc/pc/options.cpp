@@ -1,7 +1,7 @@
 #include "petsc/pc/options.hpp"
 
 #include "gpupc.h"
-#include "petsc/pc/outer_types.hpp"
+#include "petsc/pc/outer_presolve.hpp"
 #include "petsc/pc/setting.hpp"
 
 namespace gpupc {
@@ -15,10 +15,10 @@ constexpr Setting<PetscBool> dilu{
     "-pc_T_dilu",
     "PCGPUSetDILU",
     "Factor only the diagonal",
-    factorizations,
+    with<Feature::factors>,
     {},
-    [](PC pc) { return to_petsc(choices_of(pc).dilu); },
-    [](Options &options, PetscBool value) { return change(options.choices.dilu, value == PETSC_TRUE); }};
+    [](PC pc) { return to_petsc(choices_of(pc).factors.dilu); },
+    [](Options &options, PetscBool value) { return change(options.choices.factors.dilu, value == PETSC_TRUE); }};
 
 constexpr Setting<PetscBool> matching{
     "-pc_T_matching",
@@ -26,35 +26,35 @@ constexpr Setting<PetscBool> matching{
     "First permute and scale the matrix to a large diagonal",
     one_level,
     {},
-    [](PC pc) { return to_petsc(choices_of(pc).matching.value_or(false)); },
-    [](Options &options, PetscBool value) { return change(options.choices.matching, value == PETSC_TRUE); }};
+    [](PC pc) { return to_petsc(choices_of(pc).matching.wanted.value_or(false)); },
+    [](Options &options, PetscBool value) { return change(options.choices.matching.wanted, value == PETSC_TRUE); }};
 
 constexpr Setting<PetscReal> fill{
     "-pc_T_fill",
     "PCGPUSetFill",
     "Threshold factors with at most so many times the matrix's entries; 0 gives levels of fill",
-    with_threshold,
+    with<Feature::threshold>,
     {"a number from 0 to 1e9", [](PetscReal value) { return value >= 0 && value <= 1e9; }},
-    [](PC pc) { return factorizer_of(parameters_in_force(pc))->threshold_fill.value_or(0); },
-    [](Options &options, PetscReal value) { return change(options.choices.fill, value); }};
+    [](PC pc) { return parameters_in_force(pc).factorizer->threshold_fill.value_or(0); },
+    [](Options &options, PetscReal value) { return change(options.choices.factors.fill, value); }};
 
 constexpr Setting<PetscInt> sweeps{
     "-pc_T_sweeps",
     "PCGPUSetSweeps",
     "Chow-Patel sweeps; 0 gives exact factors",
-    factorizations,
+    with<Feature::factors>,
     step_counts,
-    [](PC pc) -> PetscInt { return choices_of(pc).sweeps; },
-    [](Options &options, PetscInt value) { return change(options.choices.sweeps, static_cast<int>(value)); }};
+    [](PC pc) -> PetscInt { return choices_of(pc).factors.sweeps; },
+    [](Options &options, PetscInt value) { return change(options.choices.factors.sweeps, static_cast<int>(value)); }};
 
 constexpr Setting<PetscBool> warm_start{"-pc_T_warm_start",
                                         "PCGPUSetWarmStart",
                                         "Start sweeps from the last factors",
-                                        factorizations,
+                                        with<Feature::factors>,
                                         {},
-                                        [](PC pc) { return to_petsc(choices_of(pc).warm_start); },
+                                        [](PC pc) { return to_petsc(choices_of(pc).factors.warm_start); },
                                         [](Options &options, PetscBool value) {
-                                          options.choices.warm_start = value == PETSC_TRUE;
+                                          options.choices.factors.warm_start = value == PETSC_TRUE;
                                           return false;
                                         }};
 
@@ -62,37 +62,49 @@ constexpr Setting<PetscInt> solve_sweeps{
     "-pc_T_solve_sweeps",
     "PCGPUSetSolveSweeps",
     "Jacobi steps for each triangular solve; 0 is exact",
-    applied_as_ilu,
+    with<Feature::exact_solves>,
     step_counts,
-    [](PC pc) -> PetscInt { return choices_of(pc).solve_sweeps; },
-    [](Options &options, PetscInt value) { return change(options.choices.solve_sweeps, static_cast<int>(value)); }};
+    [](PC pc) -> PetscInt { return choices_of(pc).solves.sweeps; },
+    [](Options &options, PetscInt value) { return change(options.choices.solves.sweeps, static_cast<int>(value)); }};
 
 constexpr Setting<PetscInt> tile{
     "-pc_T_tile",
     "PCGPUSetTile",
     "Unknowns in the diagonal tiles of those steps: 0, 16, 32, 64 or 128",
-    applied_as_ilu,
+    with<Feature::exact_solves>,
     {"0, 16, 32, 64 or 128", [](PetscInt n) { return n == 0 || n == 16 || n == 32 || n == 64 || n == 128; }},
-    [](PC pc) -> PetscInt { return choices_of(pc).tile; },
-    [](Options &options, PetscInt value) { return change(options.choices.tile, static_cast<int>(value)); }};
+    [](PC pc) -> PetscInt { return choices_of(pc).solves.tile; },
+    [](Options &options, PetscInt value) { return change(options.choices.solves.tile, static_cast<int>(value)); }};
 
 constexpr Setting<PetscInt> power{
     "-pc_T_power",
     "PCGPUSetPower",
     "Power of the factors that gives the inverses' pattern",
-    with_isai,
+    with<Feature::isai>,
     {"1 to 1000, or decide", [](PetscInt value) { return value == PETSC_DECIDE || (value >= 1 && value <= 1000); }},
-    [](PC pc) -> PetscInt { return choices_of(pc).power.value_or(PETSC_DECIDE); },
-    [](Options &options, PetscInt value) { return change(options.choices.power, unless_decide(value)); }};
+    [](PC pc) -> PetscInt { return choices_of(pc).solves.power.value_or(PETSC_DECIDE); },
+    [](Options &options, PetscInt value) { return change(options.choices.solves.power, unless_decide(value)); }};
 
 constexpr Setting<PetscInt> relaxations{
     "-pc_T_relaxations",
     "PCGPUSetRelaxations",
     "Relaxation steps after each inverse",
-    with_isai,
+    with<Feature::isai>,
     {"0 to 10000, or decide", [](PetscInt count) { return count == PETSC_DECIDE || step_counts.test(count); }},
-    [](PC pc) -> PetscInt { return choices_of(pc).relaxations.value_or(PETSC_DECIDE); },
-    [](Options &options, PetscInt value) { return change(options.choices.relaxations, unless_decide(value)); }};
+    [](PC pc) -> PetscInt { return choices_of(pc).solves.relaxations.value_or(PETSC_DECIDE); },
+    [](Options &options, PetscInt value) { return change(options.choices.solves.relaxations, unless_decide(value)); }};
+
+constexpr Setting<PetscInt> expected_solves{
+    "-pc_T_expected_solves",
+    "PCGPUSetExpectedSolves",
+    "How many solves a search may count on to repay its cost",
+    with<Feature::singular>,
+    {"1 to 1000000000, or decide",
+     [](PetscInt count) { return count == PETSC_DECIDE || (count >= 1 && count <= 1'000'000'000); }},
+    [](PC pc) -> PetscInt { return choices_of(pc).usage.expected_solves.value_or(PETSC_DECIDE); },
+    [](Options &options, PetscInt value) {
+      return change(options.choices.usage.expected_solves, unless_decide(value));
+    }};
 
 constexpr std::array<const char *, 3> precision_names{"single", "double", nullptr};
 
@@ -105,7 +117,7 @@ constexpr Setting<PCGPUPrecision> precision{
      [](PCGPUPrecision value) { return value == PC_GPU_PRECISION_SINGLE || value == PC_GPU_PRECISION_DOUBLE; },
      precision_names.data()},
     [](PC pc) {
-      const Precision storage = precision_of(parameters_in_force(pc));
+      const Precision storage = parameters_in_force(pc).storage;
       return storage == Precision::fp32 ? PC_GPU_PRECISION_SINGLE : PC_GPU_PRECISION_DOUBLE;
     },
     [](Options &options, PCGPUPrecision value) {
@@ -142,9 +154,10 @@ void list_global_options(OptionItems PetscOptionsObject) {
 }  // namespace
 
 void read_own_options(PC pc, OptionItems PetscOptionsObject) {
-  for (const auto read : {read_option<dilu>, read_option<matching>, read_option<fill>, read_option<sweeps>,
-                          read_option<warm_start>, read_option<solve_sweeps>, read_option<tile>, read_option<power>,
-                          read_option<relaxations>, read_option<precision>, read_option<resident>}) {
+  for (const auto read :
+       {read_option<dilu>, read_option<matching>, read_option<fill>, read_option<sweeps>, read_option<warm_start>,
+        read_option<solve_sweeps>, read_option<tile>, read_option<power>, read_option<relaxations>,
+        read_option<expected_solves>, read_option<precision>, read_option<resident>}) {
     read(pc, PetscOptionsObject);
   }
   list_global_options(PetscOptionsObject);
@@ -200,6 +213,9 @@ PetscErrorCode PCGPUGetPower(PC pc, PetscInt *value) { return get<power>(pc, val
 
 PetscErrorCode PCGPUSetRelaxations(PC pc, PetscInt value) { return set<relaxations>(pc, value); }
 PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *value) { return get<relaxations>(pc, value); }
+
+PetscErrorCode PCGPUSetExpectedSolves(PC pc, PetscInt value) { return set<expected_solves>(pc, value); }
+PetscErrorCode PCGPUGetExpectedSolves(PC pc, PetscInt *value) { return get<expected_solves>(pc, value); }
 
 PetscErrorCode PCGPUSetPrecision(PC pc, PCGPUPrecision value) { return set<precision>(pc, value); }
 PetscErrorCode PCGPUGetPrecision(PC pc, PCGPUPrecision *value) { return get<precision>(pc, value); }

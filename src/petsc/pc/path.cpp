@@ -9,20 +9,20 @@
 namespace gpupc {
 namespace {
 
-std::string describe(const Survey &survey, const std::vector<PC> &ours, Vec x) {
-  std::string path = describe_path(survey);
+std::string describe(const Residency &residency, const std::vector<PC> &ours, Vec x) {
+  std::string path = describe_path(residency);
   const Setup *setup = ours.empty() ? nullptr : context_of(ours.front()).setup.get();
-  if (!survey.obstacle || !setup) return path;
+  if (!residency.obstacle || !setup) return path;
   if (setup->failure) return "not run, because the set-up failed";
   const bool shares_vectors = is_viennacl(x) && viennacl_device(ours.front()->pmat) == setup->device;
   return shares_vectors ? "resident in PETSc's ViennaCL vectors" : path;
 }
 
-// Collective. If the device has no room for the plan, the survey gets that as its obstacle.
-std::optional<Plan> plan_if_resident(Survey &survey, const std::vector<PC> &ours) {
+// Collective. If the device has no room for the plan, the residency gets that as its obstacle.
+std::optional<Plan> plan_if_resident(Residency &residency, const std::vector<PC> &ours) {
   std::optional<Plan> plan;
-  if (survey.obstacle || has_room_for([&] { plan = plan_solve(survey); })) return plan;
-  survey = {survey.solver, "the device has no room for the operator", {}};
+  if (residency.obstacle || has_room_for([&] { plan = plan_solve(residency); })) return plan;
+  residency = {residency.solver, "the device has no room for the operator", {}};
   free_operators(ours);
   return std::nullopt;
 }
@@ -32,11 +32,11 @@ std::optional<Plan> plan_if_resident(Survey &survey, const std::vector<PC> &ours
 void choose_path(KSP ksp, Vec b, Vec x) {
   abandon_resident_solve();
   PC pc = pc_of(ksp);
-  Survey survey = survey_solve(ksp, b, x);
+  Residency residency = analyse_residency(ksp, b, x);
   raise_held_error(pc);
   const std::vector<PC> ours = ours_inside(pc);
-  std::optional<Plan> plan = plan_if_resident(survey, ours);
-  const std::string path = describe(survey, ours, x);
+  std::optional<Plan> plan = plan_if_resident(residency, ours);
+  const std::string path = describe(residency, ours, x);
   check(PetscInfo(pc, "The solve is %s\n", path.c_str()));
   tell(ours, {path, plan.has_value()});
   if (plan) return prepare_resident_solve(ksp, b, x, std::move(*plan));

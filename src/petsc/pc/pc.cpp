@@ -55,7 +55,7 @@ MatrixKind matrix_kind(PC pc) {
   return {storage_of(pc->pmat) == Storage::sbaij, known && spd};
 }
 
-void create(PC pc, Method method) {
+void create(PC pc, const Method &method) {
   initialize_package();
   pc->data = new Context(method);
   ++living_pcs;

@@ -4,6 +4,6 @@
 namespace gpupc {
 
 // Gives `pc` its context and its table of operations.
-void create(PC pc, Method method);
+void create(PC pc, const Method &method);
 
 }  // namespace gpupc

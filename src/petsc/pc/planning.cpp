@@ -10,7 +10,7 @@ namespace {
 
 class Planner {
  public:
-  explicit Planner(const Survey &outermost) : transpose_(transpose_of(outermost.solver.ksp)) {
+  explicit Planner(const Residency &outermost) : transpose_(transpose_of(outermost.solver.ksp)) {
     plan.matrices.checks_before_solving = is_outer(outermost.solver.pc) || !runs_unobserved(outermost.solver.ksp);
     plan.pc_may_call_the_user = parts_may_call_the_user(outermost.solver.pc);
     collect_from_set_ups(outermost);
@@ -22,27 +22,27 @@ class Planner {
   Plan plan;
 
  private:
-  void collect_from_set_ups(const Survey &survey) {
-    for (const Survey &part : survey.parts) collect_from_set_ups(part);
-    if (survey.first_of_ours != survey.solver.pc) return;
-    Setup &setup = *context_of(survey.solver.pc).setup;
+  void collect_from_set_ups(const Residency &residency) {
+    for (const Residency &part : residency.parts) collect_from_set_ups(part);
+    if (residency.first_of_ours != residency.solver.pc) return;
+    Setup &setup = *context_of(residency.solver.pc).setup;
     plan.pools.push_back(setup.vectors);
     if (setup.uploaded) plan.matrices.uploads.push_back(*std::exchange(setup.uploaded, std::nullopt));
   }
 
   // PETSc's own types have no place for what their solves keep, so a set-up of ours holds it, and PCReset frees it.
   // The parts go first, since an inner solver may also run alone, as Chebyshev's estimate of the eigenvalues does.
-  void add(const Survey &survey, Setup &enclosing_holder) {
-    PC pc = survey.solver.pc;
-    KSP ksp = survey.solver.ksp;
-    if (survey.obstacle) {
+  void add(const Residency &residency, Setup &enclosing_holder) {
+    PC pc = residency.solver.pc;
+    KSP ksp = residency.solver.ksp;
+    if (residency.obstacle) {
       if (!ksp) plan.preconditioners[pc] = {};  // so that a composite's vectors end there
       return;
     }
-    Setup &holder = survey.first_of_ours ? *context_of(survey.first_of_ours).setup : enclosing_holder;
-    add_parts(survey, holder);
+    Setup &holder = residency.first_of_ours ? *context_of(residency.first_of_ours).setup : enclosing_holder;
+    add_parts(residency, holder);
     KeptForSolves &kept = holder.kept_for_solves[id_of(pc)];
-    plan.preconditioners[pc].takes_new_vectors = is_pointwise(pc) || type_of(pc) == PCCOMPOSITE;
+    plan.preconditioners[pc].takes_new_vectors = is_pointwise(pc) || has_trait(pc, OuterType::makes_vectors);
     if (ksp) plan.inner_solvers.insert(ksp);
     if (ksp && !is_preonly(ksp)) {
       plan.matrices.add(pc->mat, holder.device, kept.ksp_operator);
@@ -52,8 +52,8 @@ class Planner {
     if (is_outer(pc)) add_outer(pc, holder.device, kept);
   }
 
-  void add_parts(const Survey &outer, Setup &holder) {
-    for (const Survey &part : outer.parts) {
+  void add_parts(const Residency &outer, Setup &holder) {
+    for (const Residency &part : outer.parts) {
       if (comm_of(part.solver.pc) == comm_of(outer.solver.pc)) {
         add(part, holder);
       } else {
@@ -63,13 +63,13 @@ class Planner {
   }
 
   void add_outer(PC pc, const Device &device, KeptForSolves &kept) {
-    const std::vector<Mat> matrices = matrices_of_outer(pc, transpose_);
+    const std::vector<Mat> matrices = outer_type_of(pc)->matrices(pc, transpose_);
     kept.matrices.resize(matrices.size());
     for (std::size_t k = 0; k < matrices.size(); ++k) plan.matrices.add(matrices[k], device, kept.matrices[k]);
-    if (is_multigrid(pc)) {
+    if (has_trait(pc, OuterType::levels)) {
       for (Vec vector : level_vectors(pc)) plan.level_vectors.push_back(vector);
     }
-    if (!has_subdomains(pc)) return;
+    if (!has_trait(pc, OuterType::subdomains)) return;
     if (!kept.subdomains) kept.subdomains = std::make_shared<Subdomains>();
     kept.subdomains->update(pc, device);
     plan.preconditioners[pc].subdomains = kept.subdomains;
@@ -80,6 +80,6 @@ class Planner {
 
 }  // namespace
 
-Plan plan_solve(const Survey &survey) { return std::move(Planner(survey).plan); }
+Plan plan_solve(const Residency &residency) { return std::move(Planner(residency).plan); }
 
 }  // namespace gpupc

@@ -24,6 +24,20 @@ auto users_presolve(AnyPc pc) -> decltype(pc->presolve) {
 }
 [[maybe_unused]] auto users_presolve(const void *) -> PetscErrorCode (*)(PC, KSP) { return nullptr; }
 
+// For the same matrix, a solver gets another preconditioner if it has changed its norm, or if it runs to a tolerance.
+// Any other may be part of a fixed operator inside an outer solve.
+void allow_further_search(PC pc, Context &context, KSP ksp) {
+  const bool tested_true_residual = context.solver_tests_true_residual;
+  note_norm(context, ksp);
+  PetscBool is_frozen = PETSC_FALSE;
+  check(PCGetReusePreconditioner(pc, &is_frozen));
+  const bool may_change =
+      context.solver_met_its_tolerance || tested_true_residual != context.solver_tests_true_residual;
+  if (!context.setup || is_frozen || !may_change) return;
+  const Setup &setup = *context.setup;
+  if (setup.ranks->any(setup.preconditioner->would_search_further(usage_of(context)))) require_setup(pc);
+}
+
 void prepare_solve(PC pc, KSP ksp, Vec b, Vec x) {
   const bool is_planned = belongs_to_running_solve(ksp);
   if (!is_planned && !holds_ours(pc)) return;
@@ -31,6 +45,7 @@ void prepare_solve(PC pc, KSP ksp, Vec b, Vec x) {
   if (!is_planned) {
     note_start_of_solve(ksp);
     for (PC inner : ours_inside(pc)) leave_lost_device(inner);
+    if (Context *context = find_context(pc)) allow_further_search(pc, *context, ksp);
     check(PCSetUp(pc));
   }
   if (find_context(pc) && ready(pc)) forget_failed_pc(ksp);
@@ -59,6 +74,11 @@ PetscErrorCode presolve(PC pc, KSP ksp, Vec b, Vec x) {
 PetscErrorCode postsolve(PC pc, KSP ksp, Vec b, Vec x) {
   return guarded([&] {
     if (is_prepared(ksp)) abandon_resident_solve();
+    KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+    check(KSPGetConvergedReason(ksp, &reason));
+    if (Context *context = find_context(pc)) {
+      context->solver_met_its_tolerance = reason == KSP_CONVERGED_RTOL || reason == KSP_CONVERGED_ATOL;
+    }
     if (const auto own = postsolve_hook.replaced(pc)) check(own(pc, ksp, b, x));
   });
 }

@@ -7,16 +7,13 @@
 
 namespace gpupc {
 
-using Methods = bool (*)(Method);
-inline bool any_method(Method) { return true; }
-inline bool factorizations(Method method) { return method != Method::jacobi; }
-inline bool one_level(Method method) { return !multilevel(method); }
-inline bool applied_as_ilu(Method method) {
-  return method == Method::ilu || method == Method::icc || method == Method::ilut;
+using Methods = bool (*)(const Method &);
+template <Feature feature>
+bool with(const Method &method) {
+  return method.has(feature);
 }
-inline bool with_threshold(Method method) { return method == Method::ilut || method == Method::isai; }
-inline bool with_isai(Method method) { return method == Method::isai || multilevel(method); }
-inline bool only_cpr(Method method) { return method == Method::cpr; }
+inline bool any_method(const Method &) { return true; }
+inline bool one_level(const Method &method) { return !method.has(Feature::coarse_levels); }
 
 template <class Value>
 struct Accepted {
@@ -61,9 +58,10 @@ bool applies(PC pc, const Setting<Value> &setting) {
 template <class Value>
 std::string option_name(PC pc, const Setting<Value> &setting) {
   std::string name = setting.option;
-  if (context_of(pc).method == Method::cpr && name.rfind("-pc_gpuamg_", 0) == 0) return name.insert(1, "pressure_");
+  if (context_of(pc).method.has(Feature::pressure) && name.rfind("-pc_gpuamg_", 0) == 0)
+    return name.insert(1, "pressure_");
   const std::size_t type = name.find('T');
-  return type == std::string::npos ? name : name.replace(type, 1, name_of(context_of(pc).method));
+  return type == std::string::npos ? name : name.replace(type, 1, context_of(pc).method.name);
 }
 
 template <class Value>

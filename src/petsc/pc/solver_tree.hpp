@@ -1,29 +1,13 @@
-// The solvers inside PETSc's bjacobi, asm, fieldsplit, composite, mg, gamg and ksp: the outer types.
+// The solvers inside PETSc's outer types.
 #pragma once
-#include <array>
-#include <vector>
-
-#include "petsc/objects.hpp"
+#include "petsc/resident/outer_types.hpp"
 
 namespace gpupc {
 
-constexpr std::array<const char *, 7> outer_types{PCBJACOBI, PCASM, PCFIELDSPLIT, PCCOMPOSITE, PCMG, PCGAMG, PCKSP};
-
-struct Solver {
-  KSP ksp;  // null for the parts of a composite
-  PC pc;
-};
-
-bool is_outer(PC pc);
-bool is_multigrid(PC pc);
 // Whether its matrix has changed since its last set-up.
 bool lags_behind_matrix(PC pc);
 // Empty unless the PC is of an outer type and set up. Multigrid's coarsest comes first.
 std::vector<Solver> parts_of(PC pc);
-// What a multigrid cycle multiplies by, and works in.
-std::vector<Mat> level_matrices(PC multigrid);
-std::vector<Vec> level_vectors(PC multigrid);
-bool has_stock_residuals(PC multigrid);
 
 // Whether the program's own code may run within an application of the PC, on this rank.
 bool parts_may_call_the_user(PC pc);

@@ -6,7 +6,7 @@
 #include "petsc/package.hpp"
 #include "petsc/pc/held_errors.hpp"
 #include "petsc/pc/path.hpp"
-#include "petsc/pc/survey.hpp"
+#include "petsc/pc/residency.hpp"
 #include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/solve.hpp"
 

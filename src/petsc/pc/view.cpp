@@ -5,7 +5,7 @@
 
 #include "gpupc.h"
 #include "petsc/pc/options.hpp"
-#include "petsc/pc/outer_types.hpp"
+#include "petsc/pc/outer_presolve.hpp"
 
 namespace gpupc {
 namespace {
@@ -18,7 +18,7 @@ std::string megabytes(std::size_t bytes) {
 Report describe_settings(PC pc) {
   const Context &context = context_of(pc);
   Report report;
-  std::visit([&](const auto &parameters) { parameters.describe(report); }, parameters_in_force(pc));
+  parameters_in_force(pc).describe(report);
   describe_ignored(context.options, report);
   if (context.setup && context.setup->failure) {
     report.add_line("failed: ", *context.setup->failure);
@@ -48,6 +48,7 @@ Report describe_rank(PC pc) {
   const ThreadCount &threads = host_threads();
   report.add_line("host threads: ", threads.count, threads.why_not_more.empty() ? "" : ", as ", threads.why_not_more);
   report.add_figure("host_threads", threads.count);
+  setup.zero_rows.describe(report);
   setup.preconditioner->describe(report);
   report.add_line("device memory: ", megabytes(device_bytes), ", and ", megabytes(vector_bytes), " in vectors");
   report.add_figure("device_bytes", device_bytes);
@@ -90,7 +91,7 @@ void view(PC pc, PetscViewer viewer) {
   check_mpi(MPI_Comm_size(comm_of(pc), &ranks));
   check(PetscViewerGetFormat(viewer, &format));
   const Report own = describe_rank(pc);
-  const std::string spread = multilevel(context_of(pc).method)
+  const std::string spread = context_of(pc).method.has(Feature::coarse_levels)
                                  ? concat("levels that span ", ranks, " ranks, with block Jacobi smoothers")
                                  : concat("block Jacobi over ", ranks, " ranks");
   if (ranks == 1 || format != PETSC_VIEWER_ASCII_INFO_DETAIL) {

@@ -77,7 +77,7 @@ class KrylovRun {
 
   KSP ksp_;
   ResidentScope &scope_;
-  Fence restores_scope_;
+  UsersCodeScope restores_scope_;
   KrylovRun *enclosing_;
   bool feigns_guess_ = false;
   bool in_method_ = false;

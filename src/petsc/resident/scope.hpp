@@ -67,8 +67,8 @@ class ResidentScope {
 };
 
 // Keeps a scope from taking new vectors for as long as this lives.
-struct Fence : Lowered {
-  explicit Fence(ResidentScope &scope) : Lowered(scope.takes_new_vectors) {}
+struct UsersCodeScope : Lowered {
+  explicit UsersCodeScope(ResidentScope &scope) : Lowered(scope.takes_new_vectors) {}
 };
 
 }  // namespace gpupc

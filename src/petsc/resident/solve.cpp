@@ -95,7 +95,7 @@ void apply_as_planned(PC pc, const PcPlan &plan, Vec x, Vec y, Transpose transpo
   const bool has_vectors = ResidentScope::of({x, y}) != nullptr;
   if (plan.takes_new_vectors) return check(own_apply(pc, x, y));
   {
-    const Fence may_call_the_user(running->scope);
+    const UsersCodeScope may_call_the_user(running->scope);
     if (has_vectors && plan.subdomains && plan.subdomains->serves(pc)) {
       plan.subdomains->apply(pc, running->scope, x, y, transpose);
     } else {
@@ -126,7 +126,7 @@ constexpr Hook<decltype(_PCOps::applyrichardson)> richardson_hook{"GPUPCOwnApply
 template <class... Arguments>
 PetscErrorCode apply_richardson(PC pc, Arguments... arguments) {
   return guarded([&] {
-    const Fence may_call_the_user(running->scope);
+    const UsersCodeScope may_call_the_user(running->scope);
     std::optional<UsersCode> users_code;
     if (running->plan.pc_may_call_the_user) users_code.emplace();
     check(richardson_hook.replaced(pc)(pc, arguments...));

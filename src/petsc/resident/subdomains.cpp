@@ -15,35 +15,15 @@ Mat pmat_of(PC pc) {
   return pmat;
 }
 
-PCCompositeType combination_of(PC pc) {
-  PCCompositeType type = PC_COMPOSITE_ADDITIVE;
-  if (type_of(pc) == PCFIELDSPLIT) check(PCFieldSplitGetType(pc, &type));
-  return type;
-}
-
 PCASMType asm_type_of(PC pc) {
   PCASMType type = PC_ASM_BASIC;
   if (type_of(pc) == PCASM) check(PCASMGetType(pc, &type));
   return type;
 }
 
-// Null for bjacobi.
 IS indices_of(PC pc, std::size_t part) {
-  IS indices = nullptr;
-  if (type_of(pc) == PCFIELDSPLIT) check(PCFieldSplitGetISByIndex(pc, static_cast<PetscInt>(part), &indices));
-  if (type_of(pc) != PCASM) return indices;
-  IS *all = nullptr;
-  check(PCASMGetLocalSubdomains(pc, nullptr, &all, nullptr));
-  return all[part];
-}
-
-std::optional<std::string> why_asm_is_not_resident(PC pc) {
-  const PCASMType type = asm_type_of(pc);
-  if (type > PC_ASM_BASIC) return concat("asm's type is ", PCASMTypes[type]);
-  IS *inner_parts = nullptr;
-  check(PCASMGetLocalSubdomains(pc, nullptr, nullptr, &inner_parts));
-  if (inner_parts) return "asm's subdomains come with inner parts";
-  return std::nullopt;
+  const auto indices = outer_type_of(pc)->indices;
+  return indices ? indices(pc, part) : nullptr;
 }
 
 // Whether the restriction, and the prolongation, include the overlap.
@@ -110,46 +90,6 @@ class Borrowed {
 
 }  // namespace
 
-bool has_subdomains(PC pc) {
-  const std::string type = type_of(pc);
-  return type == PCBJACOBI || type == PCASM || type == PCFIELDSPLIT;
-}
-
-std::vector<KSP> subdomain_solvers(PC pc) {
-  PetscInt count = 0;
-  KSP *solvers = nullptr;
-  const std::string type = type_of(pc);
-  if (type == PCBJACOBI) check(PCBJacobiGetSubKSP(pc, &count, nullptr, &solvers));
-  if (type == PCASM) check(PCASMGetSubKSP(pc, &count, nullptr, &solvers));
-  if (type == PCFIELDSPLIT) check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
-  std::vector<KSP> all(solvers, solvers + count);
-  if (type == PCFIELDSPLIT) check(PetscFree(solvers));
-  return all;
-}
-
-std::optional<std::string> why_subdomains_are_not_resident(PC pc) {
-  const std::string type = type_of(pc);
-  if (type == PCFIELDSPLIT) {
-    const PCCompositeType combination = combination_of(pc);
-    if (combination > PC_COMPOSITE_SYMMETRIC_MULTIPLICATIVE) {
-      return combination == PC_COMPOSITE_SCHUR ? "fieldsplit's type is schur" : "fieldsplit's type is gkb";
-    }
-    return std::nullopt;
-  }
-  const std::vector<KSP> solvers = subdomain_solvers(pc);
-  if (solvers.size() != 1 || layout_of(solvers[0])->size != 1) return type + " does not have one block a rank";
-  return type == PCASM ? why_asm_is_not_resident(pc) : std::nullopt;
-}
-
-Mat coupling_matrix(PC pc, Transpose transpose) {
-  if (combination_of(pc) == PC_COMPOSITE_ADDITIVE) return nullptr;
-  PetscBool uses_amat = PETSC_FALSE;
-  Mat amat = nullptr, pmat = nullptr;
-  check(PCFieldSplitGetOffDiagUseAmat(pc, &uses_amat));
-  check(PCGetOperators(pc, &amat, &pmat));
-  return uses_amat || transpose == Transpose::yes ? amat : pmat;
-}
-
 void pass_on_reuse(PC outer, PC inner) {
   PetscBool reuse = PETSC_FALSE;
   check(PCGetReusePreconditioner(outer, &reuse));
@@ -157,29 +97,29 @@ void pass_on_reuse(PC outer, PC inner) {
 }
 
 void Subdomains::update(PC pc, const Device &device) {
-  const std::vector<KSP> solvers = subdomain_solvers(pc);
+  const std::vector<Solver> solvers = outer_type_of(pc)->parts(pc);
   PetscLayout whole = layouts_of(pmat_of(pc)).rows;
   if (!on_any_rank(whole->comm, !serves(pc))) return;
   parts_.clear();
   for (std::size_t k = 0; k < solvers.size(); ++k) {
     auto part = std::make_unique<Part>();
     if (IS indices = indices_of(pc, k)) part->selection = std::make_unique<Selection>(device, whole, indices);
-    create_vector(layout_of(solvers[k]), part->rhs);
-    create_vector(layout_of(solvers[k]), part->solution);
+    create_vector(layout_of(solvers[k].ksp), part->rhs);
+    create_vector(layout_of(solvers[k].ksp), part->solution);
     parts_.push_back(std::move(part));
   }
 }
 
 bool Subdomains::serves(PC pc) const {
-  if (why_subdomains_are_not_resident(pc)) return false;
-  const std::vector<KSP> solvers = subdomain_solvers(pc);
+  if (outer_type_of(pc)->obstacle(pc)) return false;
+  const std::vector<Solver> solvers = outer_type_of(pc)->parts(pc);
   if (solvers.size() != parts_.size()) return false;
   for (std::size_t k = 0; k < solvers.size(); ++k) {
     const Part &part = *parts_[k];
     IS indices = indices_of(pc, k);
     const bool same_rows =
         indices ? part.selection && part.selection->serves(layouts_of(pmat_of(pc)).rows, indices) : !part.selection;
-    if (!same_rows || !has_layout(part.rhs, layout_of(solvers[k]))) return false;
+    if (!same_rows || !has_layout(part.rhs, layout_of(solvers[k].ksp))) return false;
   }
   return true;
 }
@@ -212,18 +152,18 @@ void Subdomains::apply(PC pc, ResidentScope &scope, Vec x, Vec y, Transpose tran
     scope.attach(part->rhs, Owner::solver);
     scope.attach(part->solution, Owner::solver);
   }
-  const std::vector<KSP> solvers = subdomain_solvers(pc);
-  if (!parts_.front()->selection) return solve_on_own_rows(pc, solvers.front(), scope, x, y, transpose);
+  const std::vector<Solver> solvers = outer_type_of(pc)->parts(pc);
+  if (!parts_.front()->selection) return solve_on_own_rows(pc, solvers.front().ksp, scope, x, y, transpose);
 
   const std::pair<Reach, Reach> reaches = reaches_of(pc, transpose);
-  Mat coupling = coupling_matrix(pc, transpose);
+  const std::vector<Mat> coupling = outer_type_of(pc)->matrices(pc, transpose);
   bool is_first = true;
   for (const std::size_t k : order_of_parts(parts_.size(), combination_of(pc), transpose)) {
     const Part &part = *parts_[k];
-    Vec residual = coupling && !is_first ? residual_of(coupling, scope, x, y, transpose) : x;
+    Vec residual = !coupling.empty() && !is_first ? residual_of(coupling.front(), scope, x, y, transpose) : x;
     scope.map(residual, part.rhs,
               [&](const Vector &whole, const Vector &own) { part.selection->restrict_to(whole, own, reaches.first); });
-    solve_part(pc, solvers[k], part.rhs, part.solution, transpose);
+    solve_part(pc, solvers[k].ksp, part.rhs, part.solution, transpose);
     const Vector so_far = is_first ? Vector() : scope.read(y);
     scope.map(part.solution, y,
               [&](const Vector &own, const Vector &sum) { part.selection->prolong(so_far, own, sum, reaches.second); });

@@ -1,18 +1,13 @@
 // bjacobi, asm and fieldsplit on the device. PETSc's own applications of these move all data through raw host arrays.
 // They are one method, subspace correction: restrict the residual to a part, solve there, and prolong the solution.
 #pragma once
+#include "petsc/resident/outer_types.hpp"
 #include "petsc/resident/scope.hpp"
 #include "petsc/resident/selection.hpp"
 
 namespace gpupc {
 
-bool has_subdomains(PC pc);
-// These need a PC of those types that is set up.
-std::vector<KSP> subdomain_solvers(PC pc);
-std::optional<std::string> why_subdomains_are_not_resident(PC pc);
-// The matrix whose residual a multiplicative PC takes between its parts, or null.
-Mat coupling_matrix(PC pc, Transpose transpose);
-// bjacobi and composite keep their parts from being set up again for as long as they are kept from it themselves.
+// See OuterType::passes_on_reuse.
 void pass_on_reuse(PC outer, PC inner);
 
 class Subdomains {

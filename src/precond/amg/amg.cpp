@@ -6,6 +6,7 @@
 #include "device/driver_error.hpp"
 #include "linalg/matrix_product.hpp"
 #include "linalg/nonfinite.hpp"
+#include "precond/amg/smoothed_aggregation.hpp"
 #include "precond/amg/strength.hpp"
 
 namespace gpupc {
@@ -19,8 +20,13 @@ constexpr double least_dominance = 0.8;
 constexpr double nonsymmetric_radius = 1.6;
 // On a small floating body the factors are exact, and so singular, unless the diagonal is raised by some fraction.
 constexpr double coarse_shift = 1e-3;
+// Where coefficients are rough, clusters of rows nearly float, and approximate inverses magnify their tiny pivots.
+constexpr double stabilizing_shift = 0.25;
 // Factors that need more damping than this are unstable, and Jacobi smooths better.
 constexpr double least_useful_damping = 0.5;
+// This nearly halves the iterations on wall layers and recirculating flow, and triples them where coefficients are
+// rough.
+constexpr double high_threshold = 0.5;
 
 // With all its entries stored, on a symmetric pattern.
 Matrix in_full(const Matrix &a) {
@@ -59,35 +65,53 @@ void Amg::keep_levels(int count) {
   if (levels_built() == 1) levels_.front().matrix.reset();
 }
 
+std::vector<Multilevel::Variation> Amg::variations() const {
+  std::vector<Variation> open;
+  if (!parameters_.near_null_space) open.push_back([](Recipe &recipe) { recipe.units = Units::balanced; });
+  if (!parameters_.settings.coarsening.threshold) open.push_back([](Recipe &recipe) { recipe.high_threshold = true; });
+  const bool is_unstable = levels_.front().smoother.damping() < least_useful_damping;
+  const std::vector<Variation> smoothers = smoother_variations();
+  open.insert(is_unstable ? open.begin() : open.end(), smoothers.begin(), smoothers.end());
+  return open;
+}
+
 JacobiParameters Amg::jacobi_parameters(Precision storage) const {
   return {storage, symmetry_ == Symmetry::general ? least_dominance : 0};
 }
 
-std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, Care care) {
+std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, const Recipe &recipe) {
   Smoother &smoother = levels_.front().smoother;
-  AutomaticIluParameters isai = parameters_.isai;
+  if (recipe.smoothers == SmootherPolicy::gpuisai_alone) {
+    return smoother.set_up_gpuisai(probe.matrix(), parameters_.gpuisai);
+  }
+  AutomaticIluParameters isai = recipe.for_smoother(parameters_.isai);
   isai.factorizer.cholesky |= symmetry_ != Symmetry::general;
   switch (parameters_.settings.smoother) {
     case SmootherKind::jacobi: return smoother.set_up_jacobi(probe.matrix(), {with_exact_solves(isai).storage});
-    case SmootherKind::ilu: return smoother.set_up_ilu(probe.matrix(), with_exact_solves(isai));
+    case SmootherKind::ilu:
+      isai.open.ordering = parameters_.isai.open.ordering;
+      return smoother.set_up_ilu(probe.matrix(), with_exact_solves(isai));
     case SmootherKind::automatic:
     case SmootherKind::isai: break;
   }
-  return smoother.set_up_gpuisai(probe, with_care(isai, care));
+  return smoother.set_up_isai(probe, isai);
 }
 
-std::optional<Failure> Amg::set_up_coarse_smoother(Smoother &smoother, const OverlappedMatrix &a,
-                                                   const Matrix &diagonal, SmootherKind kind, Care care) const {
+std::optional<Failure> Amg::set_up_coarse_smoother(Level &level, const OverlappedMatrix &a, const Matrix &diagonal,
+                                                   SmootherKind kind, SmootherPolicy policy) const {
+  Smoother &smoother = level.smoother;
   if (kind == SmootherKind::jacobi) return smoother.set_up_jacobi(a, jacobi_parameters(stored_precision()));
   AutomaticIluParameters isai;
   isai.factorizer.ordering = {Ordering::Kind::multicolour};
   isai.factorizer.cholesky = symmetry_ != Symmetry::general;
   isai.factorizer.shift = isai.factorizer.cholesky ? Shift::positive_definite : Shift::none;
+  isai.factorizer.floating_pivot = smoothers_floating_pivot;
   isai.storage = stored_precision();
-  isai.open = {/*ordering=*/true, /*shift=*/true, parameters_.isai.open.precision, /*power=*/true, /*steps=*/true};
+  const bool may_need_double = parameters_.isai.open.precision && isai.storage == Precision::fp32;
+  isai.open = {/*ordering=*/true, /*shift=*/true, may_need_double, /*power=*/true, /*steps=*/true};
   if (kind == SmootherKind::ilu) return smoother.set_up_ilu(diagonal, with_exact_solves(isai));
-  if (care != Care::fast) return smoother.set_up_gpuisai(Probe(diagonal), isai);
-  isai.factorizer.relative_shift = coarse_shift;
+  if (policy != SmootherPolicy::fast) return smoother.set_up_isai(Probe(diagonal), isai);
+  isai.factorizer.relative_shift = level.was_unstable ? stabilizing_shift : coarse_shift;
   return smoother.set_up_ilu(diagonal, isai);
 }
 
@@ -99,8 +123,9 @@ Amg::Obstacle Amg::prepare_smoothing(Level &level, const DistributedMatrix &part
   return level.smoother.find_damping(*level.matrix, power_method) ? Obstacle() : "the smoother overflows";
 }
 
-// Replaces `a`, which is the finer level's matrix, by this level's. Only the finest has an equilibration.
-Amg::Obstacle Amg::transfer_to_level(int index, OverlappedMatrix &a, const Equilibration &equilibration) {
+// Replaces the finer level's matrix by this level's. Only the finest has an equilibration.
+Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
+  OverlappedMatrix &a = matrix.a;
   Level &fine = levels_[index - 1];
   Jacobi jacobi(fine.device);
   jacobi.set_parameters(jacobi_parameters(Precision::fp64));
@@ -108,7 +133,8 @@ Amg::Obstacle Amg::transfer_to_level(int index, OverlappedMatrix &a, const Equil
   if (jacobi_fails()) return "a diagonal block is singular";
   const PowerMethod power_method{a, equilibration.columns};
   const bool nonsymmetric_scalars = a.square.block.rows == 1 && symmetry_ == Symmetry::general;
-  const double radius = nonsymmetric_scalars ? nonsymmetric_radius : power_method.spectral_radius(jacobi, *fine.matrix);
+  const double radius =
+      nonsymmetric_scalars ? nonsymmetric_radius : power_method.spectral_radius(jacobi, *fine.matrix).overall;
   if (!std::isfinite(radius) || radius == 0) return "the diagonal cannot smooth the prolongator";
 
   std::optional<Equilibration> balance;
@@ -124,43 +150,46 @@ Amg::Obstacle Amg::transfer_to_level(int index, OverlappedMatrix &a, const Equil
   // Changes that show only further down are left to the trial of the whole cycle.
   if (index == 1 && level.coarsening && !level.coarsening->suits(a)) return "the aggregates do not suit the values";
   if (!level.coarsening) {
-    const Vector &modes = index == 1 ? parameters_.near_null_space : fine.coarsening->coarse_modes();
     CoarseningParameters parameters = parameters_.settings.coarsening;
+    if (high_threshold_) parameters.threshold = high_threshold;
     // So a level that is inverted lies on one rank.
     parameters.most_gathered_rows = std::max(parameters.most_gathered_rows, parameters_.settings.most_coarse_rows);
-    auto found = Coarsening::find(a, symmetry_, modes, parameters, level.device);
+    auto found = SmoothedAggregation::find(matrix, symmetry_, parameters, level.device);
     if (const auto *obstacle = std::get_if<std::string>(&found)) return *obstacle;
-    level.coarsening = std::get<Coarsening>(std::move(found));
+    level.coarsening = std::get<std::unique_ptr<Coarsening>>(std::move(found));
   }
-  Transfer transfer = level.coarsening->transfer_for(a, {jacobi.inverse_diagonal(), radius});
+  Transfer transfer =
+      level.coarsening->transfer_for(matrix, {jacobi.inverse_diagonal(), radius}, level.repairs.emplace(level.device));
   if (balance) {
     transfer.prolongator = scaled(balance->columns, transfer.prolongator, {});
     transfer.restriction = scaled({}, transfer.restriction, balance->rows);
   }
   const PackResult packed = pack_within_range(level.device, stored_precision(), [&](const Packing &packing) {
-    level.prolongator.set_up(split(transfer.prolongator, transfer.halo, Ghosts::columns), packing);
-    level.restriction.set_up(split(transfer.restriction, transfer.halo, Ghosts::rows), packing);
+    level.correction.prolongator.set_up(split(transfer.prolongator, transfer.halo, Ghosts::columns), packing);
+    level.correction.restriction.set_up(split(transfer.restriction, transfer.halo, Ghosts::rows), packing);
   });
-  a = transfer.coarse;
+  matrix = transfer.coarse;
   if (transfer.halo) level.of_transfer = transfer.halo->traffic(a.square.config().row_bytes());
   if (a.ranks().any(packed.nonfinite_block_row || find_nonfinite_row(a.square))) return "the next matrix overflows";
   return std::nullopt;
 }
 
-Amg::Obstacle Amg::set_up_coarse_level(Level &level, const OverlappedMatrix &a, Care care) const {
+Amg::Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, SmootherPolicy policy) const {
+  const OverlappedMatrix &a = matrix.a;
   const DistributedMatrix parts = a.parts();
   level.note_size(parts);
   if (level.total_rows <= parameters_.settings.most_coarse_rows) {
     if (!level.inverse) level.inverse.emplace();
-    return a.ranks().any(!level.inverse->set_up(parts.diagonal)) ? "the next matrix has no finite inverse" : Obstacle();
+    const bool is_finite = level.inverse->set_up(parts.diagonal, matrix.energies, *level.repairs);
+    return a.ranks().any(!is_finite) ? "the next matrix has no finite inverse" : Obstacle();
   }
   const auto smooth_with = [&](SmootherKind kind) -> Obstacle {
-    const std::optional<Failure> failure = set_up_coarse_smoother(level.smoother, a, parts.diagonal, kind, care);
+    const std::optional<Failure> failure = set_up_coarse_smoother(level, a, parts.diagonal, kind, policy);
     if (on_any_rank(a.ranks(), failure)) return "the next level's smoother fails";
     return prepare_smoothing(level, parts, {a});
   };
   const SmootherKind asked = parameters_.settings.coarse_smoother;
-  if (asked != SmootherKind::automatic || care != Care::fast) {
+  if (asked != SmootherKind::automatic || policy != SmootherPolicy::fast) {
     level.why_jacobi.reset();
     return smooth_with(asked);
   }
@@ -168,49 +197,54 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const OverlappedMatrix &a, 
   // Factoring blocks over the many colours of a coarse level takes longer than the iterations that it saves.
   if (level.block_size > 1) level.why_jacobi = "blocks are slow to factor";
   if (parameters_.rough) level.why_jacobi = "a later stage corrects the cycle";
-  if (!level.why_jacobi) {
-    const bool stable = !smooth_with(SmootherKind::isai) && level.smoother.damping() >= least_useful_damping;
-    if (stable) return std::nullopt;
-    level.why_jacobi = "isai was unstable";
+  while (!level.why_jacobi) {
+    if (!smooth_with(SmootherKind::isai) && level.smoother.damping() >= least_useful_damping) return std::nullopt;
+    if (std::exchange(level.was_unstable, true)) level.why_jacobi = "isai was unstable";
   }
   return smooth_with(SmootherKind::jacobi);
 }
 
-void Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
+// Returns the number of levels. Those beyond the recipe's keep their aggregates, for a later candidate.
+int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
   const Equilibration &equilibration = input.whole.equilibration();
   const int most_levels = std::min(recipe.most_levels, parameters_.settings.most_levels);
   int count = 1;
   Obstacle obstacle;
   const auto add_levels = [&] {
-    OverlappedMatrix a = input.whole.overlapped();
-    a.square = in_full(a.square);
-    obstacle = prepare_smoothing(levels_.front(), input.parts, {a, equilibration.columns});
+    LevelMatrix matrix{input.whole.overlapped(), parameters_.near_null_space};
+    matrix.a.square = in_full(matrix.a.square);
+    obstacle = prepare_smoothing(levels_.front(), input.parts, {matrix.a, equilibration.columns});
     while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
-      obstacle = transfer_to_level(count, a, count == 1 ? equilibration : Equilibration());
-      if (!obstacle) obstacle = set_up_coarse_level(levels_[count], a, recipe.care);
+      obstacle = transfer_to_level(count, matrix, count == 1 ? equilibration : Equilibration());
+      if (!obstacle) obstacle = set_up_coarse_level(levels_[count], matrix, recipe.smoothers);
       if (!obstacle) ++count;
     }
   };
   if (most_levels > 1 && !has_room_for([&] { input.ranks().together(add_levels); })) {
     obstacle = "the device has no room for another";
   }
-  keep_levels(count);
+  if (obstacle) keep_levels(count);
   // A recipe that stops short does not meet again the obstacle that it was made for.
   if (obstacle || count < recipe.most_levels) obstacle_ = obstacle;
+  return count;
 }
 
-std::optional<Failure> Amg::build(const Input &input, const Recipe &recipe) {
-  if (input.whole.symmetry() != symmetry_ || recipe.units != units_) forget_coarsening();
-  symmetry_ = input.whole.symmetry();
-  units_ = recipe.units;
+std::variant<int, Failure> Amg::build(const Input &input, const Recipe &recipe) {
+  const bool needs_other_aggregates =
+      recipe.most_levels > 1 && (recipe.units != units_ || recipe.high_threshold != high_threshold_);
+  if (needs_other_aggregates || input.whole.symmetry() != symmetry_) {
+    keep_levels(1);
+    symmetry_ = input.whole.symmetry();
+    units_ = recipe.units;
+    high_threshold_ = recipe.high_threshold;
+  }
   if (levels_.empty()) levels_.emplace_back(device_);
   Level &finest = levels_.front();
   finest.note_size(input.parts);
-  if (auto failure = on_any_rank(input.ranks(), set_up_finest_smoother(input.diagonal, recipe.care))) return failure;
+  if (auto failure = on_any_rank(input.ranks(), set_up_finest_smoother(input.diagonal, recipe))) return *failure;
   const bool needs_double = finest.smoother.preconditioner().stored_precision() == Precision::fp64;
   precision_ = input.ranks().any(needs_double) ? Precision::fp64 : Precision::fp32;
-  build_coarse_levels(input, recipe);
-  return std::nullopt;
+  return build_coarse_levels(input, recipe);
 }
 
 }  // namespace gpupc

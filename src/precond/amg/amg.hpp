@@ -1,10 +1,10 @@
 #pragma once
 #include <deque>
 
-#include "linalg/parallel/distributed_operator.hpp"
 #include "precond/amg/coarsening.hpp"
 #include "precond/amg/dense_inverse.hpp"
 #include "precond/amg/smoother.hpp"
+#include "precond/correction.hpp"
 #include "precond/multilevel.hpp"
 
 namespace gpupc {
@@ -23,10 +23,12 @@ class Amg final : public Multilevel {
 
  private:
   struct Level {
-    explicit Level(Device own_device) : device(std::move(own_device)) {}
+    explicit Level(Device own_device) : device(std::move(own_device)), correction(device) {}
 
     // Collective.
     void note_size(const DistributedMatrix &a);
+    // Of a coarse level, on this rank.
+    int repaired_pivots() const;
 
     Device device;  // with the level's own account, except on the finest
     int rows = 0;   // on this rank
@@ -39,35 +41,37 @@ class Amg final : public Multilevel {
     // A level has a dense inverse, or else a smoother. The finest has a smoother, and its matrix only for a cycle.
     std::optional<DenseInverse> inverse;
     Smoother smoother;
+    bool was_unstable = false;              // the fast smoother, which is therefore shifted more
     std::optional<std::string> why_jacobi;  // if that was chosen for the user
     std::optional<DistributedOperator> matrix;
 
     // Between the finer level and this one.
-    std::optional<Coarsening> coarsening;
-    DistributedOperator prolongator, restriction;
+    std::unique_ptr<Coarsening> coarsening;
+    Correction correction;
+    std::optional<DeviceStatus> repairs;  // counts the null vectors that were found here
 
-    WorkVector residual, right_side, solution;
+    WorkVector residual;
   };
   // Why a level could not be made. All ranks have the same.
   using Obstacle = std::optional<std::string>;
 
-  std::optional<Failure> build(const Input &input, const Recipe &recipe) override;
-  int levels_built() const override { return static_cast<int>(levels_.size()); }
+  std::variant<int, Failure> build(const Input &input, const Recipe &recipe) override;
+  int levels_built() const { return static_cast<int>(levels_.size()); }
   void keep_levels(int count) override;
-  void forget_coarsening() override { keep_levels(1); }
+  const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
+  std::vector<Variation> variations() const override;
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
-  bool can_balance() const override { return !parameters_.near_null_space; }
   void describe_levels(Report &report) const override;
   void describe_traffic(Report &report) const;
 
   JacobiParameters jacobi_parameters(Precision storage) const;
-  std::optional<Failure> set_up_finest_smoother(const Probe &probe, Care care);
-  std::optional<Failure> set_up_coarse_smoother(Smoother &smoother, const OverlappedMatrix &a, const Matrix &diagonal,
-                                                SmootherKind kind, Care care) const;
+  std::optional<Failure> set_up_finest_smoother(const Probe &probe, const Recipe &recipe);
+  std::optional<Failure> set_up_coarse_smoother(Level &level, const OverlappedMatrix &a, const Matrix &diagonal,
+                                                SmootherKind kind, SmootherPolicy policy) const;
   Obstacle prepare_smoothing(Level &level, const DistributedMatrix &parts, const PowerMethod &power_method) const;
-  Obstacle transfer_to_level(int index, OverlappedMatrix &a, const Equilibration &equilibration);
-  Obstacle set_up_coarse_level(Level &level, const OverlappedMatrix &a, Care care) const;
-  void build_coarse_levels(const Input &input, const Recipe &recipe);
+  Obstacle transfer_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration);
+  Obstacle set_up_coarse_level(Level &level, const LevelMatrix &matrix, SmootherPolicy policy) const;
+  int build_coarse_levels(const Input &input, const Recipe &recipe);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
   void cycle(int index, const Vector &b, const Vector &x, Transpose transpose);
@@ -76,6 +80,7 @@ class Amg final : public Multilevel {
   AmgParameters parameters_;
   Symmetry symmetry_ = Symmetry::general;
   Units units_ = Units::given;
+  bool high_threshold_ = false;
   Precision precision_ = Precision::fp64;  // of all levels: the highest that the finest smoother has on any rank
   std::deque<Level> levels_;
   Obstacle obstacle_;

@@ -33,15 +33,11 @@ void Amg::cycle(int index, const Vector &b, const Vector &x, Transpose transpose
   level.smoother.step(Vector(), b, x, transpose);
   smooth(parameters_.settings.smoothing_steps - 1);
   if (index + 1 < levels_in_use()) {
-    Level &coarse = levels_[index + 1];
-    Operator &down = transpose == Transpose::no ? coarse.restriction : coarse.prolongator;
-    Operator &up = transpose == Transpose::no ? coarse.prolongator : coarse.restriction;
-    const Vector coarse_b = coarse.right_side.get(coarse.device, b.field(), coarse.rows, b.right_hand_sides());
-    const Vector coarse_x = coarse.solution.like(coarse.device, coarse_b);
+    const auto coarser_cycle = [&](const Vector &coarse_b, const Vector &coarse_x, Transpose same) {
+      cycle(index + 1, coarse_b, coarse_x, same);
+    };
     level.matrix->apply_add(b, -1, x, residual, transpose);
-    down.apply(residual, coarse_b, transpose);
-    cycle(index + 1, coarse_b, coarse_x, transpose);
-    up.apply_add(x, 1, coarse_x, x, transpose);
+    levels_[index + 1].correction.apply(residual, coarser_cycle, x, transpose);
   }
   smooth(parameters_.settings.smoothing_steps);
 }
@@ -50,16 +46,22 @@ Cost Amg::cost() const {
   if (levels_in_use() == 1) return levels_.front().smoother.preconditioner().cost();
   Cost total;
   const int steps = 2 * parameters_.settings.smoothing_steps;
-  for (const Level &level : levels_) {
-    if (level.coarsening) total += level.prolongator.cost() + level.restriction.cost();
+  for (int index = 0; index < levels_in_use(); ++index) {
+    const Level &level = levels_[index];
+    if (index > 0) total += level.correction.cost();
     if (level.inverse) {
       total += level.inverse->cost();
     } else {
-      const int residuals = &level == &levels_.back() ? steps - 1 : steps;
+      const int residuals = index + 1 == levels_in_use() ? steps - 1 : steps;
       total += steps * level.smoother.preconditioner().cost() + residuals * level.matrix->cost();
     }
   }
   return total;
+}
+
+int Amg::Level::repaired_pivots() const {
+  const double of_smoother = inverse ? 0 : report_of(smoother.preconditioner()).figures["repaired_pivots"];
+  return DeviceStatus::count(repairs->read()[0]) + static_cast<int>(of_smoother);
 }
 
 void Amg::describe_traffic(Report &report) const {
@@ -92,6 +94,7 @@ void Amg::describe_levels(Report &report) const {
     report.add_line(std::setw(5), index, std::setw(11), size, std::setw(7), block, std::setw(12), count, std::fixed,
                     std::setprecision(3), std::setw(11), megabytes, "  ", smoother);
   };
+  int coarse_repairs = 0;
   add_row("level", "rows", "block", "entries", "memory MB", "smoother");
   for (int index = 0; index < levels_built(); ++index) {
     const Level &level = levels_[index];
@@ -100,9 +103,10 @@ void Amg::describe_levels(Report &report) const {
     if (levels_built() > 1 && level.smoother.damping() < 1) {
       smoother += concat(", damped by ", std::setprecision(2), level.smoother.damping());
     }
-    if (level.coarsening && level.coarsening->prolongator_steps() < parameters_.settings.coarsening.prolongator_steps) {
-      smoother += "; a less smoothed prolongator keeps it sparse";
-    }
+    if (const auto remark = level.coarsening ? level.coarsening->remark() : std::nullopt) smoother += "; " + *remark;
+    const int repairs = index == 0 ? 0 : level.repaired_pivots();
+    if (repairs > 0) smoother += concat("; zero pivots repaired: ", repairs);
+    coarse_repairs += repairs;
     const std::size_t bytes = index == 0 ? finest_bytes : level.device.bytes_held();
     add_row(index, level.total_rows, level.block_size, level.total_entries, 1e-6 * static_cast<double>(bytes),
             smoother);
@@ -123,6 +127,7 @@ void Amg::describe_levels(Report &report) const {
   report.add_figure("grid_complexity", grid_complexity);
   report.add_figure("operator_complexity", operator_complexity);
   report.add_part("smoother of level 0:", report_of(finest.smoother.preconditioner()));
+  report.figures["repaired_pivots"] += coarse_repairs;
 }
 
 }  // namespace gpupc

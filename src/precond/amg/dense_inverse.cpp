@@ -14,7 +14,7 @@ constexpr std::string_view kernel_file = "precond/amg/dense_inverse";
 
 }  // namespace
 
-bool DenseInverse::set_up(const Matrix &a) {
+bool DenseInverse::set_up(const Matrix &a, const Vector &energies, const DeviceStatus &repairs) {
   const PhaseScope phase(Phase::coarse_solve);
   const Device &device = a.device();
   const Field field = a.values.field();
@@ -30,7 +30,7 @@ bool DenseInverse::set_up(const Matrix &a) {
   expand.launch(expand.cover(entries), elimination, a.block.rows, a.pattern->on_device().arguments(), a.values);
   for (int first = 0; first < n; first += tuning::dense_panel_columns) {
     const int end = std::min(first + tuning::dense_panel_columns, n);
-    in_panel.launch({1, in_panel.group_size()}, elimination, first, end);
+    in_panel.launch({1, in_panel.group_size()}, elimination, first, end, energies.values(), repairs.slots());
     beyond_panel.launch({static_cast<std::size_t>(2 * n - end), beyond_panel.group_size()}, elimination, first, end);
   }
   if (!inverse_ || inverse_.size() != entries) inverse_ = Vector(device, field, entries);

@@ -1,4 +1,5 @@
 #pragma once
+#include "device/status.hpp"
 #include "linalg/operator.hpp"
 
 namespace gpupc {
@@ -10,11 +11,12 @@ constexpr int most_dense_rows = 4000;
 // diagonal entry for each null vector, and so solves all systems that have a solution.
 class DenseInverse final : public Operator {
  public:
-  // The matrix must be finite and store all its entries. Returns whether the inverse is finite.
-  bool set_up(const Matrix &a);
+  // The matrix must be finite and store all its entries. kernels/precond/amg/null_mode.clh defines the unknowns'
+  // diagonal energies. `repairs` counts the null vectors. Returns whether the inverse is finite.
+  bool set_up(const Matrix &a, const Vector &energies, const DeviceStatus &repairs);
 
   Shape shape() const override { return {rows_, rows_}; }
-  Cost cost() const override { return {2.0 * rows_ * rows_, inverse_.bytes()}; }
+  Cost cost() const override { return {2.0 * rows_ * rows_, inverse_.bytes(), 1}; }
 
  private:
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;

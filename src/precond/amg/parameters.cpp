@@ -19,7 +19,7 @@ const char *name_of(SmootherKind kind) {
 }
 
 void AmgParameters::describe(Report &report) const {
-  report.add_line("smoothed aggregation: threshold ", settings.coarsening.threshold, ", nsmooths ",
+  report.add_line("smoothed aggregation: threshold ", settings.coarsening.threshold_in_force(), ", nsmooths ",
                   settings.coarsening.prolongator_steps, ", aggregates ",
                   settings.reuse_aggregates ? "kept while they serve" : "made anew for new values");
   report.add_line("V(", settings.smoothing_steps, ",", settings.smoothing_steps, ") cycle: at most ",

@@ -2,13 +2,16 @@
 #pragma once
 #include "linalg/vector.hpp"
 #include "precond/ilu/parameters.hpp"
+#include "precond/preconditioner.hpp"
 
 namespace gpupc {
 
 struct CoarseningParameters {
-  double threshold = 0.25;
+  std::optional<double> threshold;  // a search may try another if there is none
   int prolongator_steps = 1;
   int most_gathered_rows = 10000;  // of scalars, on a rank that takes over the coarse rows of others
+
+  double threshold_in_force() const { return threshold.value_or(0.25); }
 };
 
 enum class SmootherKind { automatic, isai, ilu, jacobi };
@@ -29,6 +32,7 @@ struct MultigridSettings {
 struct AmgParameters {
   MultigridSettings settings;
   AutomaticIluParameters isai;  // for the finest level; its precision is that of all levels
+  Configure gpuisai = {};       // for where no levels help
   Vector near_null_space = {};  // a right-hand side for each mode; empty for the constants
   bool rough = false;           // a later stage corrects the cycle, so that the cheapest coarse smoothers will do
 

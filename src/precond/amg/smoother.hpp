@@ -6,13 +6,14 @@
 namespace gpupc {
 
 // The factor that makes steps with M converge, with a margin for the estimate of the spectral radius of M A.
-double damping_for(double spectral_radius);
+double damping_for(const SpectralRadius &radius);
 
 // Steps x += damping M (b - A x), where M is a one-level preconditioner of this rank's diagonal block.
 class Smoother {
  public:
   // Each of these sets M up. It has no damping then.
-  std::optional<Failure> set_up_gpuisai(const Probe &probe, const AutomaticIluParameters &parameters);
+  std::optional<Failure> set_up_isai(const Probe &probe, const AutomaticIluParameters &parameters);
+  std::optional<Failure> set_up_gpuisai(const Matrix &a, const Configure &configure);
   std::optional<Failure> set_up_ilu(const Matrix &a, const IluParameters &parameters);
   std::optional<Failure> set_up_jacobi(const OverlappedMatrix &a, const JacobiParameters &parameters);
   // Returns false if M A is not finite. Collective.
@@ -23,6 +24,7 @@ class Smoother {
     m_->apply_add(old_x, damping_, residual, x, transpose);
   }
 
+  Shape shape() const { return m_ ? m_->shape() : Shape(); }
   Preconditioner &preconditioner() const { return *m_; }
   double damping() const { return damping_; }
   const std::string &name() const { return name_; }

@@ -28,17 +28,21 @@ Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates
   return {t, coarse_modes};
 }
 
-Vector measure_columns(const Matrix &tentative, const Matrix &fine) {
+Vector measure_columns(const Matrix &tentative, const Matrix &fine, const Vector &fine_energies) {
   Vector measures(fine.device(), fine.values.field(), 2 * tentative.shape().columns);
   launch_on_aggregates(tentative, "measure_columns", fine.pattern->on_device().arguments(), fine.values,
-                       measures.values());
+                       fine_energies.values(), measures.values());
   return measures;
 }
 
-void mend_diagonal(const Matrix &tentative, const Vector &measures, const OverlappedMatrix &coarse) {
+Vector mend_diagonal(const Matrix &tentative, const Vector &measures, const OverlappedMatrix &coarse,
+                     const DeviceStatus &repairs) {
+  Vector energies(tentative.device(), measures.field(), coarse.own_size());
   Kernel &kernel = tentative.device().kernel(kernel_file, tentative.config(), "mend_diagonal");
   kernel.launch(kernel.cover(coarse.own_nodes()), coarse.own_nodes(), measures.values(),
-                coarse.square.pattern->on_device().arguments(), coarse.square.values);
+                coarse.square.pattern->on_device().arguments(), coarse.square.values, energies.values(),
+                repairs.slots());
+  return energies;
 }
 
 }  // namespace gpupc

@@ -1,4 +1,5 @@
 #pragma once
+#include "device/status.hpp"
 #include "linalg/parallel/overlap.hpp"
 
 namespace gpupc {
@@ -14,10 +15,12 @@ struct Tentative {
 Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates, const Buffer<int> &coupled,
                                 const Vector &modes);
 
-// What mend_diagonal needs: two scalars for each column of T, by aggregate.
-Vector measure_columns(const Matrix &tentative, const Matrix &fine);
+// What mend_diagonal needs: two scalars for each column of T, by aggregate. The finest level has no `fine_energies`.
+Vector measure_columns(const Matrix &tentative, const Matrix &fine, const Vector &fine_energies);
 // Gives an equation to each coarse unknown that has none: small aggregates cannot tell all modes apart, and one
-// aggregate may hold a whole floating body. The measures are those of the own rows.
-void mend_diagonal(const Matrix &tentative, const Vector &measures, const OverlappedMatrix &coarse);
+// aggregate may hold a whole floating body, which `repairs` counts. The measures are those of the own rows. Returns
+// their diagonal energies.
+Vector mend_diagonal(const Matrix &tentative, const Vector &measures, const OverlappedMatrix &coarse,
+                     const DeviceStatus &repairs);
 
 }  // namespace gpupc

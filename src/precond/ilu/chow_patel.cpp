@@ -81,8 +81,9 @@ SweepResult sweep_factors(const Elimination &elimination, const PivotRule &rule,
   constexpr double harmless = 1e-10;  // at rounding level the residual may rise
   const bool fell = last_residual <= first_residual || relative < harmless;
   const bool better_than_zero_factors = relative < 1;
-  const bool usable = PivotStatus::read(final_pivots).clean() && fell && better_than_zero_factors;
-  return {start, relative, !usable};
+  const PivotStatus pivots = PivotStatus::read(final_pivots);
+  const bool usable = pivots.clean() && fell && better_than_zero_factors;
+  return {start, relative, !usable, pivots};
 }
 
 }  // namespace gpupc

@@ -10,6 +10,7 @@ struct SweepResult {
   SweepStart start = SweepStart::from_matrix;
   double residual = 0;  // of A - L D U on the pattern, relative to A, under diagonal scaling
   bool diverged = false;
+  PivotStatus pivots = {};
 };
 
 // `factors` may come back on other memory. Like the elimination, this leaves the triangles scaled.

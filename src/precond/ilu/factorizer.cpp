@@ -141,6 +141,11 @@ void Factorizer::describe(Report &report) const {
   if (relative_shift != 0) report.add_line("diagonal shifted by ", relative_shift, " of itself");
   if (shifts_.shift != 0) report.add_line("diagonal shifted by ", shifts_.shift);
   if (shifts_.repaired_pivots) report.add_line("zero pivots shifted by ", parameters_.shift_amount);
+  report.add_figure("repaired_pivots", pivots().grounded);
+  if (pivots().first_grounded) {
+    report.add_line("zero pivots that end a floating part, and were repaired: ", pivots().grounded,
+                    ", the first in row ", *pivots().first_grounded * factors_->block_size());
+  }
   if (!sweeps_) return;
   report.add_figure("sweep_residual", sweeps_->residual);
   report.add_line("sweep residual: ", sweeps_->residual,

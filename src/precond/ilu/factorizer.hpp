@@ -15,11 +15,12 @@ class Factorizer {
   const Factors &factors() const { return *factors_; }
   // Whether some pivots are barely clear of zero. Their huge inverses cancel only in double precision.
   bool has_tiny_pivots() const;
+  const PivotStatus &pivots() const { return sweeps_ && !sweeps_->diverged ? sweeps_->pivots : shifts_.pivots; }
   void describe(Report &report) const;
 
  private:
   // How the pattern of threshold factors came about.
-  struct Search {
+  struct PatternSearch {
     FillLimit limit;
     int rounds;
     Symmetry symmetry;
@@ -37,7 +38,7 @@ class Factorizer {
   SharedPattern matrix_pattern_;
   std::optional<Factors> factors_;
   bool has_values_ = false;  // those of a factorization that succeeded
-  std::optional<Search> search_;
+  std::optional<PatternSearch> search_;
   std::optional<SweepResult> sweeps_;
   ShiftResult shifts_;
 };

@@ -36,6 +36,7 @@ class Ilu final : public FactoredPreconditioner {
   const Factors &factors() const override { return factorizer_.factors(); }
   std::optional<Triangles> inverses() override;
   const IluParameters &parameters() const { return parameters_; }
+  int grounded_pivots() const { return factorizer_.pivots().grounded; }
   Isai &isai() { return isai_; }
 
  private:

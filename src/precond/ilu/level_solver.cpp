@@ -148,6 +148,8 @@ Cost LevelSolver::cost() const {
   for (const Triangle *triangle : {&plan_->lower, &plan_->upper}) {
     const DevicePattern &pattern = triangle->by_rows->on_device();
     total.bytes += triangle->values.bytes() + pattern.start.bytes() + pattern.column.bytes();
+    ++total.launches;
+    total.levels += plan_->order->level_count();
     blocks += triangle->by_rows->entries();
   }
   total.flops = 2.0 * static_cast<double>(blocks * config_.block.scalars());

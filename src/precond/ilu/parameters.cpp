@@ -53,7 +53,7 @@ auto key_of(const AutomaticIluParameters &parameters) {
                          own.allow_missing_diagonal, own.updated, own.chow_patel ? own.chow_patel->sweeps : 0,
                          own.zero_pivot, own.shift, own.shift_amount, own.relative_shift, solve.power, solve.steps,
                          parameters.storage, open.ordering, open.shift, open.precision, open.power, open.steps,
-                         parameters.judged_by_caller);
+                         parameters.judged_by_caller, own.floating_pivot, parameters.usage.expected_solves);
 }
 
 }  // namespace

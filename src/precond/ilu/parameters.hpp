@@ -5,6 +5,7 @@
 
 #include "precond/pivots.hpp"
 #include "precond/report.hpp"
+#include "precond/usage.hpp"
 
 namespace gpupc {
 
@@ -48,10 +49,12 @@ struct FactorizerParameters {
   double shift_amount = rounding_level;
   double relative_shift = 0;     // the factors are those of A + relative_shift diag(A), by blocks
   bool shift_as_needed = false;  // incomplete threshold factors find that shift themselves
+  double floating_pivot = 0;     // see PivotRule::floating
 
   PivotRule rule() const {
     PivotRule made = pivot_rule(zero_pivot);
     made.relative_shift = relative_shift;
+    made.floating = floating_pivot;
     return made;
   }
 };
@@ -95,7 +98,12 @@ struct AutomaticIluParameters : IluParameters {
 
   OpenChoices open;  // where a choice is open, the parameters give the fastest candidate's; `solve` is an IsaiSolve
   bool judged_by_caller = false;  // so the first candidate that can be built is taken
+  Usage usage;
 
+  void fix_double_precision() {
+    storage = Precision::fp64;
+    open.precision = false;
+  }
   void describe(Report &report) const;
   bool operator==(const AutomaticIluParameters &other) const;
 };

@@ -15,6 +15,9 @@ struct PivotHealth {
   bool pivots_are_definite = false;   // all the pivots, with one sign
 };
 
+// Elasticity and reservoir problems stay under this; a tiny multiplier's neighbours are far beyond it.
+constexpr double harmless_growth = 20;
+
 PivotHealth inspect_pivots(const Matrix &a, const Equilibration &equilibration, const Factors &factors);
 
 }  // namespace gpupc

@@ -1,14 +1,15 @@
 #pragma once
-#include "precond/ilu/ilu.hpp"
-#include "precond/ilu/pivot_health.hpp"
+#include <array>
+
+#include "precond/ilu/inspected_ilu.hpp"
+#include "precond/search.hpp"
 
 namespace gpupc {
 
-// The fastest incomplete factorization that is safe on the matrix. policy.cpp says how that is found.
+// The fastest incomplete factorization that is safe on the matrix. policy.cpp lists the candidates.
 class AutomaticIlu final : public FactoredPreconditioner {
  public:
-  explicit AutomaticIlu(Device device);
-  ~AutomaticIlu() override;
+  explicit AutomaticIlu(Device device) : device_(std::move(device)) {}
 
   // For the next set-up.
   void set_parameters(const AutomaticIluParameters &parameters);
@@ -17,16 +18,15 @@ class AutomaticIlu final : public FactoredPreconditioner {
   std::optional<Failure> set_up(const Probe &probe);
 
   void describe(Report &report) const override;
-  Shape shape() const override;
-  Cost cost() const override;
-  Precision stored_precision() const override;
-  const IluParameters &chosen_parameters() const;
-  const Factors &factors() const override;
+  Shape shape() const override { return current_ ? current_->ilu.shape() : Shape(); }
+  Cost cost() const override { return current_->ilu.cost(); }
+  Precision stored_precision() const override { return current_->ilu.stored_precision(); }
+  bool would_search_further(const Usage &usage) const override { return choice_.would_search_further(usage); }
+  const IluParameters &chosen_parameters() const { return current_->ilu.parameters(); }
+  const Factors &factors() const override { return current_->ilu.factors(); }
   std::optional<Triangles> inverses() override;
 
  private:
-  class Candidate;
-  class Contest;
   // The cheap measures by which new values are compared with those that the choice was made for.
   struct Signs {
     double growth = 0;
@@ -34,21 +34,32 @@ class AutomaticIlu final : public FactoredPreconditioner {
     double one_step_error = 0;
     bool needed_shift = false;  // but none was found
   };
+  // The factors in one order. A search keeps both orders, so that it can go back without a set-up.
+  struct Slot {
+    std::unique_ptr<InspectedIlu> factors;
+    bool is_current = false;  // for these values
+  };
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_half(Half half, const Vector &x, const Vector &y) override;
+
+  Candidate build(const Probe &probe, const IluRecipe &recipe);
+  IluRecipe contender(const Probe &probe, IluRecipe::Order order);
+  std::optional<IluRecipe> with_best_shift(const Probe &probe, IluRecipe recipe);
+  bool needs_no_comparison(const Probe &probe);
+  std::optional<Failure> choose(const Probe &probe);
   bool choice_still_holds(const Probe &probe);
 
   Device device_;
   AutomaticIluParameters parameters_;
-  std::unique_ptr<Candidate> chosen_;
-  Report reasons_;
+  std::array<Slot, 2> slots_;        // by IluRecipe::Order
+  InspectedIlu *current_ = nullptr;  // the last that was built
 
   // What the choice was made for. The pattern is null if the next set-up must choose anew.
   SharedPattern chosen_for_;
+  Choice choice_;
   Signs when_chosen_;
-  int set_ups_since_choice_ = 0;
 };
 
 }  // namespace gpupc

@@ -69,9 +69,7 @@ Cost ProductSolver::cost() const {
   const std::size_t vector_bytes = config_.row_bytes() * rows_;
   Cost total{2.0 * rows_ * static_cast<double>(config_.block.scalars())};
   const auto add_products = [&](const std::optional<SlicedMatrix> &matrix, int count, std::size_t vectors) {
-    if (!matrix) return;
-    total.flops += count * matrix->cost().flops;
-    total.bytes += count * (matrix->cost().bytes + vectors * vector_bytes);
+    if (matrix) total += count * (matrix->cost() + Cost{0, vectors * vector_bytes});
   };
   const auto add_triangle = [&](const Triangle &triangle) {
     add_products(triangle.inverse, 1, 2);

@@ -7,22 +7,20 @@
 
 namespace gpupc {
 
-struct Survey {
+struct Residency {
   Solver solver;
   std::optional<std::string> obstacle;  // why it runs on the host; the same on all its ranks
-  std::vector<Survey> parts;            // of an outer type that runs on the device
+  std::vector<Residency> parts;         // of an outer type that runs on the device
   PC first_of_ours = nullptr;           // that runs on the device, itself or inside it
 };
 
 // Collective. It sets up the inner solvers that may take part. The KSP's PC must hold one of our types.
-Survey survey_solve(KSP ksp, Vec b, Vec x);
+Residency analyse_residency(KSP ksp, Vec b, Vec x);
 
 constexpr const char *resident_path = "resident on the device";
 // Collective. How the solve will run, for the view.
-std::string describe_path(const Survey &survey);
+std::string describe_path(const Residency &residency);
 
-// Those that PETSc's code for an outer type multiplies by.
-std::vector<Mat> matrices_of_outer(PC pc, Transpose transpose);
 // True if PETSc applies it with operations that the device has.
 bool is_pointwise(PC pc);
 

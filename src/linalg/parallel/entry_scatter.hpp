@@ -5,13 +5,13 @@
 namespace gpupc {
 
 // A plan that sends some entries of a matrix to other ranks, where they make a matrix. Those for one place are added.
-class Shipment {
+class EntryScatter {
  public:
   struct Place {
     GlobalIndex row, column;
   };
   // One of each for every entry that is sent.
-  struct Manifest {
+  struct Entries {
     std::vector<int> positions;  // in the source's pattern
     std::vector<int> destinations;
     std::vector<Place> places;
@@ -24,7 +24,7 @@ class Shipment {
   };
 
   // Collective. The numberings, which may be one, gain the nodes that arrive.
-  Shipment(const Device &device, const Manifest &manifest, Numbering &rows, Numbering &columns);
+  EntryScatter(const Device &device, const Entries &sent, Numbering &rows, Numbering &columns);
 
   // Of what arrives.
   const SharedPattern &pattern() const { return pattern_; }

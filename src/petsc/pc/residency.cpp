@@ -1,4 +1,4 @@
-#include "petsc/pc/survey.hpp"
+#include "petsc/pc/residency.hpp"
 
 #include "petsc/collectives.hpp"
 #include "petsc/pc/setup.hpp"
@@ -18,7 +18,7 @@ Obstacle first_on_any_rank(PC pc, const Obstacle &own) {
 
 Obstacle why_ours_is_not_resident(PC pc, const std::optional<Device> &device) {
   const Context &context = context_of(pc);
-  if (!context.options.resident) return concat("-pc_", name_of(context.method), "_resident is false");
+  if (!context.options.resident) return concat("-pc_", context.method.name, "_resident is false");
   if (!ready(pc)) return "the set-up failed";
   if (device && !(*device == context.setup->device)) return "the solvers are on different devices";
   return std::nullopt;
@@ -26,18 +26,17 @@ Obstacle why_ours_is_not_resident(PC pc, const std::optional<Device> &device) {
 
 // For its residuals, fieldsplit copies rows of the matrix when it is set up, and the device has only the present
 // values. It uses a nest's blocks as they are, and for a transposed solve the matrix itself.
-bool couples_by_old_values(PC pc, Transpose transpose) {
-  Mat coupling = transpose == Transpose::no ? coupling_matrix(pc, transpose) : nullptr;
-  return coupling && type_of(coupling) != MATNEST && lags_behind_matrix(pc);
+bool couples_by_old_values(PC pc, Mat coupling, Transpose transpose) {
+  return has_trait(pc, OuterType::subdomains) && transpose == Transpose::no && type_of(coupling) != MATNEST &&
+         lags_behind_matrix(pc);
 }
 
 Obstacle why_outer_is_not_resident(PC pc, Transpose transpose) {
-  if (has_subdomains(pc)) {
-    if (Obstacle obstacle = why_subdomains_are_not_resident(pc)) return obstacle;
-    if (couples_by_old_values(pc, transpose)) return "a multiplicative fieldsplit is reused for a changed matrix";
-  }
-  if (is_multigrid(pc) && !has_stock_residuals(pc)) return "multigrid has a residual function of its own";
-  for (Mat matrix : matrices_of_outer(pc, transpose)) {
+  const OuterType &type = *outer_type_of(pc);
+  if (Obstacle obstacle = type.obstacle(pc)) return obstacle;
+  for (Mat matrix : type.matrices(pc, transpose)) {
+    if (couples_by_old_values(pc, matrix, transpose))
+      return "a multiplicative fieldsplit is reused for a changed matrix";
     if (Obstacle obstacle = why_not_resident(matrix, "the " + type_of(pc) + " matrix", transpose)) return obstacle;
   }
   return std::nullopt;
@@ -71,23 +70,23 @@ Obstacle why_call_is_not_resident(const Solver &solver, Vec b, Vec x) {
   return std::nullopt;
 }
 
-class Surveyor {
+class ResidencyAnalysis {
  public:
-  explicit Surveyor(Transpose transpose) : transpose_(transpose) {
+  explicit ResidencyAnalysis(Transpose transpose) : transpose_(transpose) {
     if (const ResidentScope *enclosing = ResidentScope::innermost()) device_ = enclosing->device();
   }
 
   // The solver must be set up.
-  Survey survey(const Solver &solver, Obstacle obstacle = {}) {
+  Residency analyse(const Solver &solver, Obstacle obstacle = {}) {
     PC pc = solver.pc;
     if (find_context(pc)) {
       if (Obstacle own = why_ours_is_not_resident(pc, device_)) obstacle = own;
     }
     if (!obstacle && solver.ksp) obstacle = why_ksp_is_not_resident(solver, transpose_);
     if (!obstacle && is_outer(pc)) obstacle = why_outer_is_not_resident(pc, transpose_);
-    Survey result{solver, first_on_any_rank(pc, obstacle), {}};
+    Residency result{solver, first_on_any_rank(pc, obstacle), {}};
     if (result.obstacle) return result;
-    if (is_outer(pc)) survey_parts(result);
+    if (is_outer(pc)) analyse_parts(result);
     if (find_context(pc)) {
       result.first_of_ours = pc;
       device_ = context_of(pc).setup->device;
@@ -97,7 +96,7 @@ class Surveyor {
 
  private:
   // An outer type runs on the device only if one of our types does inside it, on every rank.
-  void survey_parts(Survey &outer) {
+  void analyse_parts(Residency &outer) {
     PC pc = outer.solver.pc;
     Obstacle of_ours;
     for (const Solver &part : parts_of(pc)) {
@@ -109,7 +108,7 @@ class Surveyor {
         outer.parts.push_back({part, "its PC is " + type_of(part.pc), {}});
         continue;
       }
-      const Survey &inner = outer.parts.emplace_back(survey(part));
+      const Residency &inner = outer.parts.emplace_back(analyse(part));
       if (!outer.first_of_ours) outer.first_of_ours = inner.first_of_ours;
       if (has_ours && !of_ours) of_ours = inner.obstacle;
     }
@@ -127,11 +126,11 @@ struct HostParts {
   bool coarsest_level = false;
   std::optional<std::string> first_other;
 
-  void collect(const Survey &outer) {
-    for (const Survey &part : outer.parts) {
+  void collect(const Residency &outer) {
+    for (const Residency &part : outer.parts) {
       if (!part.obstacle) {
         collect(part);
-      } else if (is_multigrid(outer.solver.pc) && &part == &outer.parts.front()) {
+      } else if (has_trait(outer.solver.pc, OuterType::levels) && &part == &outer.parts.front()) {
         coarsest_level = true;
       } else if (!first_other) {
         first_other = concat("the solver with the prefix '", prefix_of(part.solver.pc), "', because ", *part.obstacle);
@@ -142,36 +141,21 @@ struct HostParts {
 
 }  // namespace
 
-std::vector<Mat> matrices_of_outer(PC pc, Transpose transpose) {
-  if (is_multigrid(pc)) return level_matrices(pc);
-  if (has_subdomains(pc)) {
-    Mat coupling = coupling_matrix(pc, transpose);
-    return coupling ? std::vector{coupling} : std::vector<Mat>();
-  }
-  if (type_of(pc) != PCCOMPOSITE) return {};
-  PCCompositeType combination = PC_COMPOSITE_ADDITIVE;
-  check(PCCompositeGetType(pc, &combination));
-  if (combination == PC_COMPOSITE_ADDITIVE || combination == PC_COMPOSITE_SPECIAL) return {};
-  PetscBool uses_amat = PETSC_FALSE;
-  check(PCGetUseAmat(pc, &uses_amat));
-  return {uses_amat ? pc->mat : pc->pmat};
-}
-
 bool is_pointwise(PC pc) { return type_of(pc) == PCJACOBI || type_of(pc) == PCNONE; }
 
-Survey survey_solve(KSP ksp, Vec b, Vec x) {
+Residency analyse_residency(KSP ksp, Vec b, Vec x) {
   const Solver solver{ksp, pc_of(ksp)};
   Obstacle obstacle = why_method_is_not_resident(ksp);
   if (!obstacle) obstacle = why_call_is_not_resident(solver, b, x);
-  return Surveyor(transpose_of(ksp)).survey(solver, obstacle);
+  return ResidencyAnalysis(transpose_of(ksp)).analyse(solver, obstacle);
 }
 
-std::string describe_path(const Survey &survey) {
-  if (survey.obstacle) return "copying vectors, because " + *survey.obstacle;
-  if (survey.parts.empty()) return resident_path;
+std::string describe_path(const Residency &residency) {
+  if (residency.obstacle) return "copying vectors, because " + *residency.obstacle;
+  if (residency.parts.empty()) return resident_path;
   HostParts on_host;
-  on_host.collect(survey);
-  PC pc = survey.solver.pc;
+  on_host.collect(residency);
+  PC pc = residency.solver.pc;
   if (const Obstacle other = first_on_any_rank(pc, on_host.first_other)) {
     return "partly on the device, and copying vectors for " + *other;
   }

@@ -1,4 +1,4 @@
-#include "linalg/parallel/shipment.hpp"
+#include "linalg/parallel/entry_scatter.hpp"
 
 #include <numeric>
 
@@ -17,13 +17,13 @@ HostPattern lists_by_row(Indices row_of, int rows) {
 
 }  // namespace
 
-Shipment::Shipment(const Device &device, const Manifest &manifest, Numbering &rows, Numbering &columns)
+EntryScatter::EntryScatter(const Device &device, const Entries &sent, Numbering &rows, Numbering &columns)
     : ranks_(rows.distribution().ranks),
-      route_(ranks_->route(manifest.destinations)),
-      positions_(device.upload(manifest.positions)),
+      route_(ranks_->route(sent.destinations)),
+      positions_(device.upload(sent.positions)),
       targets_(route_->arrivals()) {
   Indices row_of, column_of;
-  for (const Place &place : route_->deliver(manifest.places)) {
+  for (const Place &place : route_->deliver(sent.places)) {
     row_of.push_back(rows.local(place.row));
     column_of.push_back(columns.local(place.column));
   }
@@ -45,7 +45,7 @@ Shipment::Shipment(const Device &device, const Manifest &manifest, Numbering &ro
   pattern_ = Pattern::upload(device, std::move(pattern));
 }
 
-Matrix Shipment::deliver(const Matrix &source) const {
+Matrix EntryScatter::deliver(const Matrix &source) const {
   const Device &device = pattern_->device();
   const std::size_t block_bytes = source.config().block_bytes(), width = block_bytes / sizeof(double);
   const Buffer<double> message = device.allocate<double>(positions_.size() * width);

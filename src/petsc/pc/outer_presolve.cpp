@@ -1,4 +1,4 @@
-#include "petsc/pc/outer_types.hpp"
+#include "petsc/pc/outer_presolve.hpp"
 
 #include "petsc/constructors.hpp"
 #include "petsc/pc/presolve.hpp"

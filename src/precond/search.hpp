@@ -1,0 +1,106 @@
+#pragma once
+#include <cmath>
+#include <functional>
+
+#include "precond/preconditioner.hpp"
+#include "precond/trial.hpp"
+#include "precond/usage.hpp"
+
+namespace gpupc {
+
+// What a method asks of its candidates.
+struct Goal {
+  KnownSolution solution;
+  Side side = Side::left;
+  double tolerance = 0;          // at which a trial ends
+  double harmless_error = 0;     // that it may leave then
+  double ideal_iterations = 1;   // of a solve to 1e-5: no candidate is expected to need fewer
+  double set_up_iterations = 0;  // whose work is that of building a candidate
+  double most_work_ratio = 1;    // for which an iteration can count beside another candidate's
+  double restart =
+      HUGE_VAL;  // beyond so many iterations of a trial, those of a solve are taken to grow as their square
+};
+
+// A preconditioner that was set up for the probe's matrix, or else why it is none to judge.
+struct Candidate {
+  std::string name;
+  Preconditioner *preconditioner = nullptr;
+  std::optional<Failure> failure = {};
+  double handicap = 1;  // a factor on its work, for a risk that a trial cannot show
+};
+
+// What a search leaves for the view and for later set-ups.
+struct Choice {
+  Report reasons;
+  TrialResult early;  // of the first few iterations, with which those for new values can be compared
+  // With so many applications behind it, a search would try more than this one did.
+  double applications_for_more = HUGE_VAL;
+  Side side = Side::left;  // a choice for the right might make a solver on the left stop early
+  int set_ups_since = 0;
+
+  bool would_search_further(const Usage &usage) const {
+    return (side == Side::right && !usage.tests_true_residual) ||
+           static_cast<double>(usage.applications) >= applications_for_more;
+  }
+  void describe(Report &report) const;
+};
+
+// Whether its products take no longer than their launches. Collective.
+bool is_small(const Probe &probe);
+
+// Finds the candidate under which a solve takes the least work and ends with a harmless error. search.cpp says how.
+// All of it is collective, within Ranks::together.
+class Search {
+ public:
+  // It may be called again, and must then make the same preconditioner.
+  using Build = std::function<Candidate()>;
+
+  Search(const Probe &probe, const Goal &goal, const Usage &usage) : probe_(probe), goal_(goal), usage_(usage) {}
+
+  // Builds and tries a candidate. Returns whether it is the best so far.
+  bool consider(const Build &build);
+  // For the last candidate, which needs no whole trial if it has no rival.
+  bool consider_last(const Build &build);
+  // Forgets the candidates so far.
+  void start_again();
+  // Whether one more candidate could save the expected solves more work than the search would then have taken. It
+  // always is while the best one reports convergence with a harmful error.
+  bool is_worth_another();
+  // Whether the best has converged, with a harmless error.
+  bool is_trusted() const;
+  // Whether a candidate has met a fault of the matrix that no factors overcome.
+  bool has_met_faulty_matrix() const { return last_failure_ && last_failure_->is_in_the_matrix(); }
+  // Leaves the best candidate built. If there is none, it returns the last failure.
+  std::optional<Failure> finish();
+
+  Choice choice;
+
+ private:
+  struct Entry {
+    std::string name;
+    Build build;
+    TrialResult early, last;
+    double iteration_work = 0;
+    double handicap = 1;
+  };
+  enum class Depth { early, whole };
+
+  bool consider(const Build &build, Depth depth);
+  std::optional<Entry> try_out(const Build &build, Depth depth);
+  double iteration_work(const Preconditioner &preconditioner) const;
+  double work_ratio(const Entry &entry) const;
+  double solve_iterations(const TrialResult &result) const;
+  double error_iterations(const TrialResult &result) const;
+  double score(const Entry &entry) const;
+  double iterations_to_win() const;
+
+  const Probe &probe_;
+  Goal goal_;
+  Usage usage_;
+  std::optional<Entry> best_;
+  bool best_is_built_ = false;
+  std::optional<Failure> last_failure_;
+  double spent_ = 0;  // since the first trial, in iterations
+};
+
+}  // namespace gpupc
