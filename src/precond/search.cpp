@@ -93,6 +93,14 @@ double Search::iterations_to_win() const {
   return std::isfinite(against) ? std::min<double>(best_->last.iterations * against, most_iterations) : most_iterations;
 }
 
+// Where neither has converged, they have run for equal work. That says more than an extrapolation does.
+bool Search::lags_behind(const Entry &entry) const {
+  const TrialResult &best = best_->last;
+  const bool is_on_its_way = best.reported > goal_.tolerance && best.error < 1;
+  return is_on_its_way && entry.last.reported > best.reported && entry.last.error > best.error &&
+         entry.handicap >= best_->handicap;
+}
+
 std::optional<Search::Entry> Search::try_out(const Build &build, Depth depth) {
   const Candidate candidate = build();
   if (candidate.failure) {
@@ -129,6 +137,7 @@ bool Search::consider(const Build &build, Depth depth) {
   if (!entry) return false;
   if (best_) {
     spent_ += goal_.set_up_iterations + entry->last.iterations;
+    if (lags_behind(*entry)) return false;
     // Among candidates that gain nothing, the last is the most careful.
     if (std::isfinite(score(*best_)) && !(score(*entry) < score(*best_))) return false;
   }

@@ -93,6 +93,7 @@ class Search {
   double error_iterations(const TrialResult &result) const;
   double score(const Entry &entry) const;
   double iterations_to_win() const;
+  bool lags_behind(const Entry &entry) const;
 
   const Probe &probe_;
   Goal goal_;
