@@ -39,7 +39,8 @@ target_link_libraries(gpupc_tests PRIVATE core_reference)
 target_link_libraries(gpupc_parallel_tests PRIVATE core_reference gpupc_import)
 add_executable(gpupc_core_tests core/main.cpp core/device_test.cpp core/pattern_test.cpp core/product_test.cpp
                core/slicing_test.cpp core/vector_test.cpp core/matrix_product_test.cpp core/coarsening_test.cpp
-               core/matching_test.cpp core/thread_pool_test.cpp core/cores_test.cpp core/checksum_test.cpp)
+               core/matching_test.cpp core/thread_pool_test.cpp core/cores_test.cpp core/checksum_test.cpp
+               core/search_test.cpp)
 target_include_directories(gpupc_core_tests PRIVATE .)
 target_precompile_headers(gpupc_core_tests PRIVATE <gmock/gmock.h> <CL/opencl.hpp> <complex> <random>)
 target_link_libraries(gpupc_core_tests PRIVATE opencl_spy core_reference)

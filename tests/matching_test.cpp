@@ -154,6 +154,8 @@ TEST(Matching, ASingularPatternWithSoundIncompleteFactorsIsTakenOnlyIfTheDiagona
   // Rows 1 and 2 have only column 0.
   const Entries a{3, 1, {{{0, 0}, 1}, {{0, 1}, 2}, {{0, 2}, 3}, {{1, 0}, 4}, {{2, 0}, 5}}};
   EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), "gpuisai").pc)); }), HasSubstr("structurally singular"));
+  const Solve with_true_residual(a.matrix(), "gpuisai -ksp_pc_side right");  // whose trial finds no fault
+  EXPECT_THAT(error_of([&] { with_true_residual.solve({1, 4, 5}); }), HasSubstr("structurally singular"));
   const Values x = Random(1).values(a.size);
   EXPECT_LT(relative_error(
                 Solve(a.matrix(), "gpuisai -pc_factor_diagonal_fill -pc_factor_mat_ordering_type natural").apply(x),

@@ -36,6 +36,13 @@ struct Matrix {
   Shape shape() const { return {pattern->rows() * block.rows, pattern->columns() * block.columns}; }
   KernelConfig config() const { return {values.field(), block}; }
 
+  // Of all the entries that it stands for, or that its transpose does.
+  const Pattern &pattern_as_read(Transpose transpose = Transpose::no) const {
+    if (pattern->fingerprint().symmetric()) return *pattern;
+    if (stored != Symmetry::general) return *pattern->symmetrized_upper();
+    return transpose == Transpose::yes ? *pattern->transposed() : *pattern;
+  }
+
   // For CSR_PARAMETERS in kernels/linalg/csr.clh.
   auto arguments(Transpose transpose = Transpose::no) const {
     const int flags = (stored == Symmetry::general ? 0 : CSR_MIRRORED) |

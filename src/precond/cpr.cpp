@@ -52,15 +52,10 @@ void Cpr::keep_levels(int count) {
   if (count == 1) pressure_.reset();
 }
 
-std::vector<Multilevel::Variation> Cpr::variations() const {
-  std::vector<Variation> open;
-  if (!parameters_.settings.weighting && !parameters_.weights) {
-    open.push_back([](Recipe &recipe) { recipe.other_weights = true; });
-  }
-  for (const Variation second_stage : smoother_variations()) open.push_back(second_stage);
-  if (!parameters_.settings.pressure_index && likely_pressures_.size() > 1) {
-    open.push_back([](Recipe &recipe) { recipe.second_pressure = true; });
-  }
+std::vector<Change> Cpr::open_changes() const {
+  std::vector<Change> open = smoother_changes();
+  if (!parameters_.settings.weighting && !parameters_.weights) open.insert(open.begin(), Recipe::other_weights);
+  if (!parameters_.settings.pressure_index && likely_pressures_.size() > 1) open.push_back(Recipe::second_pressure);
   return open;
 }
 
@@ -81,13 +76,13 @@ Matrix Cpr::blocks_for_weights(const Input &input) {
 std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const Recipe &recipe) {
   DistributedMatrix a = input.parts;
   if (a.diagonal.stored != Symmetry::general) a.diagonal = copy_on(a.diagonal.pattern->symmetrized_upper(), a.diagonal);
-  if (!pressure_ || pressure_->has_other_weights != recipe.other_weights ||
-      pressure_->has_second_pressure != recipe.second_pressure) {
+  if (!pressure_ || pressure_->has_other_weights != recipe.has(Recipe::other_weights) ||
+      pressure_->has_second_pressure != recipe.has(Recipe::second_pressure)) {
     pressure_.emplace(device_);
     pressure_->index = parameters_.settings.pressure_index;
     pressure_->weighting = parameters_.settings.weighting;
-    pressure_->has_other_weights = recipe.other_weights;
-    pressure_->has_second_pressure = recipe.second_pressure;
+    pressure_->has_other_weights = recipe.has(Recipe::other_weights);
+    pressure_->has_second_pressure = recipe.has(Recipe::second_pressure);
   }
   PressureStage &stage = *pressure_;
   DistributedMatrix pressure;
@@ -95,12 +90,12 @@ std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const 
     const PhaseScope phase(Phase::decouple);
     Jacobi jacobi(device_);
     const auto is_singular = [&](const Matrix &blocks) {
-      return on_any_rank(input.ranks(), jacobi.set_up(blocks)).has_value();
+      return gravest_failure(input.ranks(), jacobi.set_up(blocks)).has_value();
     };
     if (!stage.index) {
       if (is_singular(a.diagonal)) return "a diagonal block is singular";
       likely_pressures_ = by_falling_diffusion(a, jacobi.inverse_diagonal());
-      stage.index = likely_pressures_[recipe.second_pressure && likely_pressures_.size() > 1 ? 1 : 0];
+      stage.index = likely_pressures_[recipe.has(Recipe::second_pressure) && likely_pressures_.size() > 1 ? 1 : 0];
     }
     if (!stage.identity) stage.identity = identity_pattern(device_, a.diagonal.pattern->rows());
     const bool from_blocks = !parameters_.weights && stage.weighting != Weighting::sum;
@@ -114,7 +109,7 @@ std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const 
     pressure = parts.pressure;
   }
   AmgParameters for_pressure = parameters_.pressure;
-  if (recipe.double_precision) for_pressure.isai.fix_double_precision();
+  if (recipe.has(Recipe::double_precision)) for_pressure.isai.fix_double_precision();
   stage.multigrid.set_parameters(for_pressure);
   if (stage.multigrid.set_up(pressure)) return "the pressure matrix cannot be factored";
   return std::nullopt;
@@ -122,10 +117,10 @@ std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const 
 
 std::variant<int, Failure> Cpr::build(const Input &input, const Recipe &recipe) {
   require_cells(input.parts.diagonal, parameters_);
-  const std::optional<Failure> own = recipe.smoothers == SmootherPolicy::gpuisai_alone
+  const std::optional<Failure> own = recipe.has(Recipe::gpuisai_alone)
                                          ? whole_.set_up_gpuisai(input.diagonal.matrix(), parameters_.gpuisai)
-                                         : whole_.set_up_isai(input.diagonal, recipe.for_smoother(parameters_.isai));
-  if (const std::optional<Failure> failure = on_any_rank(input.ranks(), own)) return *failure;
+                                         : whole_.set_up_isai(input.diagonal, for_smoother(parameters_.isai, recipe));
+  if (const std::optional<Failure> failure = gravest_failure(input.ranks(), own)) return *failure;
   if (recipe.most_levels == 1) return 1;
   obstacle_ = set_up_pressure_stage(input, recipe);
   if (obstacle_) return 1;

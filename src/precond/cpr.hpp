@@ -53,7 +53,7 @@ class Cpr final : public Multilevel {
   std::variant<int, Failure> build(const Input &input, const Recipe &recipe) override;
   void keep_levels(int count) override;
   const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
-  std::vector<Variation> variations() const override;
+  std::vector<Change> open_changes() const override;
   void describe_levels(Report &report) const override;
 
   // Returns why there can be none.

@@ -44,10 +44,7 @@ StorageTerms storage_terms(const OverlappedMatrix &a, int pressure_index, const 
   // Where the pressure's own storage is larger, the mean pressure is no weak mode.
   constexpr double most_left = 0.1;
   const Matrix &square = a.square;
-  const Pattern &pattern = *square.pattern;
-  const Pattern &by_columns = square.stored != Symmetry::general  ? *pattern.symmetrized_upper()
-                              : pattern.fingerprint().symmetric() ? pattern
-                                                                  : *pattern.transposed();
+  const Pattern &by_columns = square.pattern_as_read(Transpose::yes);
   const Matrix blocks = Matrix::allocate(identity, square.block, square.values.field());
   Reduction reduction(square.device());
   reduction.run(square.device().kernel(kernel_file, square.config(), "sum_block_columns"), a.own_nodes(),

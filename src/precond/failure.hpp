@@ -1,8 +1,10 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "base/error.hpp"
+#include "linalg/parallel/ranks.hpp"
 
 namespace gpupc {
 
@@ -43,5 +45,13 @@ struct Failure {
     return "Matrix is missing diagonal entry" + place;
   }
 };
+
+// The gravest kind of failure that any rank has. Collective.
+inline std::optional<Failure> gravest_failure(Ranks &ranks, const std::optional<Failure> &own) {
+  const auto gravest = static_cast<int>(ranks.max(own ? static_cast<int>(own->kind) : -1));
+  if (gravest < 0) return std::nullopt;
+  const auto kind = static_cast<Failure::Kind>(gravest);
+  return Failure{kind, own && own->kind == kind ? own->row : Failure::on_another_rank};
+}
 
 }  // namespace gpupc

@@ -22,6 +22,8 @@ Goal goal_for(const Usage &usage) {
 // The matrix as it is keeps its blocks and its symmetry.
 constexpr double matching_handicap = 1.3;
 
+bool lacks_diagonal(const Matrix &a) { return a.pattern->fingerprint().first_row_without_diagonal.has_value(); }
+
 }  // namespace
 
 void Matched::set_parameters(const MatchedParameters &parameters) {
@@ -29,7 +31,7 @@ void Matched::set_parameters(const MatchedParameters &parameters) {
     return std::make_tuple(own.when, own.most_ratio, own.reads_upper_triangle, own.accepts_singular_pattern,
                            own.usage.expected_solves, static_cast<bool>(own.custom_columns));
   };
-  if (key_of(parameters) != key_of(parameters_)) chosen_for_.reset();
+  if (key_of(parameters) != key_of(parameters_)) choice_.made_for = {};
   parameters_ = parameters;
 }
 
@@ -57,8 +59,8 @@ std::optional<Failure> Matched::find_rearrangement(const Matrix &a) {
   }
   auto found = match_scalars(full);
   if (const auto *unmatched = std::get_if<UnmatchedRow>(&found)) {
-    const bool lacks_diagonal = a.pattern->fingerprint().first_row_without_diagonal.has_value();
-    return Failure{lacks_diagonal ? Failure::Kind::singular_pattern : Failure::Kind::singular_nonzeros, unmatched->row};
+    using Kind = Failure::Kind;
+    return Failure{lacks_diagonal(a) ? Kind::singular_pattern : Kind::singular_nonzeros, unmatched->row};
   }
   rearrangement_.emplace(full, std::get<Matching>(std::move(found)));
   return std::nullopt;
@@ -101,21 +103,21 @@ std::optional<Failure> Matched::mend(const Failure &as_given, const Matrix &a) {
 // The preconditioner inside is that of the matrix as it is.
 std::optional<Failure> Matched::take_the_better(const Matrix &a) {
   const Probe probe(a);
-  Search search(probe, goal_for(parameters_.usage), parameters_.usage);
   std::unique_ptr<Preconditioner> of_given = std::move(inner_);
-  search.consider([&] { return Candidate{"the weak diagonal as it is", of_given.get()}; });
   std::optional<Failure> singular;
-  const auto with_matching = [&]() -> Candidate {
-    const std::string name = "a matching";
+  const auto build = [&](const Recipe &recipe) -> Candidate {
+    if (!recipe.has(Recipe::matching)) return {"the weak diagonal as it is", of_given.get()};
     singular = find_rearrangement(a);
-    if (!rearrangement()) return {name};
-    return {name, this, set_up_inner(Arrangement::rearranged, a), matching_handicap};
+    if (!rearrangement()) return {concat(Recipe::matching)};
+    return {concat(Recipe::matching), this, set_up_inner(Arrangement::rearranged, a), matching_handicap};
   };
-  const bool is_better = (!search.is_trusted() || search.is_worth_another()) && search.consider(with_matching);
-  if (singular) search.choice.reasons.add_line("passed over: a matching. ", singular->message());
+  Search search(probe, goal_for(parameters_.usage), parameters_.usage, build, choice_);
+  search.consider({});
+  // Without a whole diagonal, only the matching can tell whether the pattern is singular.
+  if (lacks_diagonal(a) || !search.is_trusted() || search.is_worth_another()) search.consider({{Recipe::matching}});
+  if (singular) choice_.reasons.add_line("passed over: a matching. ", singular->message());
   search.finish();
-  choice_ = search.choice;
-  if (is_better) return std::nullopt;
+  if (choice_.recipe.has(Recipe::matching)) return std::nullopt;
   compared_ = true;
   rearrangement_.reset();
   inner_ = std::move(of_given);
@@ -128,13 +130,11 @@ bool Matched::would_search_further(const Usage &usage) const {
 
 std::optional<Failure> Matched::set_up(const Matrix &a) {
   field_ = a.values.field();
-  if (choice_.would_search_further(parameters_.usage)) chosen_for_.reset();
-  const bool same_blocks = std::exchange(block_, a.block) == a.block;
-  const bool same_pattern = std::exchange(chosen_for_, nullptr) == a.pattern && same_blocks;
+  const bool same_pattern = choice_.reopen(a) && !choice_.would_search_further(parameters_.usage);
   const bool asked = parameters_.when == MatchedParameters::When::always;
   const std::optional<Failure> failure =
       asked ? set_up_with_matching(a, same_pattern) : set_up_as_needed(a, same_pattern);
-  if (!failure) chosen_for_ = a.pattern;
+  if (!failure) choice_.close(a);
   return failure;
 }
 
@@ -177,7 +177,7 @@ Cost Matched::cost() const {
 }
 
 void Matched::describe(Report &report) const {
-  report.lines.insert(report.lines.end(), choice_.reasons.lines.begin(), choice_.reasons.lines.end());
+  report.add_lines(choice_.reasons);
   int moved = 0;
   if (rearrangement()) {
     const Indices &column_of = rearrangement_->matching().column_of;

@@ -59,10 +59,6 @@ class Matched final : public Preconditioner {
   std::unique_ptr<Preconditioner> inner_;
   std::optional<Rearrangement> rearrangement_;
   WorkVector input_, output_;
-
-  // What the choice was made for. The pattern is null if the next set-up must choose anew.
-  SharedPattern chosen_for_;
-  BlockShape block_;
   Field field_ = Field::real;
   bool compared_ = false;  // and found that the matrix does as well without its matching
   Choice choice_;

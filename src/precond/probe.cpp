@@ -96,12 +96,6 @@ void Probe::find_symmetry() {
   if (has_wild_units_) units_ = equilibration_;
 }
 
-const Pattern &Probe::pattern_as_read(Transpose transpose) const {
-  if (matrix().pattern->fingerprint().symmetric()) return *matrix().pattern;
-  if (matrix().stored != Symmetry::general) return *matrix().pattern->symmetrized_upper();
-  return transpose == Transpose::yes ? *matrix().pattern->transposed() : *matrix().pattern;
-}
-
 Probe::Balance Probe::balance(Transpose transpose, const Buffer<double> &other, const Buffer<double> &own,
                               Iteration iteration) const {
   const int rows = a_.own_nodes();
@@ -109,8 +103,8 @@ Probe::Balance Probe::balance(Transpose transpose, const Buffer<double> &other, 
   Kernel &kernel = matrix().device().kernel(kernel_file, matrix().config(), "balance");
   Reduction reduction(matrix().device());
   const Grid grid = reduction.prepare(kernel, rows, matrix().values.field(), rounds);
-  kernel.launch(grid, rows, pattern_as_read(transpose).on_device().arguments(), matrix().arguments(transpose), other,
-                iteration == Iteration::first, own, reduction.partial_results());
+  kernel.launch(grid, rows, matrix().pattern_as_read(transpose).on_device().arguments(), matrix().arguments(transpose),
+                other, iteration == Iteration::first, own, reduction.partial_results());
   reduction.fetch();
   a_.fill_ghosts(own, matrix().block.rows * sizeof(double));
   const double below = reduction.sums(1)[0].real(), above = reduction.sums(1)[1].real();
@@ -133,7 +127,7 @@ void Probe::multiply(const Vector &x, const Vector &y) const { multiply(units_.r
 void Probe::multiply(const Buffer<double> &row_scale, const Vector &x, const Vector &y) const {
   const int rows = a_.own_nodes();
   Kernel &kernel = matrix().device().kernel(kernel_file, matrix().config(), "multiply_scaled");
-  kernel.launch(kernel.cover(rows), rows, pattern_as_read(Transpose::no).on_device().arguments(), matrix().arguments(),
+  kernel.launch(kernel.cover(rows), rows, matrix().pattern_as_read().on_device().arguments(), matrix().arguments(),
                 row_scale, units_.columns, with_ghosts(x).values(), y.values());
 }
 

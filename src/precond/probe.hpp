@@ -68,7 +68,6 @@ class Probe {
     double lopsidedness;
   };
 
-  const Pattern &pattern_as_read(Transpose transpose) const;
   Balance balance(Transpose transpose, const Buffer<double> &other, const Buffer<double> &own,
                   Iteration iteration) const;
   Vector with_ghosts(const Vector &x) const;

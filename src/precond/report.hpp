@@ -16,6 +16,7 @@ struct Report {
   void add_line(const Parts &...parts) {
     lines.push_back(concat(parts...));
   }
+  void add_lines(const Report &other) { lines.insert(lines.end(), other.lines.begin(), other.lines.end()); }
   // Takes in the report of a part, with its lines indented under a title.
   void add_part(const std::string &title, const Report &part) {
     add_line(title);

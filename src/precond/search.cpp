@@ -35,10 +35,37 @@ constexpr double harmless_error_iterations = 3, most_error_iterations = 1000;
 // Trials of like candidates differ by about this factor, so a later one must gain more.
 constexpr double least_gain = 1.2;
 
+// In bytes, on the rank that has the most.
+double iteration_work(const OverlappedMatrix &a, const Cost &cost) {
+  const auto vector_bytes = static_cast<double>(a.own_size() * scalar_bytes(a.square.values.field()));
+  const double bytes = static_cast<double>(cost.bytes + a.square.values.bytes()) + krylov_passes * vector_bytes;
+  return a.ranks().max(bytes + (cost.launches + krylov_launches) * bytes_per_launch + cost.levels * bytes_per_level);
+}
+
+// At the mean of the rates at which the reported residual and the error fell.
+double solve_iterations(const TrialResult &result, const Goal &goal) {
+  if (!(result.reported < 1)) return HUGE_VAL;
+  const double reached = std::sqrt(result.reported * std::min(result.error, 1.0));
+  const double at_that_rate = result.iterations * std::log(solve_tolerance) / std::log(reached);
+  const double of_whole_trial = result.iterations * result.length_for(goal.tolerance);
+  return std::max(1.0, at_that_rate) * std::max(1.0, of_whole_trial / goal.restart);
+}
+
+// For the error that it has, or at its rates would have, when the reported residual reaches the tolerance.
+double error_iterations(const TrialResult &result, const Goal &goal) {
+  const double error = result.error < 1 ? std::pow(result.error, result.length_for(goal.tolerance)) : result.error;
+  return std::min(harmless_error_iterations * error / goal.harmless_error, most_error_iterations);
+}
+
 }  // namespace
 
+bool Choice::would_search_further(const Usage &usage) const {
+  const bool has_other_norm = side == Side::right && !usage.tests_true_residual;
+  return has_other_norm || static_cast<double>(usage.applications) >= applications_for_more;
+}
+
 void Choice::describe(Report &report) const {
-  report.lines.insert(report.lines.end(), reasons.lines.begin(), reasons.lines.end());
+  report.add_lines(reasons);
   if (set_ups_since > 0) report.add_line("that choice has held for new values; set-ups since: ", set_ups_since);
   report.add_figure("set_ups_since_choice", set_ups_since);
 }
@@ -47,137 +74,84 @@ bool is_small(const Probe &probe) {
   return probe.overlapped().ranks().sum(static_cast<double>(probe.matrix().values.bytes())) <= bytes_per_launch;
 }
 
-// In bytes, on the rank that has the most.
-double Search::iteration_work(const Preconditioner &preconditioner) const {
-  const OverlappedMatrix &a = probe_.overlapped();
-  const Cost cost = preconditioner.cost();
-  const auto vector_bytes = static_cast<double>(a.own_size() * scalar_bytes(a.square.values.field()));
-  const double bytes = static_cast<double>(cost.bytes + a.square.values.bytes()) + krylov_passes * vector_bytes;
-  return a.ranks().max(bytes + (cost.launches + krylov_launches) * bytes_per_launch + cost.levels * bytes_per_level);
-}
-
 // Of one iteration to one of the best candidate's.
 double Search::work_ratio(const Entry &entry) const {
   return std::clamp(entry.iteration_work / best_->iteration_work, 1 / goal_.most_work_ratio, goal_.most_work_ratio);
 }
 
-// At the mean of the rates at which the reported residual and the error fell.
-double Search::solve_iterations(const TrialResult &result) const {
-  if (!(result.reported < 1)) return HUGE_VAL;
-  const double reached = std::sqrt(result.reported * std::min(result.error, 1.0));
-  const auto iterations_to = [&](double tolerance, double figure) {
-    return result.iterations * std::log(tolerance) / std::log(figure);
-  };
-  const double of_whole_trial =
-      result.reported > goal_.tolerance ? iterations_to(goal_.tolerance, result.reported) : result.iterations;
-  return std::max(1.0, iterations_to(solve_tolerance, reached)) * std::max(1.0, of_whole_trial / goal_.restart);
-}
-
-// For the error that it has, or at its rates would have, when the reported residual reaches the tolerance.
-double Search::error_iterations(const TrialResult &result) const {
-  const bool is_on_its_way = result.reported > goal_.tolerance && result.reported < 1 && result.error < 1;
-  const double power = is_on_its_way ? std::log(goal_.tolerance) / std::log(result.reported) : 1;
-  return std::min(harmless_error_iterations * std::pow(result.error, power) / goal_.harmless_error,
-                  most_error_iterations);
-}
-
-// In iterations of the best candidate, which is taken at its face value and any other with a margin.
+// In iterations of the best candidate.
 double Search::score(const Entry &entry) const {
-  const double margin = &entry == &*best_ ? 1 : least_gain;
-  return margin * (entry.handicap * solve_iterations(entry.last) * work_ratio(entry) + error_iterations(entry.last));
+  return entry.handicap * solve_iterations(entry.last, goal_) * work_ratio(entry) + error_iterations(entry.last, goal_);
 }
 
-// Beyond those of the best one's trial, raised by what counts against it, no other can win at equal work.
-double Search::iterations_to_win() const {
-  const double against = score(*best_) / solve_iterations(best_->last);
-  return std::isfinite(against) ? std::min<double>(best_->last.iterations * against, most_iterations) : most_iterations;
+bool Search::beats_the_best(const Entry &entry) const {
+  // Where neither has converged, they have run for equal work. That says more than an extrapolation does.
+  const bool lags = entry.last.reported > best_->last.reported && entry.last.error > best_->last.error;
+  if (lags && !has_converged(*best_) && best_->last.error < 1 && entry.handicap >= best_->handicap) return false;
+  // Among candidates that gain nothing, the last is the most careful.
+  return !std::isfinite(score(*best_)) || least_gain * score(entry) < score(*best_);
 }
 
-// Where neither has converged, they have run for equal work. That says more than an extrapolation does.
-bool Search::lags_behind(const Entry &entry) const {
-  const TrialResult &best = best_->last;
-  const bool is_on_its_way = best.reported > goal_.tolerance && best.error < 1;
-  return is_on_its_way && entry.last.reported > best.reported && entry.last.error > best.error &&
-         entry.handicap >= best_->handicap;
-}
-
-std::optional<Search::Entry> Search::try_out(const Build &build, Depth depth) {
-  const Candidate candidate = build();
-  if (candidate.failure) {
-    choice.reasons.add_line("passed over: ", candidate.name, ", whose set-up met ", candidate.failure->cause());
-    last_failure_ = candidate.failure;
+std::optional<Search::Entry> Search::try_out(const Recipe &recipe) {
+  Entry entry{build_(recipe)};
+  if (entry.failure) {
+    choice_.reasons.add_line("passed over: ", entry.name, ", whose set-up met ", entry.failure->cause());
+    last_failure_ = entry.failure;
   }
-  if (candidate.failure || !candidate.preconditioner) return std::nullopt;
+  if (entry.failure || !entry.preconditioner) return std::nullopt;
+  entry.iteration_work = iteration_work(probe_.overlapped(), entry.preconditioner->cost());
 
-  Entry entry{candidate.name, build, {}, {}, iteration_work(*candidate.preconditioner), candidate.handicap};
-  Trial trial(probe_, *candidate.preconditioner, goal_.solution, goal_.side);
+  // Beyond the work of the best one's trial, raised by what counts against that one, no other can win.
+  const double to_win =
+      best_ ? best_->last.iterations * score(*best_) / solve_iterations(best_->last, goal_) : HUGE_VAL;
+  const double limit = std::fmin(to_win, most_iterations) / (best_ ? work_ratio(entry) : 1);
+  Trial trial(probe_, *entry.preconditioner, goal_.solution, goal_.side);
   trial.iterate(std::max(early_tolerance, goal_.tolerance), early_iterations);
-  entry.last = entry.early = trial.result();
-  if (depth == Depth::early) return entry;
-
-  trial.iterate(goal_.tolerance, best_ ? iterations_to_win() / work_ratio(entry) : most_iterations);
-  entry.last = trial.result();
-  if (entry.last.reported <= goal_.tolerance && entry.last.error > goal_.harmless_error) {
+  entry.early = trial.result();
+  trial.iterate(goal_.tolerance, limit);
+  // An error that has passed by the time that a solve ends does no harm.
+  entry.last = trial.reduce_error(goal_.harmless_error, solve_tolerance, limit);
+  if (entry.last.reported <= std::min(goal_.tolerance, solve_tolerance) && entry.last.error > goal_.harmless_error) {
     entry.last = trial.result_beside_null_space(most_iterations);
   }
-  choice.reasons.add_line("tried: ", entry.name, ", with ", entry.last.describe());
+  choice_.reasons.add_line("tried: ", entry.name, ", with ", entry.last.describe());
   return entry;
 }
 
-bool Search::consider(const Build &build, Depth depth) {
-  best_is_built_ = false;
+bool Search::consider(const Recipe &recipe) {
   std::optional<Entry> entry;
-  const auto work = [&] { entry = try_out(build, depth); };
   if (!best_) {
-    work();
-  } else if (!has_room_for([&] { probe_.overlapped().ranks().together(work); })) {
-    choice.reasons.add_line("passed over: a candidate for which the device has no room");
-    return false;
+    entry = try_out(recipe);
+  } else if (!has_room_for([&] { probe_.overlapped().ranks().together([&] { entry = try_out(recipe); }); })) {
+    choice_.reasons.add_line("passed over: a candidate for which the device has no room");
   }
-  if (!entry) return false;
-  if (best_) {
-    spent_ += goal_.set_up_iterations + entry->last.iterations;
-    if (lags_behind(*entry)) return false;
-    // Among candidates that gain nothing, the last is the most careful.
-    if (std::isfinite(score(*best_)) && !(score(*entry) < score(*best_))) return false;
-  }
+  if (entry && best_) spent_ += goal_.set_up_iterations + entry->last.iterations;
+  best_is_built_ = entry && (!best_ || beats_the_best(*entry));
+  if (!best_is_built_) return false;
   best_ = entry;
-  best_is_built_ = true;
+  choice_.recipe = recipe;
   return true;
 }
 
-bool Search::consider(const Build &build) { return consider(build, Depth::whole); }
-bool Search::consider_last(const Build &build) { return consider(build, best_ ? Depth::whole : Depth::early); }
-
-void Search::start_again() {
-  best_.reset();
-  spent_ = 0;
-}
-
-bool Search::is_trusted() const {
-  return best_ && best_->last.reported <= goal_.tolerance && best_->last.error <= goal_.harmless_error;
-}
-
 bool Search::is_worth_another() {
-  if (!best_ || (best_->last.reported <= goal_.tolerance && !is_trusted())) return true;
+  if (!best_ || (has_converged(*best_) && !is_trusted())) return true;
   const double saved_in_a_solve = score(*best_) - goal_.ideal_iterations;
   if (saved_in_a_solve <= 0) return false;
-  const double iterations = solve_iterations(best_->last);
+  const double iterations = solve_iterations(best_->last, goal_);
   const double solves_to_repay = (spent_ + goal_.set_up_iterations + best_->last.iterations) / saved_in_a_solve;
+  if (usage_.expected_solves) return solves_to_repay <= *usage_.expected_solves;
   const double solves_so_far = static_cast<double>(usage_.applications) / iterations;
-  const double expected =
-      usage_.expected_solves ? *usage_.expected_solves : std::max(least_expected_solves, solves_so_far);
-  if (solves_to_repay <= expected) return true;
-  if (!usage_.expected_solves) choice.applications_for_more = further_search_factor * solves_to_repay * iterations;
+  if (solves_to_repay <= std::max(least_expected_solves, solves_so_far)) return true;
+  choice_.applications_for_more = further_search_factor * solves_to_repay * iterations;
   return false;
 }
 
 std::optional<Failure> Search::finish() {
   if (!best_) return last_failure_;
-  choice.early = best_->early;
-  choice.side = goal_.side;
-  choice.reasons.add_line("chosen: ", best_->name);
-  return best_is_built_ ? std::nullopt : best_->build().failure;
+  choice_.early = best_->early;
+  choice_.side = goal_.side;
+  choice_.reasons.add_line("chosen: ", best_->name);
+  return best_is_built_ ? std::nullopt : build_(choice_.recipe).failure;
 }
 
 }  // namespace gpupc

@@ -37,6 +37,10 @@ double relative(double now, double first) {
 
 }  // namespace
 
+double TrialResult::length_for(double tolerance) const {
+  return reported > tolerance && reported < 1 ? std::log(tolerance) / std::log(reported) : 1;
+}
+
 std::string TrialResult::describe() const {
   return concat("a residual of ", std::setprecision(2), reported, " and an error of ", error, " in ", iterations,
                 iterations == 1 ? " iteration" : " iterations");
@@ -156,6 +160,17 @@ void Trial::iterate(double tolerance, double most_iterations) {
   const PhaseScope phase(Phase::probe);
   while (iterations_ < most_iterations && reported_ > tolerance * first_reported_ && step()) {
   }
+}
+
+TrialResult Trial::reduce_error(double error, double tolerance, double most_iterations) {
+  constexpr int stride = 4;  // to form the error takes about as long as an iteration
+  TrialResult now = result();
+  while (now.error > error) {
+    iterate(tolerance, std::min<double>(most_iterations, iterations_ + stride - iterations_ % stride));
+    if (iterations_ == now.iterations) break;
+    now = result();
+  }
+  return now;
 }
 
 TrialResult Trial::result() const {

@@ -17,6 +17,8 @@ struct TrialResult {
   // The largest of the true residual, the error's root mean square, and a tenth of the error's largest entry.
   double error = 1;
 
+  // How many times as long as it was it would have to be, at its rate, to report this residual. At least 1.
+  double length_for(double tolerance) const;
   std::string describe() const;
 };
 
@@ -28,6 +30,8 @@ class Trial {
 
   // Goes on until the reported residual is within the tolerance, or it has taken so many iterations in all.
   void iterate(double tolerance, double most_iterations);
+  // The same, but it also ends once the error is this small. It looks at the error every few iterations.
+  TrialResult reduce_error(double error, double tolerance, double most_iterations);
   TrialResult result() const;
   // The same without the part of the error that A takes to the level of rounding. To find that part, the iteration goes
   // on, for at most so many more iterations.

@@ -63,8 +63,7 @@ Matrix ZeroRows::filled(const Matrix &a, const HostMatrix *beside) {
 
   const Device &device = a.device();
   const auto on_device = device.allocate<std::uint8_t>(a.shape().rows);
-  const Pattern &whole_rows = a.stored == Symmetry::general ? *a.pattern : *a.pattern->symmetrized_upper();
-  const double value = diagonal_fraction * take_census(a, whole_rows, on_device).mean_diagonal;
+  const double value = diagonal_fraction * take_census(a, a.pattern_as_read(), on_device).mean_diagonal;
   const auto is_zero = device.download<std::uint8_t>(on_device);
   for (int row = 0; row < a.shape().rows; ++row) {
     if (is_zero[row] && (!beside || has_only_zeros(*beside, row))) rows_.push_back(row);

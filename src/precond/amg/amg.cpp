@@ -65,12 +65,12 @@ void Amg::keep_levels(int count) {
   if (levels_built() == 1) levels_.front().matrix.reset();
 }
 
-std::vector<Multilevel::Variation> Amg::variations() const {
-  std::vector<Variation> open;
-  if (!parameters_.near_null_space) open.push_back([](Recipe &recipe) { recipe.units = Units::balanced; });
-  if (!parameters_.settings.coarsening.threshold) open.push_back([](Recipe &recipe) { recipe.high_threshold = true; });
+std::vector<Change> Amg::open_changes() const {
+  std::vector<Change> open;
+  if (!parameters_.near_null_space) open.push_back(Recipe::balanced_units);
+  if (!parameters_.settings.coarsening.threshold) open.push_back(Recipe::high_threshold);
   const bool is_unstable = levels_.front().smoother.damping() < least_useful_damping;
-  const std::vector<Variation> smoothers = smoother_variations();
+  const std::vector<Change> smoothers = smoother_changes();
   open.insert(is_unstable ? open.begin() : open.end(), smoothers.begin(), smoothers.end());
   return open;
 }
@@ -81,10 +81,10 @@ JacobiParameters Amg::jacobi_parameters(Precision storage) const {
 
 std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, const Recipe &recipe) {
   Smoother &smoother = levels_.front().smoother;
-  if (recipe.smoothers == SmootherPolicy::gpuisai_alone) {
+  if (recipe.has(Recipe::gpuisai_alone)) {
     return smoother.set_up_gpuisai(probe.matrix(), parameters_.gpuisai);
   }
-  AutomaticIluParameters isai = recipe.for_smoother(parameters_.isai);
+  AutomaticIluParameters isai = for_smoother(parameters_.isai, recipe);
   isai.factorizer.cholesky |= symmetry_ != Symmetry::general;
   switch (parameters_.settings.smoother) {
     case SmootherKind::jacobi: return smoother.set_up_jacobi(probe.matrix(), {with_exact_solves(isai).storage});
@@ -98,7 +98,7 @@ std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, const Rec
 }
 
 std::optional<Failure> Amg::set_up_coarse_smoother(Level &level, const OverlappedMatrix &a, const Matrix &diagonal,
-                                                   SmootherKind kind, SmootherPolicy policy) const {
+                                                   SmootherKind kind, const Recipe &recipe) const {
   Smoother &smoother = level.smoother;
   if (kind == SmootherKind::jacobi) return smoother.set_up_jacobi(a, jacobi_parameters(stored_precision()));
   AutomaticIluParameters isai;
@@ -110,7 +110,7 @@ std::optional<Failure> Amg::set_up_coarse_smoother(Level &level, const Overlappe
   const bool may_need_double = parameters_.isai.open.precision && isai.storage == Precision::fp32;
   isai.open = {/*ordering=*/true, /*shift=*/true, may_need_double, /*power=*/true, /*steps=*/true};
   if (kind == SmootherKind::ilu) return smoother.set_up_ilu(diagonal, with_exact_solves(isai));
-  if (policy != SmootherPolicy::fast) return smoother.set_up_isai(Probe(diagonal), isai);
+  if (recipe.has(Recipe::careful_smoothers)) return smoother.set_up_isai(Probe(diagonal), isai);
   isai.factorizer.relative_shift = level.was_unstable ? stabilizing_shift : coarse_shift;
   return smoother.set_up_ilu(diagonal, isai);
 }
@@ -129,7 +129,9 @@ Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equil
   Level &fine = levels_[index - 1];
   Jacobi jacobi(fine.device);
   jacobi.set_parameters(jacobi_parameters(Precision::fp64));
-  const auto jacobi_fails = [&] { return on_any_rank(a.ranks(), jacobi.set_up(a.square, a.own_nodes())).has_value(); };
+  const auto jacobi_fails = [&] {
+    return gravest_failure(a.ranks(), jacobi.set_up(a.square, a.own_nodes())).has_value();
+  };
   if (jacobi_fails()) return "a diagonal block is singular";
   const PowerMethod power_method{a, equilibration.columns};
   const bool nonsymmetric_scalars = a.square.block.rows == 1 && symmetry_ == Symmetry::general;
@@ -138,7 +140,7 @@ Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equil
   if (!std::isfinite(radius) || radius == 0) return "the diagonal cannot smooth the prolongator";
 
   std::optional<Equilibration> balance;
-  if (index == 1 && units_ == Units::balanced) {
+  if (index == 1 && aggregated_for_.has(Recipe::balanced_units)) {
     balance = equilibration;
     if (symmetry_ != Symmetry::general) balance->rows = balance->columns = diagonal_scale(a);
     a.square = scaled(balance->rows, a.square, balance->columns);
@@ -151,7 +153,7 @@ Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equil
   if (index == 1 && level.coarsening && !level.coarsening->suits(a)) return "the aggregates do not suit the values";
   if (!level.coarsening) {
     CoarseningParameters parameters = parameters_.settings.coarsening;
-    if (high_threshold_) parameters.threshold = high_threshold;
+    if (aggregated_for_.has(Recipe::high_threshold)) parameters.threshold = high_threshold;
     // So a level that is inverted lies on one rank.
     parameters.most_gathered_rows = std::max(parameters.most_gathered_rows, parameters_.settings.most_coarse_rows);
     auto found = SmoothedAggregation::find(matrix, symmetry_, parameters, level.device);
@@ -174,7 +176,7 @@ Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equil
   return std::nullopt;
 }
 
-Amg::Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, SmootherPolicy policy) const {
+Amg::Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, const Recipe &recipe) const {
   const OverlappedMatrix &a = matrix.a;
   const DistributedMatrix parts = a.parts();
   level.note_size(parts);
@@ -184,12 +186,12 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, 
     return a.ranks().any(!is_finite) ? "the next matrix has no finite inverse" : Obstacle();
   }
   const auto smooth_with = [&](SmootherKind kind) -> Obstacle {
-    const std::optional<Failure> failure = set_up_coarse_smoother(level, a, parts.diagonal, kind, policy);
-    if (on_any_rank(a.ranks(), failure)) return "the next level's smoother fails";
+    const std::optional<Failure> failure = set_up_coarse_smoother(level, a, parts.diagonal, kind, recipe);
+    if (gravest_failure(a.ranks(), failure)) return "the next level's smoother fails";
     return prepare_smoothing(level, parts, {a});
   };
   const SmootherKind asked = parameters_.settings.coarse_smoother;
-  if (asked != SmootherKind::automatic || policy != SmootherPolicy::fast) {
+  if (asked != SmootherKind::automatic || recipe.has(Recipe::careful_smoothers)) {
     level.why_jacobi.reset();
     return smooth_with(asked);
   }
@@ -216,7 +218,7 @@ int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
     obstacle = prepare_smoothing(levels_.front(), input.parts, {matrix.a, equilibration.columns});
     while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
       obstacle = transfer_to_level(count, matrix, count == 1 ? equilibration : Equilibration());
-      if (!obstacle) obstacle = set_up_coarse_level(levels_[count], matrix, recipe.smoothers);
+      if (!obstacle) obstacle = set_up_coarse_level(levels_[count], matrix, recipe);
       if (!obstacle) ++count;
     }
   };
@@ -230,18 +232,18 @@ int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
 }
 
 std::variant<int, Failure> Amg::build(const Input &input, const Recipe &recipe) {
+  const auto differs_in = [&](Change change) { return recipe.has(change) != aggregated_for_.has(change); };
   const bool needs_other_aggregates =
-      recipe.most_levels > 1 && (recipe.units != units_ || recipe.high_threshold != high_threshold_);
+      recipe.most_levels > 1 && (differs_in(Recipe::balanced_units) || differs_in(Recipe::high_threshold));
   if (needs_other_aggregates || input.whole.symmetry() != symmetry_) {
     keep_levels(1);
     symmetry_ = input.whole.symmetry();
-    units_ = recipe.units;
-    high_threshold_ = recipe.high_threshold;
+    aggregated_for_ = recipe;
   }
   if (levels_.empty()) levels_.emplace_back(device_);
   Level &finest = levels_.front();
   finest.note_size(input.parts);
-  if (auto failure = on_any_rank(input.ranks(), set_up_finest_smoother(input.diagonal, recipe))) return *failure;
+  if (auto failure = gravest_failure(input.ranks(), set_up_finest_smoother(input.diagonal, recipe))) return *failure;
   const bool needs_double = finest.smoother.preconditioner().stored_precision() == Precision::fp64;
   precision_ = input.ranks().any(needs_double) ? Precision::fp64 : Precision::fp32;
   return build_coarse_levels(input, recipe);

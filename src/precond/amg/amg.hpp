@@ -59,7 +59,7 @@ class Amg final : public Multilevel {
   int levels_built() const { return static_cast<int>(levels_.size()); }
   void keep_levels(int count) override;
   const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
-  std::vector<Variation> variations() const override;
+  std::vector<Change> open_changes() const override;
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
   void describe_levels(Report &report) const override;
   void describe_traffic(Report &report) const;
@@ -67,10 +67,10 @@ class Amg final : public Multilevel {
   JacobiParameters jacobi_parameters(Precision storage) const;
   std::optional<Failure> set_up_finest_smoother(const Probe &probe, const Recipe &recipe);
   std::optional<Failure> set_up_coarse_smoother(Level &level, const OverlappedMatrix &a, const Matrix &diagonal,
-                                                SmootherKind kind, SmootherPolicy policy) const;
+                                                SmootherKind kind, const Recipe &recipe) const;
   Obstacle prepare_smoothing(Level &level, const DistributedMatrix &parts, const PowerMethod &power_method) const;
   Obstacle transfer_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration);
-  Obstacle set_up_coarse_level(Level &level, const LevelMatrix &matrix, SmootherPolicy policy) const;
+  Obstacle set_up_coarse_level(Level &level, const LevelMatrix &matrix, const Recipe &recipe) const;
   int build_coarse_levels(const Input &input, const Recipe &recipe);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
@@ -79,8 +79,7 @@ class Amg final : public Multilevel {
   Device device_;
   AmgParameters parameters_;
   Symmetry symmetry_ = Symmetry::general;
-  Units units_ = Units::given;
-  bool high_threshold_ = false;
+  Recipe aggregated_for_;
   Precision precision_ = Precision::fp64;  // of all levels: the highest that the finest smoother has on any rank
   std::deque<Level> levels_;
   Obstacle obstacle_;

@@ -61,20 +61,26 @@ std::pair<Inverses, Triangles> choose_inverses(Ilu &ilu, const AutomaticIluParam
 
 }  // namespace
 
-bool InspectedIlu::factor(const Probe &probe, const AutomaticIluParameters &parameters, const IluRecipe &new_recipe) {
+void InspectedIlu::set_up(const Probe &probe, const AutomaticIluParameters &parameters, const Recipe &new_recipe) {
   recipe = new_recipe;
+  const bool is_reference = recipe.has(Recipe::reference);
   FactorizerParameters own = parameters.factorizer;
-  own.ordering = recipe.ordering(parameters);
-  own.shift = recipe.shift;
+  if (recipe.has(Recipe::natural_order)) own.ordering = {Ordering::Kind::natural};
+  // A shift relative to the diagonal gives better factors than PETSc's, so that is the last resort.
+  const bool defers_shift =
+      own.shift == Shift::positive_definite && !is_reference && !recipe.has(Recipe::definite_shift);
+  if (defers_shift) own.shift = Shift::none;
   own.relative_shift = recipe.relative_shift;
-  own.shift_as_needed &= recipe.role == IluRecipe::Role::reference;
+  own.shift_as_needed &= is_reference;
   failure = ilu.factor(probe.matrix(), own);
   health = failure ? PivotHealth() : inspect_pivots(probe.matrix(), probe.equilibration(), ilu.factors());
-  return !failure;
+  const bool may_shift = parameters.open.shift && health.diagonal_is_definite && !is_reference;
+  needs_shift = (defers_shift || may_shift) && !health.pivots_are_definite;
+  if (!failure) failure = prepare_solves(parameters);
 }
 
-bool InspectedIlu::prepare_solves(const AutomaticIluParameters &parameters) {
-  const bool is_reference = recipe.role == IluRecipe::Role::reference;
+std::optional<Failure> InspectedIlu::prepare_solves(const AutomaticIluParameters &parameters) {
+  const bool is_reference = recipe.has(Recipe::reference);
   std::optional<Triangles> computed;
   if (is_reference && parameters.open.power) {
     inverses = {std::get<IsaiSolve>(parameters.solve)};
@@ -87,30 +93,20 @@ bool InspectedIlu::prepare_solves(const AutomaticIluParameters &parameters) {
   const bool has_long_chains = inverses.exact_solves && !ilu.factors().order->levels_are_colours();
   const bool single_is_safe = !is_reference && !has_long_chains && suits_single_precision(health);
   storage_ = parameters.open.precision && !single_is_safe ? Precision::fp64 : parameters.storage;
-  failure = inverses.exact_solves ? ilu.prepare_solves(ExactSolve(), storage_)
-                                  : ilu.prepare_solves(inverses.solve, storage_, std::move(computed));
-  return !failure;
-}
-
-bool InspectedIlu::needs_shift(const AutomaticIluParameters &parameters) const {
-  if (recipe.role == IluRecipe::Role::reference) return false;
-  if (parameters.factorizer.shift == Shift::positive_definite && recipe.shift == Shift::none) {
-    return !health.pivots_are_definite;
-  }
-  return parameters.open.shift && health.diagonal_is_definite && !health.pivots_are_definite;
+  if (inverses.exact_solves) return ilu.prepare_solves(ExactSolve(), storage_);
+  return ilu.prepare_solves(inverses.solve, storage_, std::move(computed));
 }
 
 void InspectedIlu::describe(const AutomaticIluParameters &parameters, Report &report) const {
   ilu.describe(report);
   if (failure) return;
-  const bool is_reference = recipe.role == IluRecipe::Role::reference;
-  report.add_figure("natural_order", recipe.ordering(parameters).kind == Ordering::Kind::natural);
+  report.add_figure("natural_order", ilu.parameters().factorizer.ordering.kind == Ordering::Kind::natural);
   report.add_figure("growth", health.growth);
   report.add_figure("cancellation", health.cancellation);
   report.add_figure("power", inverses.solve.power);
   report.add_figure("relaxations", inverses.solve.steps);
   report.add_figure("exact_solves", inverses.exact_solves);
-  if (is_reference && inverses.exact_solves) {
+  if (recipe.has(Recipe::reference) && inverses.exact_solves) {
     report.add_line("inverses: none, as in the reference; exact triangular solves are used");
   } else {
     report.add_line("inverses: power ", inverses.solve.power, ", ", inverses.solve.steps, " relaxations, ",

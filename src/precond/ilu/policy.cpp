@@ -13,9 +13,6 @@
 namespace gpupc {
 namespace {
 
-using Order = IluRecipe::Order;
-using Role = IluRecipe::Role;
-
 // A matrix that leans more to one triangle is transport, which the natural order may solve at once.
 constexpr double harmless_lopsidedness = 0.1;
 // On a Laplacian the multicolour order leaves an error of at most 0.31 after one iteration, and in 3D takes 8 to the
@@ -54,22 +51,21 @@ constexpr double allowed_drift = 0.2, typical_one_step_error = 0.15;
 }  // namespace
 
 void AutomaticIlu::set_parameters(const AutomaticIluParameters &parameters) {
-  if (!(parameters == parameters_)) chosen_for_.reset();
+  if (!(parameters == parameters_)) choice_.made_for = {};
   parameters_ = parameters;
 }
 
-Candidate AutomaticIlu::build(const Probe &probe, const IluRecipe &recipe) {
-  Slot &slot = slots_.at(static_cast<std::size_t>(recipe.order));
-  if (!slot.factors) slot.factors = std::make_unique<InspectedIlu>(device_);
-  current_ = slot.factors.get();
-  if (!std::exchange(slot.is_current, false) || !(current_->recipe == recipe)) {
-    if (current_->factor(probe, parameters_, recipe)) current_->prepare_solves(parameters_);
-  }
+Candidate AutomaticIlu::build(const Probe &probe, const Recipe &recipe) {
+  Slot &slot = recipe.has(Recipe::natural_order) ? in_natural_order_ : in_given_order_;
+  current_ = slot.factors ? &*slot.factors : &slot.factors.emplace(device_);
+  const bool is_same =
+      recipe.changes == current_->recipe.changes && recipe.relative_shift == current_->recipe.relative_shift;
+  if (!std::exchange(slot.is_current, false) || !is_same) current_->set_up(probe, parameters_, recipe);
   slot.is_current = true;
 
   const PivotHealth &health = current_->health;
-  std::string name = concat(recipe.role == Role::reference ? "the reference in the " : "",
-                            recipe.ordering(parameters_).name(), " order");
+  std::string name = concat(recipe.has(Recipe::reference) ? "the reference in the " : "",
+                            chosen_parameters().factorizer.ordering.name(), " order");
   if (recipe.relative_shift != 0) name += concat(" shifted to definite pivots by ", recipe.relative_shift);
   if (health.growth > harmless_growth) name += concat(" with a pivot growth of ", std::setprecision(2), health.growth);
   const bool would_stop_cg = health.diagonal_is_definite && !health.pivots_are_definite;
@@ -78,8 +74,8 @@ Candidate AutomaticIlu::build(const Probe &probe, const IluRecipe &recipe) {
 }
 
 // The least shift that makes the pivots definite leaves some of them tiny, so it is doubled while that helps.
-std::optional<IluRecipe> AutomaticIlu::with_best_shift(const Probe &probe, IluRecipe recipe) {
-  std::optional<IluRecipe> best;
+std::optional<Recipe> AutomaticIlu::with_best_shift(const Probe &probe, Recipe recipe) {
+  std::optional<Recipe> best;
   double least_error = HUGE_VAL;
   for (int exponent = least_shift_exponent; exponent <= most_shift_exponent; ++exponent) {
     recipe.relative_shift = std::ldexp(1.0, exponent);
@@ -94,21 +90,16 @@ std::optional<IluRecipe> AutomaticIlu::with_best_shift(const Probe &probe, IluRe
   return best;
 }
 
-// Leaves it built. A shift relative to the diagonal gives better factors than PETSc's, so that is the last resort.
-IluRecipe AutomaticIlu::contender(const Probe &probe, Order order) {
-  const IluRecipe as_asked{order, Role::contender, parameters_.factorizer.shift};
-  IluRecipe recipe = as_asked;
-  if (recipe.shift == Shift::positive_definite) recipe.shift = Shift::none;
-  if (build(probe, recipe).failure || current_->needs_shift(parameters_)) {
-    const std::optional<IluRecipe> shifted =
-        current_->health.diagonal_is_definite ? with_best_shift(probe, recipe) : std::nullopt;
-    recipe = shifted.value_or(as_asked);
-  } else if (parameters_.judged_by_caller && current_->ilu.grounded_pivots() > 0) {
-    choice_.reasons.add_line("zero pivots of floating parts, which a shift repairs: ", current_->ilu.grounded_pivots());
-    recipe.relative_shift = floating_shift;
+Recipe AutomaticIlu::shifted_as_needed(const Probe &probe, const Recipe &unshifted) {
+  if (build(probe, unshifted).failure || current_->needs_shift) {
+    const bool is_asked = parameters_.factorizer.shift == Shift::positive_definite;
+    const Recipe last_resort = is_asked ? unshifted.with(Recipe::definite_shift) : unshifted;
+    return current_->health.diagonal_is_definite ? with_best_shift(probe, unshifted).value_or(last_resort)
+                                                 : last_resort;
   }
-  build(probe, recipe);
-  return recipe;
+  if (!parameters_.judged_by_caller || current_->ilu.grounded_pivots() == 0) return unshifted;
+  choice_.reasons.add_line("zero pivots of floating parts, which a shift repairs: ", current_->ilu.grounded_pivots());
+  return {unshifted.changes, INT_MAX, floating_shift};
 }
 
 bool AutomaticIlu::needs_no_comparison(const Probe &probe) {
@@ -119,52 +110,42 @@ bool AutomaticIlu::needs_no_comparison(const Probe &probe) {
   if (open.ordering && probe.equilibration().lopsidedness > harmless_lopsidedness) return false;
   Trial trial(probe, current_->ilu, KnownSolution::rough);
   trial.iterate(0, 1);
-  TrialResult result = trial.result();
-  if (result.error > harmless_first_error) return false;
+  if (trial.result().error > harmless_first_error) return false;
   const int most = is_small(probe) ? quick_iterations_if_small : quick_iterations;
-  for (int limit = 4; limit <= most && result.error > quick_error; limit += 4) {
-    trial.iterate(0, limit);
-    result = trial.result();
-  }
+  const TrialResult result = trial.reduce_error(quick_error, 0, most);
   if (result.error > quick_error) return false;
-  choice_.reasons.add_line("tried: ", current_->recipe.ordering(parameters_).name(), " order, with ",
-                           result.describe());
+  choice_.reasons.add_line("tried: ", parameters_.factorizer.ordering.name(), " order, with ", result.describe());
   return true;
 }
 
 std::optional<Failure> AutomaticIlu::choose(const Probe &probe) {
   choice_ = {};
-  const IluRecipe fastest = contender(probe, Order::as_given);
-  if (current_->failure && current_->failure->is_in_the_matrix()) return current_->failure;
-  if (!current_->failure && needs_no_comparison(probe)) {
-    choice_.reasons.add_line("chosen: ", build(probe, fastest).name, ", which needs no comparison");
+  const Recipe fastest = choice_.recipe = shifted_as_needed(probe, {});
+  const Candidate first = build(probe, fastest);
+  if (first.failure && first.failure->is_in_the_matrix()) return first.failure;
+  if (!first.failure && needs_no_comparison(probe)) {
+    choice_.reasons.add_line("chosen: ", first.name, ", which needs no comparison");
     return std::nullopt;
   }
 
-  Search search(probe, goal_for(probe), parameters_.usage);
-  const auto made_by = [&](const IluRecipe &recipe) { return [&, recipe] { return build(probe, recipe); }; };
-  const Order careful = parameters_.open.ordering ? Order::natural : Order::as_given;
-  if (!has_room_for([&] { search.consider(made_by({careful, Role::reference, parameters_.factorizer.shift})); })) {
-    search.choice.reasons.add_line("passed over: the reference, as the device has no room for a second set of factors");
-    if (careful == Order::natural) slots_.back() = {};
+  const auto build_candidate = [&](const Recipe &recipe) { return build(probe, recipe); };
+  Search search(probe, goal_for(probe), parameters_.usage, build_candidate, choice_);
+  const Recipe careful = parameters_.open.ordering ? Recipe{{Recipe::natural_order}} : Recipe();
+  if (!has_room_for([&] { search.consider(careful.with(Recipe::reference)); })) {
+    choice_.reasons.add_line("passed over: the reference, as the device has no room for a second set of factors");
+    in_natural_order_.factors.reset();
   }
-  const bool fastest_wins = search.consider_last(made_by(fastest));
-  if (!fastest_wins && careful == Order::natural && search.is_worth_another()) {
-    search.consider_last([&] { return build(probe, contender(probe, Order::natural)); });
+  if (!search.consider(fastest) && parameters_.open.ordering && search.is_worth_another()) {
+    has_room_for([&] { search.consider(shifted_as_needed(probe, careful)); });
   }
-  const std::optional<Failure> failure = search.finish();
-  choice_ = search.choice;
-  return failure;
+  return search.finish();
 }
 
 bool AutomaticIlu::choice_still_holds(const Probe &probe) {
-  if (probe.matrix().pattern != std::exchange(chosen_for_, nullptr)) return false;
-  if (choice_.would_search_further(parameters_.usage)) return false;
-  if (!current_->factor(probe, parameters_, current_->recipe)) return false;
-  if (current_->needs_shift(parameters_) && !when_chosen_.needed_shift) return false;
+  if (!choice_.reopen(probe.matrix()) || choice_.would_search_further(parameters_.usage)) return false;
+  if (build(probe, choice_.recipe).failure || (current_->needs_shift && !when_chosen_.needed_shift)) return false;
   if (current_->health.growth > std::max(harmless_growth, allowed_growth_ratio * when_chosen_.growth)) return false;
   if (std::abs(probe.equilibration().lopsidedness - when_chosen_.lopsidedness) > harmless_lopsidedness) return false;
-  if (!current_->prepare_solves(parameters_)) return false;
   // A smoother's shift was chosen for the old values. All else is for its caller to judge.
   if (parameters_.judged_by_caller && current_->recipe.relative_shift == 0) return true;
   const double drift = std::abs(probe.one_step_error(current_->ilu) - when_chosen_.one_step_error);
@@ -176,18 +157,16 @@ std::optional<Failure> AutomaticIlu::set_up(const Matrix &a) {
 }
 
 std::optional<Failure> AutomaticIlu::set_up(const Probe &probe) {
-  for (Slot &slot : slots_) slot.is_current = false;
+  in_given_order_.is_current = in_natural_order_.is_current = false;
   if (choice_still_holds(probe)) {
     ++choice_.set_ups_since;
   } else {
     if (const std::optional<Failure> failure = choose(probe)) return failure;
-    for (Slot &slot : slots_) {
-      if (slot.factors.get() != current_) slot = {};
-    }
+    (choice_.recipe.has(Recipe::natural_order) ? in_given_order_ : in_natural_order_).factors.reset();
     when_chosen_ = {current_->health.growth, probe.equilibration().lopsidedness, probe.one_step_error(current_->ilu),
-                    current_->needs_shift(parameters_)};
+                    current_->needs_shift};
   }
-  chosen_for_ = probe.matrix().pattern;
+  choice_.close(probe.matrix());
   return std::nullopt;
 }
 

@@ -1,6 +1,4 @@
 #pragma once
-#include <array>
-
 #include "precond/ilu/inspected_ilu.hpp"
 #include "precond/search.hpp"
 
@@ -36,7 +34,7 @@ class AutomaticIlu final : public FactoredPreconditioner {
   };
   // The factors in one order. A search keeps both orders, so that it can go back without a set-up.
   struct Slot {
-    std::unique_ptr<InspectedIlu> factors;
+    std::optional<InspectedIlu> factors;
     bool is_current = false;  // for these values
   };
 
@@ -44,20 +42,17 @@ class AutomaticIlu final : public FactoredPreconditioner {
   void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
   void do_apply_half(Half half, const Vector &x, const Vector &y) override;
 
-  Candidate build(const Probe &probe, const IluRecipe &recipe);
-  IluRecipe contender(const Probe &probe, IluRecipe::Order order);
-  std::optional<IluRecipe> with_best_shift(const Probe &probe, IluRecipe recipe);
+  Candidate build(const Probe &probe, const Recipe &recipe);
+  Recipe shifted_as_needed(const Probe &probe, const Recipe &unshifted);
+  std::optional<Recipe> with_best_shift(const Probe &probe, Recipe recipe);
   bool needs_no_comparison(const Probe &probe);
   std::optional<Failure> choose(const Probe &probe);
   bool choice_still_holds(const Probe &probe);
 
   Device device_;
   AutomaticIluParameters parameters_;
-  std::array<Slot, 2> slots_;        // by IluRecipe::Order
+  Slot in_given_order_, in_natural_order_;
   InspectedIlu *current_ = nullptr;  // the last that was built
-
-  // What the choice was made for. The pattern is null if the next set-up must choose anew.
-  SharedPattern chosen_for_;
   Choice choice_;
   Signs when_chosen_;
 };
