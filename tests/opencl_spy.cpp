@@ -160,7 +160,8 @@ cl_int clFinish(cl_command_queue queue) {
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host, cl_int *status) {
-  spy::log.largest_allocation = std::max(spy::log.largest_allocation, bytes);
+  const bool is_staging = flags == CL_MEM_ALLOC_HOST_PTR;  // host memory of a fixed size, which only a GPU gets
+  if (!is_staging) spy::log.largest_allocation = std::max(spy::log.largest_allocation, bytes);
   if (spy::exceeds(spy::disguise.left_on_host, bytes)) throw std::bad_alloc();
   const bool fits = !spy::exceeds(spy::disguise.left_on_device, bytes);
   if (spy::fails(spy::allocation) || (!fits && !spy::disguise.refuses_at_first_use)) {
