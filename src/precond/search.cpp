@@ -125,7 +125,9 @@ bool Search::consider(const Recipe &recipe) {
   } else if (!has_room_for([&] { probe_.overlapped().ranks().together([&] { entry = try_out(recipe); }); })) {
     choice_.reasons.add_line("passed over: a candidate for which the device has no room");
   }
-  if (entry && best_) spent_ += goal_.set_up_iterations + entry->last.iterations;
+  if (entry && best_) {
+    spent_ += goal_.set_up_iterations + entry->last.iterations * entry->iteration_work / best_->iteration_work;
+  }
   best_is_built_ = entry && (!best_ || beats_the_best(*entry));
   if (!best_is_built_) return false;
   best_ = entry;

@@ -94,7 +94,7 @@ class Search {
   std::optional<Entry> best_;
   bool best_is_built_ = false;
   std::optional<Failure> last_failure_;
-  double spent_ = 0;  // since the first trial, in iterations
+  double spent_ = 0;  // since the first trial, in iterations of the best candidate
 };
 
 }  // namespace gpupc
