@@ -64,8 +64,6 @@ TEST_P(WeakKinds, ASolveThatReportsConvergenceIsRight) {
     const double of_ilu = judge.error_of_petscs("ilu" + method);
     const std::string multilevel = system.is_symmetric ? "gpuamg" : "gpucpr";
     for (const std::string &type : {multilevel, std::string("gpuisai")}) {
-      // BiCGStab under one level is so erratic here that rounding alone changes its error a hundredfold.
-      if (type != multilevel && method.find("bcgs") != std::string::npos) continue;
       // No single level sees the modes that only gamg's coarse ones do.
       const double of_petsc = type == multilevel ? std::min(of_gamg, of_ilu) : of_ilu;
       const double limit = std::isfinite(of_petsc) ? std::max(1e-2, 10 * of_petsc) : 1e-2;

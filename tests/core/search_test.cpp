@@ -95,5 +95,12 @@ TEST(SearchRules, OfTwoEqualCandidatesTheOneWithLessWorkWins) {
   EXPECT_TRUE(Rivals(goal_with(1e-8), costly, cheap).search.consider(second));
 }
 
+TEST(SearchRules, ACheapTrialUsesUpLittleOfTheSearch) {
+  Scaling costly(spread_over(1), 1000), cheap_but_slow(spread_over(4));
+  Rivals rivals(goal_with(1e-8), costly, cheap_but_slow);
+  EXPECT_FALSE(rivals.search.consider(second));
+  EXPECT_TRUE(rivals.search.is_worth_another());
+}
+
 }  // namespace
 }  // namespace gpupc::reference
