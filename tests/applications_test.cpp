@@ -63,8 +63,10 @@ TEST(Isai, MeetsItsDefiningEquationsInLongRows) {
 TEST(Isai, SingleStorageOnlyRounds) {
   const Entries a = random_entries(1, 50, 3);
   const Values x = Random(1).values(a.size);
-  const double error = relative_error(Solve(a.matrix(), "gpuisai -pc_gpuisai_power 2").apply(x),
-                                      Solve(a.matrix(), "gpuisai" + in_double + "2").apply(x));
+  const std::string stored_in =
+      "gpuisai -pc_gpuisai_power 2 -pc_factor_mat_ordering_type multicolor -pc_gpuisai_precision ";
+  const double error = relative_error(Solve(a.matrix(), stored_in + "single").apply(x),
+                                      Solve(a.matrix(), stored_in + "double").apply(x));
   EXPECT_LT(error, 2e-7);
   EXPECT_GT(error, 1e-10);
 }

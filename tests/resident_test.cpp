@@ -272,7 +272,11 @@ TEST(Resident, TheCallersObjectsAreAsBeforeEvenAfterAnError) {
     return iteration == 3 ? PETSC_ERR_USER : PetscErrorCode{};
   };
   check(KSPMonitorSet(solve.ksp, failing, nullptr, nullptr));
-  const Values third_iterate = Solve(a.matrix(), "gpuisai -ksp_type cg -ksp_max_it 3").solve(a.times(solution)).x;
+  // A user's monitor keeps the updates of x from being fused, which rounds complex numbers differently.
+  const Solve three_steps(a.matrix(), "gpuisai -ksp_type cg -ksp_max_it 3");
+  const auto harmless = [](KSP, PetscInt, PetscReal, void *) { return PetscErrorCode{}; };
+  check(KSPMonitorSet(three_steps.ksp, harmless, nullptr, nullptr));
+  const Values third_iterate = three_steps.solve(a.times(solution)).x;
   for (int round = 0; round < 4; ++round) {
     EXPECT_EQ(KSPSolve(solve.ksp, b, x), PETSC_ERR_USER);
     EXPECT_EQ(values_of(x), third_iterate);
