@@ -124,6 +124,7 @@ bool Search::consider(const Recipe &recipe) {
     entry = try_out(recipe);
   } else if (!has_room_for([&] { probe_.overlapped().ranks().together([&] { entry = try_out(recipe); }); })) {
     choice_.reasons.add_line("passed over: a candidate for which the device has no room");
+    entry.reset();  // it may have been another rank's device
   }
   if (entry && best_) {
     spent_ += goal_.set_up_iterations + entry->last.iterations * entry->iteration_work / best_->iteration_work;
