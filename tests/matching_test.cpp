@@ -145,7 +145,11 @@ TEST(Matching, AStructurallySingularMatrixIsCalledSo) {
     EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(without.matrix(), configuration).pc)); }),
                 HasSubstr("structurally singular"));
     const Solve solve(with_zeros.matrix(), configuration);
-    EXPECT_LT(solve.solve({1, 2, 3}).reason, 0) << configuration;
+    const KSPConvergedReason reason = solve.solve({1, 2, 3}).reason;
+    EXPECT_LT(reason, 0) << configuration;
+    // The other types repair the pivot, and then find no solution.
+    const bool asks_for_matching = configuration.find("matching") != std::string::npos;
+    EXPECT_EQ(reason == KSP_DIVERGED_PC_FAILED, asks_for_matching) << configuration;
     EXPECT_THAT(solve.view(), HasSubstr("structurally singular"));
   }
 }
