@@ -173,6 +173,13 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void
   return buffer;
 }
 
+cl_mem clCreateSubBuffer(cl_mem whole, cl_mem_flags flags, cl_buffer_create_type type, const void *region,
+                         cl_int *status) {
+  cl_mem piece = REAL(clCreateSubBuffer)(whole, flags, type, region, status);
+  if (piece) spy::live()[piece] = {0, 1, /*has_memory=*/true};
+  return piece;
+}
+
 cl_int clRetainMemObject(cl_mem buffer) {
   ++spy::live().at(buffer).references;
   return REAL(clRetainMemObject)(buffer);

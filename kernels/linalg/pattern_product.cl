@@ -9,54 +9,74 @@
   PATTERN_PARAMETERS(left), global const uchar *kept, PATTERN_PARAMETERS(right), global int *result_start, \
       global int *result_column
 
-// A row is long if it has more columns than this, or is made from more entries of `right`.
-enum { SHORT_ROW_COLUMNS = 64, SHORT_ROW_TERMS = 512 };
+// For each of its work-items, a team has room for so many of its row's columns, and time for so many entries of
+// `right`. A row that needs more is long.
+enum { COLUMNS_PER_LANE = 8, TERMS_PER_LANE = 128 };
 
-// Adds a column to a rising list, unless it is there. Returns false if there is no room.
-INLINE bool insert(int column, int *list, int *length) {
-  int place = 0;
-  for (int end = *length; place < end;) {
-    const int middle = (place + end) / 2;
-    if (list[middle] < column) {
-      place = middle + 1;
-    } else {
-      end = middle;
-    }
+// The columns that a team has found: a hash table of twice the room, and a list.
+typedef struct {
+  int room;  // a power of two
+  local int *table, *list, *length;
+} ColumnSet;
+
+enum { EMPTY_SLOT = -1 };
+
+// Returns false if there is no room. A work-item must then stop, so that the table never fills.
+INLINE bool insert(ColumnSet set, int column) {
+  for (uint slot = column * 0x9E3779B1U >> 16;; ++slot) {
+    const int found = atomic_cmpxchg(set.table + (slot & (2 * set.room - 1)), EMPTY_SLOT, column);
+    if (found == column) return true;
+    if (found != EMPTY_SLOT) continue;
+    const int place = atomic_inc(set.length);
+    if (place < set.room) set.list[place] = column;
+    return place < set.room;
   }
-  if (place < *length && list[place] == column) return true;
-  if (*length == SHORT_ROW_COLUMNS) return false;
-  for (int k = (*length)++; k > place; --k) list[k] = list[k - 1];
-  list[place] = column;
-  return true;
 }
 
-// A work-item owns a row. The first run lists the long rows, in any order.
-kernel void merge_short_rows(int rows, MERGE_PARAMETERS, global int *long_row_count, global int *long_rows) {
-  const long i = get_global_id(0);
-  if (i >= rows) return;
-  const int begin = left_start ? left_start[i] : i, end = left_start ? left_start[i + 1] : i + 1;
-  int list[SHORT_ROW_COLUMNS];
-  int length = 0;
-  long terms = 0;
-  bool is_short = end - begin <= SHORT_ROW_TERMS;
-  for (int at = begin; at < end && is_short; ++at) {
-    const int k = left_start ? left_column[at] : at;
-    if (!kept || kept[at]) terms += right_start[k + 1] - right_start[k];
-    is_short = terms <= SHORT_ROW_TERMS;
+// A team of `lanes` work-items owns a row. The first run lists the long rows, in any order.
+kernel void merge_short_rows(int rows, int lanes, MERGE_PARAMETERS, global int *long_row_count, global int *long_rows) {
+  local int tables[2 * COLUMNS_PER_LANE * GROUP], lists[COLUMNS_PER_LANE * GROUP], lengths[GROUP];
+  const int log_lanes = 31 - clz(lanes), lane = get_local_id(0) & (lanes - 1), team = get_local_id(0) >> log_lanes;
+  const long i = get_global_id(0) >> log_lanes;
+  const int room = COLUMNS_PER_LANE * lanes;
+  const ColumnSet set = {room, tables + 2 * room * team, lists + room * team, lengths + team};
+  for (int slot = get_local_id(0); slot < 2 * COLUMNS_PER_LANE * get_local_size(0); slot += get_local_size(0)) {
+    tables[slot] = EMPTY_SLOT;
   }
-  for (int at = begin; at < end && is_short; ++at) {
+  lengths[get_local_id(0)] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  const int begin = i >= rows    ? 0
+                    : left_start ? left_start[i]
+                                 : i,
+            end = i >= rows    ? 0
+                  : left_start ? left_start[i + 1]
+                               : i + 1;
+  // So many work-items share a row of `right`.
+  int sharers = lanes;
+  while (sharers > 1 && lanes < (long)sharers * (end - begin)) sharers /= 2;
+  int terms_left = TERMS_PER_LANE;
+  for (long at = (long)begin + lane / sharers; at < end && terms_left >= 0; at += lanes / sharers) {
+    --terms_left;
     if (kept && !kept[at]) continue;
-    const int k = left_start ? left_column[at] : at;
-    for (int term = right_start[k], last = right_start[k + 1]; term < last && is_short; ++term) {
-      is_short = insert(right_column[term], list, &length);
+    const int k = left_start ? left_column[at] : at, last = right_start[k + 1];
+    for (long term = (long)right_start[k] + lane % sharers; term < last && --terms_left >= 0; term += sharers) {
+      if (!insert(set, right_column[term])) terms_left = -1;
     }
   }
-  if (!is_short) {
-    if (!result_column) long_rows[atomic_inc(long_row_count)] = i;
-  } else if (result_column) {
-    for (int k = 0; k < length; ++k) result_column[result_start[i] + k] = list[k];
-  } else {
+  if (terms_left < 0) atomic_add(set.length, room + 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  if (i >= rows) return;
+  const int length = *set.length;
+  if (!result_column && lane == 0) {
     result_start[i] = length;
+    if (length > room) long_rows[atomic_inc(long_row_count)] = i;
+  }
+  for (int own = lane; result_column && length <= room && own < length; own += lanes) {
+    int smaller = 0;
+    for (int other = 0; other < length; ++other) smaller += set.list[other] < set.list[own];
+    result_column[result_start[i] + smaller] = set.list[own];
   }
 }
 

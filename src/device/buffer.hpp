@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "device/spare_buffers.hpp"
+#include "device/slabs.hpp"
 #include "device/value_types.hpp"
 
 namespace gpupc {
@@ -12,20 +12,21 @@ namespace gpupc {
 struct Account {
   std::size_t bytes = 0;
   std::shared_ptr<Account> parent;
-  std::shared_ptr<SpareBuffers> spare;  // of the device
+  std::shared_ptr<Slabs> slabs = std::make_shared<Slabs>();
 };
 
 // A shared handle to device memory. An empty one reaches a kernel as a null pointer.
 class Memory {
  public:
   Memory() = default;
-  Memory(cl::Buffer buffer, std::size_t bytes, std::shared_ptr<Account> account)
-      : held_(std::make_shared<Held>(std::move(buffer), bytes, std::move(account))), bytes_(bytes) {}
+  // `provide` gives the allocation its buffer.
+  Memory(std::size_t bytes, const std::function<void(Allocation &)> &provide, std::shared_ptr<Account> account)
+      : held_(std::make_shared<Held>(bytes, provide, std::move(account))), bytes_(bytes) {}
 
   // Refers to the first `bytes` of memory that another library owns.
   static Memory borrowed(cl_mem handle, std::size_t bytes) {
     constexpr bool retain = true;
-    return {cl::Buffer(handle, retain), bytes, nullptr};
+    return {bytes, [&](Allocation &allocation) { allocation.buffer = cl::Buffer(handle, retain); }, nullptr};
   }
 
   // Its first bytes, which keep all of it alive.
@@ -39,25 +40,24 @@ class Memory {
   bool operator==(const Memory &other) const { return handle() == other.handle(); }
   bool operator!=(const Memory &other) const { return handle() != other.handle(); }
   bool is_borrowed() const { return held_ && !held_->account; }
+  // These change when a set-up ends; see Slabs.
   const cl::Buffer &buffer() const { return held_->buffer; }
   cl_mem handle() const { return held_ ? held_->buffer() : nullptr; }
   std::size_t bytes() const { return held_ ? bytes_ : 0; }
 
  private:
-  struct Held {
-    Held(cl::Buffer own_buffer, std::size_t own_bytes, std::shared_ptr<Account> own_account)
-        : buffer(std::move(own_buffer)), bytes(own_bytes), account(std::move(own_account)) {
+  struct Held : Allocation {
+    Held(std::size_t own_bytes, const std::function<void(Allocation &)> &provide, std::shared_ptr<Account> own_account)
+        : Allocation(own_bytes), account(std::move(own_account)) {
+      provide(*this);
       for (Account *each = account.get(); each; each = each->parent.get()) each->bytes += bytes;
     }
     ~Held() {
       for (Account *each = account.get(); each; each = each->parent.get()) each->bytes -= bytes;
-      if (account) account->spare->offer(std::move(buffer), bytes);
     }
     Held(const Held &) = delete;
     Held &operator=(const Held &) = delete;
 
-    cl::Buffer buffer;
-    std::size_t bytes;
     std::shared_ptr<Account> account;
   };
   std::shared_ptr<Held> held_;

@@ -44,8 +44,7 @@ struct Device::Shared {
   Programs programs;
   std::optional<Staging> staging;
   bool reading = false;  // while read_first's `meanwhile` runs
-  std::shared_ptr<Account> total = std::make_shared<Account>(Account{0, nullptr, std::make_shared<SpareBuffers>()});
-  std::size_t most_bytes_held = 0;
+  std::shared_ptr<Account> total = std::make_shared<Account>();
   int sharers = 1;
   std::size_t least_held_at_refusal = SIZE_MAX;
 };
@@ -92,13 +91,13 @@ void Device::close_all() { open_devices().clear(); }
 
 Device Device::with_own_account() const {
   Device device(shared_);
-  device.account_ = std::make_shared<Account>(Account{0, shared_->total, account_->spare});
+  device.account_ = std::make_shared<Account>(Account{0, shared_->total});
   return device;
 }
 
 Device Device::with_sub_account() const {
   Device device(shared_);
-  device.account_ = std::make_shared<Account>(Account{0, account_, account_->spare});
+  device.account_ = std::make_shared<Account>(Account{0, account_, account_->slabs});
   return device;
 }
 
@@ -136,24 +135,24 @@ cl::Buffer Device::new_buffer(std::size_t bytes) const {
   return buffer;
 }
 
-Memory Device::allocate_bytes(std::size_t bytes) const {
-  SpareBuffers &spare = *account_->spare;
-  if (std::optional<cl::Buffer> taken = spare.take(bytes)) return {std::move(*taken), bytes, account_};
-  const std::size_t held = shared_->total->bytes, peak = std::max(shared_->most_bytes_held, held + bytes);
-  spare.trim_to(peak - held - bytes);
-  cl::Buffer buffer;
-  const auto allocate = [&] { buffer = new_buffer(bytes); };
-  try {
-    if (spare.empty() || !has_room_for(allocate)) {
-      spare.trim_to(0);
-      allocate();
-    }
-  } catch (...) {
-    shared_->least_held_at_refusal = std::min(shared_->least_held_at_refusal, held);
-    throw;
-  }
-  shared_->most_bytes_held = peak;
-  return {std::move(buffer), bytes, account_};
+Memory Device::allocate_bytes(std::size_t bytes) const try {
+  const auto provide = [&](Allocation &allocation) {
+    if (!account_->slabs->cut(allocation)) allocation.buffer = new_buffer(bytes);
+  };
+  return {bytes, provide, account_};
+} catch (...) {
+  shared_->least_held_at_refusal = std::min(shared_->least_held_at_refusal, shared_->total->bytes);
+  throw;
+}
+
+// While they are compacted, slabs take up to three times what their pieces do.
+Slabs::Scope Device::cut_from_slabs(std::size_t slab_bytes) const {
+  const auto allocate = [*this](std::size_t bytes) {
+    std::optional<cl::Buffer> buffer;
+    if (3 * (bytes_held() + bytes) <= bytes_to_spare()) has_room_for([&] { buffer = new_buffer(bytes); });
+    return buffer;
+  };
+  return {*account_->slabs, queue().commands, slab_bytes, allocate};
 }
 
 Scalars Device::allocate_scalars(Field field, std::size_t count, Precision precision) const {

@@ -35,8 +35,8 @@ class Device {
   void forget_refusals() const;
   // Whether an error has ended the driver's context, with all that was in it. Waits for the device.
   bool is_lost() const;
-  // While the result lives, released buffers are used again. They never raise the most memory that has been held.
-  SpareBuffers::Scope reuse_buffers() const { return SpareBuffers::Scope(*account_->spare); }
+  // While the result lives, this handle's buffers are cut from slabs, as long as the device has much room.
+  Slabs::Scope cut_from_slabs(std::size_t slab_bytes) const;
 
   const DeviceTraits &traits() const;
   bool operator==(const Device &other) const { return shared_ == other.shared_; }

@@ -1,22 +1,51 @@
 #include "device/staging.hpp"
 
+#include <atomic>
 #include <cstring>
+#include <thread>
 #include <utility>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/threads.hpp"
 
 namespace gpupc {
 namespace {
 
+// What a thread copies at a time.
+constexpr std::size_t piece_bytes = 128 << 10;
+
 void copy(char *to, const char *from, std::size_t bytes) {
-  for_each_part(part_count(bytes, std::size_t{128} << 10), bytes,
+  for_each_part(part_count(bytes, piece_bytes), bytes,
                 [&](int, std::size_t begin, std::size_t end) { std::memcpy(to + begin, from + begin, end - begin); });
+}
+
+// As memcpy, but past the caches where the processor can. The device reads pinned memory at half the speed from there.
+// `to` is aligned to a cache line.
+void copy_for_device(char *to, const char *from, std::size_t bytes) {
+  std::size_t done = 0;
+#ifdef __SSE2__
+  constexpr std::size_t line = 64, prefetched = 8192;
+  for (; done + line <= bytes; done += line) {
+    _mm_prefetch(reinterpret_cast<const char *>(reinterpret_cast<std::uintptr_t>(from + done) + prefetched),
+                 _MM_HINT_T1);
+    for (std::size_t at = done; at < done + line; at += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i *>(to + at),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + at)));
+    }
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
 }
 
 // Large enough to hide the cost of a call, but in proportion to a small device.
 std::size_t slot_size(const cl::Device &device) {
-  constexpr std::size_t least = 64 << 10, most = 4 << 20;
-  return std::clamp<std::size_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / 2048 / least * least, least, most);
+  constexpr std::size_t most = 2 << 20;
+  const std::size_t in_proportion = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / 4096 / piece_bytes * piece_bytes;
+  return std::clamp(in_proportion, piece_bytes, most);
 }
 
 }  // namespace
@@ -40,14 +69,70 @@ char *Staging::idle_slot(std::size_t slot) {
   return memory_ + slot * slot_bytes_;
 }
 
-void Staging::write(const cl::Buffer &to, std::size_t offset, const char *from, std::size_t bytes) {
-  for (std::size_t done = 0; done < bytes; done += slot_bytes_, ++next_) {
-    const std::size_t size = std::min(slot_bytes_, bytes - done);
-    char *slot = idle_slot(next_);
-    copy(slot, from + done, size);
-    queue_.enqueueWriteBuffer(to, CL_FALSE, offset + done, size, slot, nullptr, &transfer_[next_ % slots]);
+// The array is cut into chunks, one for a slot, and those into pieces. No thread waits for another's piece: with a
+// barrier after each chunk, an upload takes twice as long.
+struct Staging::Upload {
+  const cl::Buffer &to;
+  std::size_t offset;
+  const char *from;
+  std::size_t bytes;
+  std::size_t first_slot;
+  std::atomic<std::size_t> open{0};     // the bytes whose slots are idle
+  std::atomic<std::size_t> claimed{0};  // those that a thread has taken
+  std::array<std::atomic<std::size_t>, slots> filled{};
+  std::size_t sent = 0;
+};
+
+bool Staging::fill_next_piece(Upload &upload) const {
+  std::size_t at = upload.claimed;
+  do {
+    if (at >= upload.open) return false;
+  } while (!upload.claimed.compare_exchange_weak(at, at + piece_bytes));
+  const std::size_t slot = (upload.first_slot + at / slot_bytes_) % slots,
+                    size = std::min(piece_bytes, upload.bytes - at);
+  copy_for_device(memory_ + slot * slot_bytes_ + at % slot_bytes_, upload.from + at, size);
+  upload.filled[slot] += size;
+  return true;
+}
+
+// Half of the slots are being filled, while the others are on the bus.
+void Staging::send_chunks(Upload &upload) {
+  for (; upload.sent < upload.bytes; upload.sent += slot_bytes_, ++next_) {
+    while (upload.open < std::min(upload.bytes, upload.sent + slots / 2 * slot_bytes_)) {
+      idle_slot(upload.first_slot + upload.open / slot_bytes_);
+      upload.open = std::min(upload.bytes, upload.open + slot_bytes_);
+    }
+    const std::size_t slot = next_ % slots, size = std::min(slot_bytes_, upload.bytes - upload.sent);
+    while (upload.filled[slot] < size) {
+      if (!fill_next_piece(upload)) std::this_thread::yield();
+    }
+    upload.filled[slot] = 0;
+    queue_.enqueueWriteBuffer(upload.to, CL_FALSE, upload.offset + upload.sent, size, memory_ + slot * slot_bytes_,
+                              nullptr, &transfer_[slot]);
     queue_.flush();
   }
+}
+
+// Only the caller's thread talks to the driver. It gets a part of the loop, since no helper can finish one without it.
+void Staging::write(const cl::Buffer &to, std::size_t offset, const char *from, std::size_t bytes) {
+  Upload upload{to, offset, from, bytes, next_};
+  if (bytes <= 2 * piece_bytes) return send_chunks(upload);
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<bool> has_failed{false};
+  host_pool().run(host_threads().count, [&](int) {
+    if (std::this_thread::get_id() != caller) {
+      while (upload.claimed < bytes && !has_failed) {
+        if (!fill_next_piece(upload)) std::this_thread::yield();
+      }
+    } else if (!has_failed) {
+      try {
+        send_chunks(upload);
+      } catch (...) {
+        has_failed = true;
+        throw;
+      }
+    }
+  });
 }
 
 void Staging::read(const cl::Buffer &from, std::size_t offset, char *to, std::size_t bytes,

@@ -6,7 +6,7 @@
 namespace gpupc {
 
 // Copies between ordinary host memory and a discrete device through a ring of pinned slots. Several threads fill
-// or drain one slot while the others are on the bus.
+// or drain some slots while the others are on the bus.
 class Staging {
  public:
   Staging(const cl::Context &context, cl::CommandQueue queue);
@@ -21,10 +21,14 @@ class Staging {
             const std::function<void()> &meanwhile = {});
 
  private:
-  static constexpr std::size_t slots = 4;
+  static constexpr std::size_t slots = 8;
+  struct Upload;
 
   // Waits until the transfer that last used the slot has ended.
   char *idle_slot(std::size_t slot);
+  // Returns false if no piece waits for a thread.
+  bool fill_next_piece(Upload &upload) const;
+  void send_chunks(Upload &upload);
 
   cl::CommandQueue queue_;
   std::size_t slot_bytes_;

@@ -49,6 +49,11 @@ constexpr std::size_t tile_groups_per_unit = 4;
 // The most work-items that share a row in a pass over a CSR matrix.
 constexpr int lanes_per_row_team = 32;
 
+// A graph with so many entries is coloured on the device. A round of waiting there takes about a microsecond, and the
+// host colours the rows that a GPU holds at once in the time of so many.
+constexpr int least_entries_to_colour_on_device = 1 << 20;
+constexpr int most_colouring_rounds = 8192;
+
 // The columns of a dense inverse that one work-group eliminates, before all others catch up in one launch.
 constexpr int dense_panel_columns = 16;
 

@@ -38,7 +38,7 @@ struct Matrix {
 
   // Of all the entries that it stands for, or that its transpose does.
   const Pattern &pattern_as_read(Transpose transpose = Transpose::no) const {
-    if (pattern->fingerprint().symmetric()) return *pattern;
+    if (pattern->fingerprint().symmetric) return *pattern;
     if (stored != Symmetry::general) return *pattern->symmetrized_upper();
     return transpose == Transpose::yes ? *pattern->transposed() : *pattern;
   }

@@ -12,7 +12,7 @@ constexpr std::string_view kernel_file = "linalg/matrix_product";
 Matrix product_on(const SharedPattern &pattern, const Matrix &a, const Matrix &b) {
   Matrix c = Matrix::allocate(pattern, {a.block.rows, b.block.columns}, a.values.field());
   // Without the columns of b, the time for a row is its length times that of the result's.
-  const bool has_long_rows = a.pattern->longest_row() > tuning::longest_searched_row;
+  const bool has_long_rows = a.pattern->fingerprint().longest_row > tuning::longest_searched_row;
   const DevicePattern b_by_columns = has_long_rows ? b.pattern->transposed()->on_device() : DevicePattern();
   Kernel &kernel = c.device().kernel(kernel_file, c.config(), "multiply_matrices");
   kernel.launch(kernel.cover(pattern->entries()), pattern->rows(), a.block.columns, a.pattern->on_device().arguments(),

@@ -23,23 +23,22 @@ void require_distinct_columns(const PatternFingerprint &of_sorted, GlobalRows ro
 
 }  // namespace
 
-Pattern::Pattern(Device device, HostPattern host, DevicePattern on_device, SharedPattern known_transpose)
-    : device_(std::move(device)),
-      on_device_(std::move(on_device)),
-      host_(std::move(host)),
-      transposed_(std::move(known_transpose)) {}
+Pattern::Pattern(Device device, HostPattern host, DevicePattern on_device)
+    : device_(std::move(device)), on_device_(std::move(on_device)), host_(std::move(host)) {}
 
-Pattern::Pattern(Device device, int columns, DevicePattern on_device)
+Pattern::Pattern(Device device, int columns, DevicePattern on_device, SharedPattern known_transpose)
     : Pattern(std::move(device), HostPattern(0, columns), std::move(on_device)) {
   host_.start.clear();
+  transposed_ = std::move(known_transpose);
 }
 
-SharedPattern Pattern::upload(const Device &device, HostPattern host, SharedPattern known_transpose) {
+SharedPattern Pattern::upload(const Device &device, HostPattern host) {
   DevicePattern on_device = upload_arrays(device, host.view());
-  return std::make_shared<Pattern>(device, std::move(host), std::move(on_device), std::move(known_transpose));
+  return std::make_shared<Pattern>(device, std::move(host), std::move(on_device));
 }
 
 RowOffsets Pattern::row_offsets() const {
+  if (const auto loan = on_loan_.lock()) return *loan;
   if (host_.start.empty()) {
     Indices start(on_device_.start.size());
     device_.read(on_device_.start, start.data(), on_device_.start.bytes());
@@ -58,20 +57,8 @@ PatternView Pattern::on_host() const {
   return host_.view();
 }
 
-int Pattern::longest_row() const {
-  if (longest_row_) return *longest_row_;
-  const RowOffsets offsets = row_offsets();
-  std::vector<int> longest(part_count(offsets.rows, 16 * rows_per_thread));
-  for_each_part(static_cast<int>(longest.size()), offsets.rows, [&](int part, int begin, int end) {
-    int own = 0;
-    for (int row = begin; row < end; ++row) own = std::max(own, offsets.length(row));
-    longest[part] = own;
-  });
-  return longest_row_.emplace(*std::max_element(longest.begin(), longest.end()));
-}
-
 const PatternFingerprint &Pattern::fingerprint() const {
-  if (!fingerprint_) fingerprint_ = fingerprint_of(on_host());
+  if (!fingerprint_) fingerprint_ = fingerprint_of(*this);
   return *fingerprint_;
 }
 
@@ -152,15 +139,10 @@ void PatternImport::find_or_make(PatternView arrays, const SharedPattern &previo
   if (previous && previous->imported_checksums_ == checksums && previous->columns() == arrays.columns) {
     pattern_ = previous;
   } else {
-    const PatternFingerprint fingerprint = fingerprint_of(arrays);
-    std::shared_ptr<Pattern> made;
-    if (fingerprint.first_unsorted_row) {
+    auto made = std::make_shared<Pattern>(device, arrays.columns, copy_to_device());
+    if (made->fingerprint().first_unsorted_row) {
+      made.reset();  // first, so that both need not fit together
       made = sort(device, arrays, rows);
-    } else {
-      HostPattern offsets_only(0, arrays.columns);
-      offsets_only.start = bulk_copy(arrays.start, arrays.rows + std::size_t{1});
-      made = std::make_shared<Pattern>(device, std::move(offsets_only), copy_to_device());
-      made->fingerprint_ = fingerprint;
     }
     made->imported_checksums_ = checksums;
     pattern_ = made;
@@ -181,11 +163,9 @@ std::shared_ptr<Pattern> PatternImport::sort(const Device &device, PatternView a
     std::sort(first, last, [&](int left, int right) { return arrays.column[left] < arrays.column[right]; });
     for (int at = arrays.start[row]; at < arrays.start[row + 1]; ++at) sorted.column[at] = arrays.column[source[at]];
   });
-  const PatternFingerprint fingerprint = fingerprint_of(sorted.view());
-  require_distinct_columns(fingerprint, rows);
   DevicePattern on_device = upload_arrays(device, sorted.view());
   auto made = std::make_shared<Pattern>(device, std::move(sorted), std::move(on_device));
-  made->fingerprint_ = fingerprint;
+  require_distinct_columns(made->fingerprint(), rows);
   made->imported_from_ = device.upload(source);
   return made;
 }

@@ -37,10 +37,10 @@ using SharedPattern = std::shared_ptr<const Pattern>;
 // host only if they are asked for.
 class Pattern {
  public:
+  Pattern(Device device, HostPattern host, DevicePattern on_device);
   // `known_transpose`, if given, spares computing it.
-  Pattern(Device device, HostPattern host, DevicePattern on_device, SharedPattern known_transpose = nullptr);
-  Pattern(Device device, int columns, DevicePattern on_device);
-  static SharedPattern upload(const Device &device, HostPattern host, SharedPattern known_transpose = nullptr);
+  Pattern(Device device, int columns, DevicePattern on_device, SharedPattern known_transpose = nullptr);
+  static SharedPattern upload(const Device &device, HostPattern host);
 
   const Device &device() const { return device_; }
   int rows() const { return static_cast<int>(on_device_.start.size()) - 1; }
@@ -54,7 +54,6 @@ class Pattern {
   const Checksums &imported_checksums() const { return imported_checksums_; }
 
   // Each of these is computed when first asked for, and kept.
-  int longest_row() const;
   const PatternFingerprint &fingerprint() const;
   const SharedPattern &transposed() const;
   const SharedPattern &symmetrized_upper() const;
@@ -72,7 +71,6 @@ class Pattern {
   mutable std::weak_ptr<const PatternView> on_loan_;
   Checksums imported_checksums_;
   Buffer<int> imported_from_;  // each entry's place in the caller's arrays, if their rows were not sorted
-  mutable std::optional<int> longest_row_;
   mutable std::optional<PatternFingerprint> fingerprint_;
   mutable SharedPattern transposed_, symmetrized_upper_, with_twins_, in_blocks_, first_rows_;
   mutable std::map<std::array<int, 4>, SharedPattern> regions_;

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "base/powers_of_two.hpp"
 #include "device/scan.hpp"
 #include "device/tuning.hpp"
 
@@ -22,12 +23,24 @@ struct LongRows {
   Buffer<int> rows;
 };
 
+// So that a row of the mean number of terms fits, even if none of them coincide.
+int lanes_for(const Merge &merge, int most) {
+  constexpr double terms_per_lane = 5;
+  const auto mean_length = [](const DevicePattern &pattern) {
+    return static_cast<double>(pattern.column.size()) / std::max(static_cast<double>(pattern.start.size()) - 1, 1.0);
+  };
+  return ceil_power_of_two((merge.left.start ? mean_length(merge.left) : 1) * mean_length(merge.right) / terms_per_lane,
+                           most);
+}
+
 // Counts if the result has no columns yet, and otherwise writes them.
 void launch_merge(const Device &device, const Merge &merge, const LongRows &long_rows, const DevicePattern &result) {
   const auto operands =
       std::make_tuple(merge.left.arguments(), merge.kept, merge.right.arguments(), result.arguments());
   Kernel &for_short = device.kernel(kernel_file, {}, "merge_short_rows");
-  for_short.launch(for_short.cover(merge.rows), merge.rows, operands, long_rows.count, long_rows.rows);
+  const int lanes = lanes_for(merge, std::min(tuning::lanes_per_row_team, static_cast<int>(for_short.group_size())));
+  for_short.launch(for_short.cover(static_cast<std::size_t>(merge.rows) * lanes), merge.rows, lanes, operands,
+                   long_rows.count, long_rows.rows);
 
   Kernel &for_long = device.kernel(kernel_file, {}, "merge_long_rows");
   const Grid grid{std::min<std::size_t>(merge.rows, tuning::merge_groups_per_unit * device.traits().compute_units),

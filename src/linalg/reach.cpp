@@ -5,8 +5,6 @@
 #include <atomic>
 #include <numeric>
 
-#include "linalg/fingerprint.hpp"
-
 namespace gpupc {
 namespace {
 
@@ -102,8 +100,9 @@ BoundedPattern reach(PatternView graph, int depth, Paths paths, const Indices &i
 
 }  // namespace
 
-BoundedPattern with_fill(PatternView pattern, const Indices &inverse_order, int fill_level, std::int64_t limit) {
-  const bool symmetric = fingerprint_of(pattern).symmetric();
+BoundedPattern with_fill(PatternView pattern, Twins twins, const Indices &inverse_order, int fill_level,
+                         std::int64_t limit) {
+  const bool symmetric = twins == Twins::all_stored;
   const int depth = std::min(fill_level, pattern.rows) + 1;
   const BoundedPattern upper = reach(pattern, depth, Paths::fill, inverse_order, symmetric ? limit / 2 : limit);
   if (!upper.pattern) return {std::nullopt, (symmetric ? 2 : 1) * upper.entries};

@@ -22,16 +22,6 @@ struct Slice {
   int shape;     // as kernels/linalg/slice_layout.h packs it
 };
 
-struct Slicing {
-  BulkArray<Slice> slices;
-  BulkArray<std::uint16_t> sorted;  // each position's row within its window; empty if the rows keep their order
-  std::size_t padded_entries = 0;
-  bool shared_rows = false;  // some row has several lanes
-};
-
-// Row i has the length of the pattern's row inverse_order[i], or of its row i if that is null.
-Slicing slice_rows(RowOffsets pattern, const int *inverse_order, int most_lanes, EmptyRows empty_rows);
-
 // A pattern's slices, with their columns, on the device.
 struct SlicedPattern {
   SlicedPattern(SharedPattern own_pattern, SharedPermutation own_numbering, int own_most_lanes, EmptyRows empty_rows);
@@ -47,9 +37,9 @@ struct SlicedPattern {
   SharedPermutation numbering;  // of the pattern's rows and columns; the slices are in the caller's
   int most_lanes;
   Buffer<Slice> slices;
-  Buffer<std::uint16_t> sorted;
+  Buffer<std::uint16_t> sorted;  // each position's row within its window; empty if the rows keep their order
   std::size_t padded_entries = 0;
-  bool shared_rows = false;
+  bool shared_rows = false;   // some row has several lanes
   bool short_offsets = true;  // `columns` holds 16-bit distances from the row, and not 32-bit columns
   Memory columns;
 };

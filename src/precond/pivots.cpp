@@ -20,7 +20,7 @@ PivotStatus PivotStatus::read(const DeviceStatus &status) {
 std::optional<Failure> PivotStatus::failure(int block_size, const SharedPermutation &numbering) const {
   if (clean()) return std::nullopt;
   const auto first_row_of = [&](int block_row) {
-    return (numbering ? numbering->order[block_row] : block_row) * block_size;
+    return (numbering ? numbering->order()[block_row] : block_row) * block_size;
   };
   const int other_fault = std::min(overflow.value_or(INT_MAX), indefinite.value_or(INT_MAX));
   if (zero_pivot && *zero_pivot / block_size <= other_fault) {

@@ -29,30 +29,37 @@ TEST(Memory, ACpuDeviceLeavesRoomForItsCompiler) {
   EXPECT_EQ(device().allocate<int>(1000).size(), 1000U);
 }
 
-TEST(Memory, IsUsedAgainWithinAScopeUnlessItIsStillBorrowed) {
+TEST(Slabs, KeepWhatLivesOnThroughReuseAndCompaction) {
   const std::size_t before = spy::live_bytes();
-  {
-    const SpareBuffers::Scope reusing = device().reuse_buffers();
-    cl_mem released = device().allocate<int>(1234).handle();
-    spy::log = {};
-    Memory again = device().allocate<int>(1234);
-    EXPECT_EQ(again.handle(), released);
-    EXPECT_EQ(spy::log.calls[spy::allocation], 0);
-
-    const Memory part = again.first(sizeof(int));
-    again = {};
-    EXPECT_NE(device().allocate<int>(1234).handle(), part.handle());
+  const Device own = device().with_own_account();
+  Random random(1);
+  std::vector<std::pair<Buffer<int>, std::vector<int>>> alive;
+  spy::log = {};
+  for (int set_up = 0; set_up < 3; ++set_up) {
+    Slabs::Scope scope = own.cut_from_slabs(1 << 20);
+    for (int k = 0; k < 60; ++k) {
+      const std::vector<int> contents(k % 20 == 0 ? 0 : 2000 + random.below(50000), k + 100 * set_up);
+      alive.emplace_back(own.upload(contents), contents);
+      if (random.below(3) > 0) alive.erase(alive.begin() + random.below(static_cast<int>(alive.size())));
+    }
+    scope.compact();
   }
+  for (const auto &[buffer, contents] : alive) EXPECT_EQ(own.download<int>(buffer), contents);
+  EXPECT_LT(spy::log.calls[spy::allocation], 20);
+  EXPECT_LT(spy::live_bytes() - before, 1.1 * own.bytes_held());
+  alive.clear();
   EXPECT_EQ(spy::live_bytes(), before);
 }
 
-TEST(Memory, SpareBuffersDoNotRaiseThePeak) {
-  constexpr std::size_t more_than_other_tests_hold = 200 << 20;
+TEST(Slabs, GiveWayToSingleBuffersOnAFullDevice) {
+  const Device own = device().with_own_account();
+  Slabs::Scope scope = own.cut_from_slabs(1 << 20);
+  spy::refuse_once(1);
   const std::size_t before = spy::live_bytes();
-  const SpareBuffers::Scope reusing = device().reuse_buffers();
-  device().allocate<char>(more_than_other_tests_hold);
-  const Memory larger = device().allocate<char>(more_than_other_tests_hold + 64);
-  EXPECT_EQ(spy::live_bytes(), before + larger.bytes());
+  const Buffer<int> first = own.upload(std::vector<int>(100, 7)), second = own.allocate<int>(50);
+  scope.compact();
+  EXPECT_EQ(spy::live_bytes() - before, first.bytes() + second.bytes());
+  EXPECT_EQ(own.download<int>(first), std::vector<int>(100, 7));
 }
 
 TEST(Launch, RefusesTooFewOrTooManyArguments) {
@@ -141,13 +148,13 @@ TEST(Stages, OfALongChainAreBoundedUnderAWatchdog) {
   constexpr int rows = 100000;
   Places chain;
   for (int i = 1; i < rows; ++i) chain.emplace(i, i - 1);
-  const auto order = LevelOrder::of_levels(device(), level_sets(pattern_of(chain, rows, rows).view(), {}), {});
+  const LevelOrder order(device(), upload(device(), level_sets(pattern_of(chain, rows, rows).view(), {})), Indices());
   DeviceTraits card;
   card.gpu = true;
-  EXPECT_EQ(plan_stages(*order, card, 1).size(), 1);
+  EXPECT_EQ(plan_stages(order, card, 1).size(), 1);
   card.watchdog = true;
   int next_level = 0;
-  for (const Stage &stage : plan_stages(*order, card, 1)) {
+  for (const Stage &stage : plan_stages(order, card, 1)) {
     EXPECT_EQ(stage.first_level, next_level);
     EXPECT_LE(stage.end_level - stage.first_level, 10000);
     next_level = stage.end_level;

@@ -1,5 +1,6 @@
 // Operations on patterns, against the same on sets of places.
 #include "base/error.hpp"
+#include "linalg/colouring.hpp"
 #include "linalg/ordering.hpp"
 #include "linalg/reach.hpp"
 #include "opencl_spy.hpp"
@@ -48,8 +49,8 @@ TEST(Patterns, TheUpperTriangleIsSymmetrized) {
                [](auto at) { return at.first <= at.second; });
   const HostPattern whole = symmetrize_upper(pattern_of(all, 80, 80).view());
   EXPECT_EQ(places_of(whole.view()), united(upper, mirror_image(upper)));
-  EXPECT_TRUE(fingerprint_of(whole.view()).symmetric());
-  EXPECT_FALSE(fingerprint_of(pattern_of(all, 80, 80).view()).symmetric());
+  EXPECT_TRUE(Pattern::upload(device(), whole)->fingerprint().symmetric);
+  EXPECT_FALSE(Pattern::upload(device(), pattern_of(all, 80, 80))->fingerprint().symmetric);
 }
 
 // The textbook's symbolic ILU(k): an entry's level is the least sum of those of the two that make it, plus 1.
@@ -80,13 +81,14 @@ TEST(Patterns, FillIsThatOfElimination) {
       Indices order(rows);
       for (int k = 0; k < rows; ++k) order[k] = k * stride % rows;
       const HostPattern pattern = pattern_of(places, rows, rows);
+      const Twins twins = places == unsymmetric ? Twins::some_missing : Twins::all_stored;
       for (const int fill_level : {1, 2, 5}) {
         const Places expected = fill_by_elimination(places, order, fill_level);
         const auto entries = static_cast<std::int64_t>(expected.size());
-        const BoundedPattern filled = with_fill(pattern.view(), inverse_permutation(order), fill_level, entries);
+        const BoundedPattern filled = with_fill(pattern.view(), twins, inverse_permutation(order), fill_level, entries);
         ASSERT_TRUE(filled.pattern);
         EXPECT_EQ(places_of(filled.pattern->view()), expected);
-        EXPECT_FALSE(with_fill(pattern.view(), inverse_permutation(order), fill_level, entries - 1).pattern);
+        EXPECT_FALSE(with_fill(pattern.view(), twins, inverse_permutation(order), fill_level, entries - 1).pattern);
       }
     }
   }
@@ -190,6 +192,27 @@ TEST(Ordering, ThreadsGiveTheResultOfOnePass) {
     }
     expect_levels(colour(graph), colours);
     expect_levels(level_sets(graph, {}), depths);
+  }
+}
+
+TEST(Ordering, TheDeviceColoursAsTheHostDoes) {
+  const Places places = Random(1).places(700, 700, 9);
+  for (const HostPattern &pattern : {mesh(20000, 1001), pattern_of(united(places, mirror_image(places)), 700, 700)}) {
+    const LevelSets expected = colour(pattern.view());
+    const std::optional<DeviceLevels> found = colour_on_device(*Pattern::upload(device(), pattern));
+    ASSERT_TRUE(found);
+    EXPECT_EQ(found->start, expected.start);
+    EXPECT_EQ(found->numbering->order(), expected.order);
+    EXPECT_EQ(found->numbering->inverse_order(), expected.inverse_order);
+  }
+}
+
+TEST(Ordering, TheDeviceTakesUpTo64Colours) {
+  for (const int rows : {64, 65}) {
+    const HostPattern clique = build_pattern(rows, rows, [&](int, const auto &emit) {
+      for (int j = 0; j < rows; ++j) emit(j);
+    });
+    EXPECT_EQ(colour_on_device(*Pattern::upload(device(), clique)).has_value(), rows == 64);
   }
 }
 

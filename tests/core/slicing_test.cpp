@@ -8,6 +8,13 @@ namespace {
 
 using Lengths = std::vector<int>;
 
+struct Slicing {
+  std::vector<Slice> slices;
+  std::vector<std::uint16_t> sorted;
+  std::size_t padded_entries;
+  bool shared_rows;
+};
+
 struct Lane {
   int row = -1;
   int empty_row = -1;
@@ -36,9 +43,13 @@ Decoded decode(const Slicing &slicing, const Slice &slice) {
 }
 
 Slicing slice(const Lengths &lengths, int most_lanes = SLICE_LANES, EmptyRows empty_rows = EmptyRows::written) {
-  std::vector<int> start{0};
-  for (const int length : lengths) start.push_back(start.back() + length);
-  return slice_rows({static_cast<int>(lengths.size()), start.data()}, nullptr, most_lanes, empty_rows);
+  const int columns = lengths.empty() ? 0 : *std::max_element(lengths.begin(), lengths.end());
+  HostPattern pattern = build_pattern(static_cast<int>(lengths.size()), columns, [&](int row, const auto &emit) {
+    for (int column = 0; column < lengths[row]; ++column) emit(column);
+  });
+  const SlicedPattern sliced(Pattern::upload(device(), std::move(pattern)), nullptr, most_lanes, empty_rows);
+  return {device().download<Slice>(sliced.slices), device().download<std::uint16_t>(sliced.sorted),
+          sliced.padded_entries, sliced.shared_rows};
 }
 
 // Each row is written once, and has room for its entries.

@@ -53,6 +53,12 @@ kernel void invert_short_rows(ROW_TEAM_PARAMETERS, int longest, CSR_PARAMETERS(t
   }
 }
 
+// Lists the rows of more than `longest` entries, in any order. A work-item owns a row.
+kernel void list_long_rows(int rows, global const int *start, int longest, global int *count, global int *listed) {
+  const long i = get_global_id(0);
+  if (i < rows && start[i + 1] - start[i] > longest) listed[atomic_inc(count)] = i;
+}
+
 #define PANEL 32  // unknowns in a dense system
 
 // A work-group owns a listed row and takes it in panels, from the last. It solves for a panel's entries as a dense

@@ -2,7 +2,7 @@
 // row.
 #include "linalg/pattern.clh"
 
-// Leaves the length of row p at start[p + 1], for the host to sum up.
+// Leaves the length of row p at start[p].
 kernel void count_triangles(int rows, PATTERN_PARAMETERS(a), global const int *inverse_order, global int *lower_start,
                             global int *upper_start) {
   const long i = get_global_id(0);
@@ -13,8 +13,8 @@ kernel void count_triangles(int rows, PATTERN_PARAMETERS(a), global const int *i
     before += inverse_order[a_column[at]] < p;
     after += inverse_order[a_column[at]] > p;
   }
-  lower_start[p + 1] = before;
-  upper_start[p + 1] = after;
+  lower_start[p] = before;
+  upper_start[p] = after;
 }
 
 // Shell's sort: plain insertion for the usual short row, and far from quadratic for a long one.

@@ -17,9 +17,7 @@ EntryScatter::Entries requested_rows(const Halo &halo, const Pattern &pattern, c
     }
   }
   const Device &device = pattern.device();
-  const Buffer<int> on_device = device.allocate<int>(sent.positions.size());
-  gather_items(device, device.upload(sent.positions), pattern.on_device().column, {sizeof(int)}, on_device);
-  const std::vector<int> local = device.download<int>(on_device);
+  const std::vector<int> local = download_items(device, device.upload(sent.positions), pattern.on_device().column);
   for (std::size_t k = 0; k < local.size(); ++k) sent.places[k].column = columns.global(local[k]);
   return sent;
 }

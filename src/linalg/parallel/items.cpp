@@ -19,6 +19,12 @@ void gather_items(const Device &device, const Buffer<int> &index, const Memory &
   launch_on_words<cl_uint>(device, "gather_items", index, layout, array, message);
 }
 
+std::vector<int> download_items(const Device &device, const Buffer<int> &index, const Buffer<int> &array) {
+  const Buffer<int> gathered = device.allocate<int>(index.size());
+  gather_items(device, index, array, {sizeof(int)}, gathered);
+  return device.download<int>(gathered);
+}
+
 void add_items(const Device &device, const Buffer<int> &index, const Buffer<int> &by_index, const Memory &message,
                const ItemLayout &layout, const Memory &array) {
   launch_on_words<double>(device, "add_items", index, layout, by_index, message, array);

@@ -15,6 +15,9 @@ struct ItemLayout {
 void gather_items(const Device &device, const Buffer<int> &index, const Memory &array, const ItemLayout &layout,
                   const Memory &message);
 
+// Likewise for integers, which come to the host.
+std::vector<int> download_items(const Device &device, const Buffer<int> &index, const Buffer<int> &array);
+
 // The transpose, for items that consist of doubles. `by_index` lists all k so that index_k does not fall.
 void add_items(const Device &device, const Buffer<int> &index, const Buffer<int> &by_index, const Memory &message,
                const ItemLayout &layout, const Memory &array);

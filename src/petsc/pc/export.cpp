@@ -14,7 +14,7 @@ class BlockWriter {
  public:
   // `off_diagonal` has the lengths of the rows beside their diagonal block, or is null.
   BlockWriter(const Factors &factors, const Pattern *off_diagonal, OwnedMat &matrix)
-      : order_(factors.order->numbering->order), block_size_(factors.block_size()), matrix_(matrix) {
+      : order_(factors.order->numbering->order()), block_size_(factors.block_size()), matrix_(matrix) {
     const PetscInt size = factors.rows() * block_size_;
     std::vector<PetscInt> lengths(factors.rows(), 1);
     for (int p = 0; off_diagonal && p < factors.rows(); ++p)

@@ -12,6 +12,9 @@
 namespace gpupc {
 namespace {
 
+// A slab holds so many copies of the matrix's values, which is what new values need of room for their work.
+constexpr std::size_t values_per_slab = 4, least_slab_bytes = 4 << 20;
+
 void require_accepted(const Context &context, Mat matrix) {
   const std::string accepted = concat(context.method.name, " takes square, assembled AIJ, BAIJ and SBAIJ matrices");
   if (storage_of(matrix) == Storage::other) {
@@ -113,7 +116,6 @@ std::optional<Failure> import_and_set_up(PC pc, const std::shared_ptr<Ranks> &ra
   if (!context.setup) context.setup = std::make_unique<Setup>(open_device(pc), ranks);
   Setup &setup = *context.setup;
   if (room == Room::unknown) setup.device.forget_refusals();
-  const SpareBuffers::Scope reusing = setup.device.reuse_buffers();
   setup.uploaded.reset();
   const auto size = static_cast<int>(layouts_of(pc->pmat).rows->n);
   if (!setup.vectors || setup.vectors->size() != size) {
@@ -134,6 +136,9 @@ std::optional<Failure> import_and_set_up(PC pc, const std::shared_ptr<Ranks> &ra
   const MatrixImport import(setup.device, local.host(), setup.pattern, layouts_of(matrix).rows->rstart);
   if (import.matrix().pattern != setup.pattern) check(PetscInfo(pc, "The pattern is new\n"));
   setup.pattern = import.matrix().pattern;
+  // A CPU's buffers cost little, and checkers see their bounds.
+  const std::size_t slab_bytes = std::max(least_slab_bytes, values_per_slab * import.matrix().values.bytes());
+  Slabs::Scope slabs = setup.device.cut_from_slabs(setup.device.traits().gpu || getenv("XSLAB") ? slab_bytes : 0);
 
   const Choices choices = choices_for_matrix(pc, diagonal_part, block_size);
   configure(setup.preconditioner, setup.device, context.method, choices, matrix_kind(pc));
@@ -152,6 +157,7 @@ std::optional<Failure> import_and_set_up(PC pc, const std::shared_ptr<Ranks> &ra
   }
   const std::optional<Failure> failure =
       spans_ranks ? set_up_across_ranks(setup, matrix, diagonal) : set_up_on_own_block(setup, diagonal, off_diagonal);
+  slabs.compact();
   if (!failure && !converted && resident_solve_may_follow(pc)) setup.uploaded.emplace(pc->pmat, import);
   return failure;
 }

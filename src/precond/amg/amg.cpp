@@ -31,7 +31,7 @@ constexpr double high_threshold = 0.5;
 // With all its entries stored, on a symmetric pattern.
 Matrix in_full(const Matrix &a) {
   if (a.stored != Symmetry::general) return copy_on(a.pattern->symmetrized_upper(), a);
-  return a.pattern->fingerprint().symmetric() ? a : copy_on(a.pattern->with_twins(), a);
+  return a.pattern->fingerprint().symmetric ? a : copy_on(a.pattern->with_twins(), a);
 }
 
 // gpuisai's factorization, as gpuilu would order and apply it.

@@ -44,7 +44,7 @@ double residual_of(const Factors &factors, const Factors &after_sweep, const Buf
 }
 
 Factors allocate_like(const Factors &model) {
-  Factors made{model.order, {}, {}, {}};
+  Factors made{model.order, {}, {}, {}, model.entries_before_level};
   made.triangles = model.triangles.map([](const Matrix &triangle) {
     return Matrix::allocate(triangle.pattern, triangle.block, triangle.values.field());
   });

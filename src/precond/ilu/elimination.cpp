@@ -24,23 +24,19 @@ void scale_triangles(const Triangles &triangles, const Scalars &diagonal) {
 
 Kernel &Elimination::kernel() const { return a_.device().kernel(kernel_file, a_.config(), "factor"); }
 
-// Enough for the off-diagonal entries of the mean pivot in these rows.
-int Elimination::lanes_for(const Factors &factors, int first_row, int end_row) const {
-  if (!a_.device().traits().gpu || first_row == end_row) return 1;
-  const auto entries_in_columns = [&](const Matrix &triangle) {
-    const int *start = triangle.pattern->transposed()->row_offsets().start;
-    return static_cast<double>(start[end_row] - start[first_row]);
-  };
-  double entries = entries_in_columns(factors.triangles.lower);
-  if (!factors.triangles.symmetric()) entries += entries_in_columns(factors.triangles.upper_transposed());
+// Enough for the off-diagonal entries of the mean pivot in these levels.
+int Elimination::lanes_for(const Factors &factors, int first_level, int end_level) const {
+  const int rows = factors.order->level_start[end_level] - factors.order->level_start[first_level];
+  if (!a_.device().traits().gpu || rows == 0) return 1;
+  const double entries = factors.entries_before_level[end_level] - factors.entries_before_level[first_level];
   const int most = std::min(tuning::lanes_per_pivot, static_cast<int>(kernel().group_size()));
-  return ceil_power_of_two(entries / (end_row - first_row), most);
+  return ceil_power_of_two(entries / rows, most);
 }
 
 int Elimination::lanes_for(const Factors &factors, const Stage &stage) const {
   const int first_row = factors.order->level_start[stage.first_level];
   const int end_row = factors.order->level_start[stage.end_level];
-  const int usual = lanes_for(factors, first_row, end_row);
+  const int usual = lanes_for(factors, stage.first_level, stage.end_level);
   const DeviceTraits &device = a_.device().traits();
   if (!device.gpu || stage.single_group) return usual;
   // A level that leaves the device idle can spare lanes for its longest rows.
@@ -69,7 +65,7 @@ PivotStatus Elimination::by_levels(const PivotRule &rule, const Factors &factors
   const DeviceTraits &device = a_.device().traits();
   const LevelOrder &order = *factors.order;
   const DeviceStatus status(a_.device(), PIVOT_STATUS_SLOTS);
-  for (const Stage &stage : plan_stages(order, device, lanes_for(factors, 0, factors.rows()))) {
+  for (const Stage &stage : plan_stages(order, device, lanes_for(factors, 0, order.level_count()))) {
     const int lanes = lanes_for(factors, stage);
     const Work work{order.device_level_start, stage, lanes, grid_for(stage, order, device, kernel(), lanes)};
     launch(work, rule, &factors, factors, status, pivot_thresholds);
@@ -79,7 +75,7 @@ PivotStatus Elimination::by_levels(const PivotRule &rule, const Factors &factors
 
 void Elimination::sweep(const PivotRule &rule, const Factors *from, const Factors &to,
                         const DeviceStatus &status) const {
-  const int lanes = lanes_for(to, 0, to.rows());
+  const int lanes = lanes_for(to, 0, to.order->level_count());
   const Buffer<int> one_level = a_.device().upload(std::vector<int>{0, to.rows()});
   const Stage all_rows{0, 1, /*single_group=*/false};
   const Work work{one_level, all_rows, lanes, kernel().cover(static_cast<std::size_t>(to.rows()) * lanes)};

@@ -29,7 +29,7 @@ class Elimination {
   };
 
   Kernel &kernel() const;
-  int lanes_for(const Factors &factors, int first_row, int end_row) const;
+  int lanes_for(const Factors &factors, int first_level, int end_level) const;
   int lanes_for(const Factors &factors, const Stage &stage) const;
   void launch(const Work &work, const PivotRule &rule, const Factors *from, const Factors &to,
               const DeviceStatus &status, const Buffer<double> &pivot_thresholds) const;

@@ -44,6 +44,8 @@ struct Factors {
   Triangles triangles;
   Scalars diagonal;
   Scalars inverse_diagonal;
+  // For each level, and after the last: the entries of the distinct triangles in the columns of the earlier levels.
+  std::vector<double> entries_before_level = {};
 
   const Device &device() const { return triangles.lower.device(); }
   KernelConfig config() const { return triangles.lower.config(); }

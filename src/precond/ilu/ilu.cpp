@@ -36,7 +36,7 @@ std::optional<Failure> Ilu::prepare_solves(const SolveParameters &solve, Precisi
   const PackResult packed =
       pack_within_range(device_, wanted, [&](const Packing &packing) { set_up_solver(solver_, system, packing); });
   if (packed.nonfinite_block_row) {
-    const int block_row = factors().order->numbering->order[*packed.nonfinite_block_row];
+    const int block_row = factors().order->numbering->order()[*packed.nonfinite_block_row];
     return Failure{Failure::Kind::overflow, block_row * factors().block_size()};
   }
   stored_ = packed.precision;

@@ -1,7 +1,5 @@
 #include "precond/ilu/isai.hpp"
 
-#include <mutex>
-
 #include "base/error.hpp"
 #include "base/phase.hpp"
 #include "device/tuning.hpp"
@@ -27,21 +25,19 @@ void invert_long_rows(const Matrix &triangle, const Buffer<int> &rows, const Mat
 
 }  // namespace
 
-Isai::InversePattern Isai::find_long_rows(const SharedPattern &pattern) {
-  const RowOffsets offsets = pattern->row_offsets();
-  const int longest_short_row = std::clamp(offsets.entries() / std::max(offsets.rows / tuning::long_row_factor, 1),
+Isai::InversePattern Isai::find_long_rows(const SharedPattern &pattern, const KernelConfig &config) {
+  const Device &device = pattern->device();
+  const int rows = pattern->rows();
+  const int longest_short_row = std::clamp(pattern->entries() / std::max(rows / tuning::long_row_factor, 1),
                                            tuning::least_long_row, tuning::most_short_row);
-  std::vector<int> rows;
-  std::mutex turn;
-  for_each_index(offsets.rows, [&](int row) {
-    if (offsets.length(row) <= longest_short_row) return;
-    const std::lock_guard<std::mutex> lock(turn);
-    rows.push_back(row);
-  });
-  return {pattern, longest_short_row, pattern->device().upload(rows)};
+  const Buffer<int> count = device.zeros<int>(1), listed = device.allocate<int>(pattern->entries() / longest_short_row);
+  Kernel &kernel = device.kernel(kernel_file, config, "list_long_rows");
+  kernel.launch(kernel.cover(rows), rows, pattern->on_device().start, longest_short_row, count, listed);
+  return {pattern, longest_short_row, Buffer<int>(listed.first(sizeof(int) * device.download<int>(count)[0]))};
 }
 
-const Isai::Power &Isai::find_power(const TrianglePatterns &factors, int power, std::int64_t limit) {
+const Isai::Power &Isai::find_power(const Triangles &triangle_pair, int power, std::int64_t limit) {
+  const TrianglePatterns factors = triangle_pair.patterns();
   if (!(factors == factor_patterns_)) {
     powers_.clear();
     factor_patterns_ = factors;
@@ -64,13 +60,13 @@ const Isai::Power &Isai::find_power(const TrianglePatterns &factors, int power, 
       raised = Pattern::upload(triangle->device(), std::move(*bounded.pattern));
     }
     result.entries += std::int64_t{uses} * raised->entries();
-    result.of_triangle[triangle.get()] = find_long_rows(raised);
+    result.of_triangle[triangle.get()] = find_long_rows(raised, triangle_pair.lower.config());
   }
   return powers_[power] = std::move(result);
 }
 
 bool Isai::fits(const Triangles &factors, int power, std::int64_t most_entries) {
-  const Power &found = find_power(factors.patterns(), power, most_entries);
+  const Power &found = find_power(factors, power, most_entries);
   return !found.of_triangle.empty() && found.entries <= most_entries;
 }
 
@@ -84,7 +80,7 @@ Matrix Isai::invert_triangle(const Matrix &triangle, const InversePattern &shape
 Triangles Isai::invert(const Triangles &factors, int power) {
   const Device &device = factors.lower.device();
   const KernelConfig config = factors.lower.config();
-  const Power &found = find_power(factors.patterns(), power, entry_limit(device, config));
+  const Power &found = find_power(factors, power, entry_limit(device, config));
   if (found.of_triangle.empty()) refuse_pattern(concat("The power ", power), found.entries, device, config);
   const PhaseScope phase(Phase::invert);
   return factors.map(

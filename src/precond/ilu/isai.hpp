@@ -27,8 +27,8 @@ class Isai {
     std::map<const Pattern *, InversePattern> of_triangle = {};  // empty if they were refused
   };
 
-  const Power &find_power(const TrianglePatterns &factors, int power, std::int64_t limit);
-  static InversePattern find_long_rows(const SharedPattern &pattern);
+  const Power &find_power(const Triangles &triangle_pair, int power, std::int64_t limit);
+  static InversePattern find_long_rows(const SharedPattern &pattern, const KernelConfig &config);
   static Matrix invert_triangle(const Matrix &triangle, const InversePattern &shape);
 
   TrianglePatterns factor_patterns_;

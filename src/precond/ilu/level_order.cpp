@@ -6,27 +6,18 @@
 
 namespace gpupc {
 
-LevelOrder LevelOrder::upload(const Device &device, LevelSets levels) {
-  LevelOrder order;
-  order.numbering = std::make_shared<Permutation>(device, std::move(levels.order), std::move(levels.inverse_order));
-  order.device_level_start = device.upload(levels.start);
-  order.level_start = std::move(levels.start);
-  return order;
+DeviceLevels upload(const Device &device, const LevelSets &levels) {
+  return {std::make_shared<Permutation>(device, levels.order, levels.inverse_order), levels.start};
 }
 
-std::shared_ptr<const LevelOrder> LevelOrder::of_colours(const Device &device, LevelSets colours) {
-  return std::make_shared<LevelOrder>(upload(device, std::move(colours)));
-}
-
-std::shared_ptr<const LevelOrder> LevelOrder::of_levels(const Device &device, LevelSets levels,
-                                                        Indices elimination_order) {
-  auto order = std::make_shared<LevelOrder>(upload(device, std::move(levels)));
-  order->elimination_order_ = std::move(elimination_order);
-  return order;
-}
+LevelOrder::LevelOrder(const Device &device, const DeviceLevels &levels, std::optional<Indices> elimination_order)
+    : numbering(levels.numbering),
+      level_start(levels.start),
+      device_level_start(device.upload(levels.start)),
+      elimination_order_(std::move(elimination_order)) {}
 
 int LevelOrder::row_eliminated_at(int step) const {
-  if (levels_are_colours()) return numbering->order[step];
+  if (levels_are_colours()) return numbering->order()[step];
   return elimination_order_->empty() ? step : (*elimination_order_)[step];
 }
 

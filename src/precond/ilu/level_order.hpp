@@ -1,18 +1,20 @@
 #pragma once
 #include <optional>
 
+#include "linalg/colouring.hpp"
 #include "linalg/ordering.hpp"
 #include "linalg/permutation.hpp"
 
 namespace gpupc {
 
+DeviceLevels upload(const Device &device, const LevelSets &levels);
+
 // The numbering of the factors' rows: level by level, so that the rows of a level need only earlier levels.
 class LevelOrder {
  public:
-  // The levels are the colours of a multicolour order, which is also the order of elimination.
-  static std::shared_ptr<const LevelOrder> of_colours(const Device &device, LevelSets colours);
-  // An empty `elimination_order` is the natural one.
-  static std::shared_ptr<const LevelOrder> of_levels(const Device &device, LevelSets levels, Indices elimination_order);
+  // An empty `elimination_order` is the natural one. Without any, the levels are the colours of a multicolour order,
+  // which is also the order of elimination.
+  LevelOrder(const Device &device, const DeviceLevels &levels, std::optional<Indices> elimination_order);
 
   int rows() const { return level_start.back(); }
   int level_count() const { return static_cast<int>(level_start.size()) - 1; }
@@ -25,8 +27,6 @@ class LevelOrder {
   Buffer<int> device_level_start;
 
  private:
-  static LevelOrder upload(const Device &device, LevelSets levels);
-
   std::optional<Indices> elimination_order_;
 };
 

@@ -1,6 +1,10 @@
 #include "precond/ilu/symbolic.hpp"
 
 #include "base/phase.hpp"
+#include "device/scan.hpp"
+#include "device/tuning.hpp"
+#include "linalg/parallel/items.hpp"
+#include "linalg/pattern_product.hpp"
 #include "linalg/reach.hpp"
 #include "precond/ilu/entry_limit.hpp"
 
@@ -13,7 +17,7 @@ constexpr std::string_view kernel_file = "precond/ilu/symbolic";
 class Graph {
  public:
   explicit Graph(const Pattern &pattern) : view_(pattern.on_host()) {
-    if (pattern.fingerprint().symmetric()) return;
+    if (pattern.fingerprint().symmetric) return;
     with_twins_ = pattern_union(view_, transposed(view_).view());
     view_ = with_twins_->view();
   }
@@ -29,8 +33,9 @@ class Graph {
 
 SharedPattern add_fill(const Pattern &pattern, const Indices &order, int fill_level, const KernelConfig &config) {
   const Device &device = pattern.device();
+  const Twins twins = pattern.fingerprint().symmetric ? Twins::all_stored : Twins::some_missing;
   BoundedPattern filled =
-      with_fill(pattern.on_host(), inverse_permutation(order), fill_level, entry_limit(device, config));
+      with_fill(pattern.on_host(), twins, inverse_permutation(order), fill_level, entry_limit(device, config));
   if (!filled.pattern) refuse_pattern(concat("The fill level ", fill_level), filled.entries, device, config);
   return Pattern::upload(device, std::move(*filled.pattern));
 }
@@ -49,16 +54,6 @@ void fill_triangles(const Pattern &pattern, const Permutation &numbering, const 
                 numbering.device_inverse_order, lower.arguments(), upper.arguments());
 }
 
-// Turns the row lengths in start[1...] into offsets, on both sides, and allocates the columns.
-HostPattern allocate_rows(const Device &device, int rows, DevicePattern &triangle) {
-  HostPattern offsets_only(0, rows);
-  offsets_only.start = filled_indices(rows + 1, 0);
-  device.read(triangle.start, offsets_only.start.data() + 1, sizeof(int) * rows, sizeof(int));
-  triangle.column = device.allocate<int>(sum_lengths(offsets_only.start));
-  device.write(triangle.start, offsets_only.start.data(), triangle.start.bytes());
-  return offsets_only;
-}
-
 // The strict triangles of a pattern, renumbered.
 TrianglePatterns split(const Pattern &pattern, const Permutation &numbering) {
   const Device &device = pattern.device();
@@ -66,22 +61,32 @@ TrianglePatterns split(const Pattern &pattern, const Permutation &numbering) {
   DevicePattern lower{device.allocate<int>(rows + std::size_t{1}), {}};
   DevicePattern upper{device.allocate<int>(rows + std::size_t{1}), {}};
   count_triangles(pattern, numbering, lower.start, upper.start);
-  HostPattern lower_offsets = allocate_rows(device, rows, lower), upper_offsets = allocate_rows(device, rows, upper);
+  for (DevicePattern *triangle : {&lower, &upper}) {
+    triangle->column = device.allocate<int>(counts_to_offsets(device, triangle->start));
+  }
   fill_triangles(pattern, numbering, lower, upper);
 
-  const auto upper_by_rows = std::make_shared<const Pattern>(device, std::move(upper_offsets), upper);
-  if (pattern.fingerprint().symmetric()) {
-    const auto both = std::make_shared<const Pattern>(device, std::move(lower_offsets), lower, upper_by_rows);
+  const auto upper_by_rows = std::make_shared<const Pattern>(device, rows, upper);
+  if (pattern.fingerprint().symmetric) {
+    const auto both = std::make_shared<const Pattern>(device, rows, lower, upper_by_rows);
     return {both, both};
   }
-  return {std::make_shared<const Pattern>(device, std::move(lower_offsets), lower),
-          Pattern::upload(device, transposed(upper_by_rows->on_host()), upper_by_rows)};
+  const DevicePattern upper_transposed = transpose_on_device(*upper_by_rows)->on_device();
+  return {std::make_shared<const Pattern>(device, rows, lower),
+          std::make_shared<const Pattern>(device, rows, upper_transposed, upper_by_rows)};
+}
+
+DeviceLevels colours_of(const Pattern &pattern) {
+  if (pattern.fingerprint().symmetric && pattern.entries() >= tuning::least_entries_to_colour_on_device) {
+    if (const std::optional<DeviceLevels> found = colour_on_device(pattern)) return *found;
+  }
+  return upload(pattern.device(), colour(Graph(pattern).view()));
 }
 
 }  // namespace
 
 const SharedPattern &pattern_as_read(const Matrix &a) {
-  const bool lacks_twins = a.stored != Symmetry::general && !a.pattern->fingerprint().symmetric();
+  const bool lacks_twins = a.stored != Symmetry::general && !a.pattern->fingerprint().symmetric;
   return lacks_twins ? a.pattern->symmetrized_upper() : a.pattern;
 }
 
@@ -95,8 +100,8 @@ Indices elimination_order(const Pattern &pattern, const Ordering &ordering, int 
 }
 
 FactorPattern split_by_levels(const Pattern &filled, Indices order) {
-  LevelSets levels = level_sets(Graph(filled).view(), order);
-  const auto by_level = LevelOrder::of_levels(filled.device(), std::move(levels), std::move(order));
+  const DeviceLevels levels = upload(filled.device(), level_sets(Graph(filled).view(), order));
+  const auto by_level = std::make_shared<const LevelOrder>(filled.device(), levels, std::move(order));
   return {by_level, split(filled, *by_level->numbering)};
 }
 
@@ -104,7 +109,7 @@ FactorPattern analyse(const Matrix &a, const FactorizerParameters &parameters) {
   const PhaseScope phase(Phase::analysis);
   const SharedPattern &unfilled = pattern_as_read(a);
   if (parameters.ordering.kind == Ordering::Kind::multicolour && parameters.fill_level == 0) {
-    const auto by_colour = LevelOrder::of_colours(a.device(), colour(Graph(*unfilled).view()));
+    const auto by_colour = std::make_shared<const LevelOrder>(a.device(), colours_of(*unfilled), std::nullopt);
     return {by_colour, split(*unfilled, *by_colour->numbering)};
   }
   Indices order = elimination_order(*unfilled, parameters.ordering, a.block.rows);
@@ -122,6 +127,14 @@ Factors allocate_factors(const FactorPattern &pattern, const Matrix &a) {
     factors.triangles.distinct_upper_transposed = allocate(pattern.triangles.upper_transposed);
   }
   factors.allocate_diagonals();
+
+  factors.entries_before_level.resize(pattern.order->level_start.size());
+  factors.triangles.map([&](const Matrix &triangle) {
+    const Buffer<int> &column_start = triangle.pattern->transposed()->on_device().start;
+    const std::vector<int> before = download_items(a.device(), pattern.order->device_level_start, column_start);
+    for (std::size_t level = 0; level < before.size(); ++level) factors.entries_before_level[level] += before[level];
+    return triangle;
+  });
   return factors;
 }
 

@@ -61,7 +61,8 @@ struct WorkLimits {
 int longest_affordable_row(const TrianglePatterns &triangles, double most_terms) {
   const RowOffsets l_columns = triangles.lower->transposed()->row_offsets();
   const RowOffsets u_rows = triangles.upper_transposed->transposed()->row_offsets();
-  std::vector<double> terms_by_length(triangles.upper_transposed->transposed()->longest_row() + std::size_t{1});
+  std::vector<double> terms_by_length(triangles.upper_transposed->transposed()->fingerprint().longest_row +
+                                      std::size_t{1});
   for (int k = 0; k < u_rows.rows; ++k)
     terms_by_length[u_rows.length(k)] += 1.0 * l_columns.length(k) * u_rows.length(k);
   int longest = -1;
@@ -87,7 +88,7 @@ Candidates find_candidates(const Pattern &of_matrix, const Pattern &kept, const 
   const SharedPattern without_fill = pattern_of_sum(of_matrix, of_matrix.whole(), kept);
   const auto room = static_cast<std::int64_t>(
       std::min(device.bytes_to_spare() / bytes_per_candidate, device.traits().largest_buffer / (2 * sizeof(int))));
-  const int longest_of_all = split.triangles.upper_transposed->transposed()->longest_row();
+  const int longest_of_all = split.triangles.upper_transposed->transposed()->fingerprint().longest_row;
   for (int longest = longest_affordable_row(split.triangles, most_terms); longest > 0; longest /= 2) {
     const SharedPattern fill = product_pattern(device, *lower, *side_of(kept, numbering, Side::upper, longest), room);
     if (fill) return {pattern_of_sum(*fill, fill->whole(), *without_fill), longest == longest_of_all};
@@ -170,7 +171,7 @@ ThresholdPattern find_threshold_pattern(const Matrix &a, const Equilibration &eq
     const Merits merits = weigh_candidates(a, equilibration, factors, *candidates.pattern, longest_sum);
     const cl_uint least = least_merit(device, merits, most_kept);
     const SharedPattern next = keep_from(least, merits, *candidates.pattern);
-    if (least > 1 || !candidates.complete || kept->longest_row() > longest_sum) {
+    if (least > 1 || !candidates.complete || kept->fingerprint().longest_row > longest_sum) {
       ++rounds_without_room;
       found.limit = asked_for > static_cast<double>(room) ? FillLimit::memory : FillLimit::asked_for;
     }

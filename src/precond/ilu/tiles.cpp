@@ -17,7 +17,8 @@ Tiles::Layout Tiles::lay_out(const Factors &factors, int size) {
     refuse_pattern(concat("The tile size ", size), entries, device, factors.config());
   }
   Indices members(rows);
-  for (int step = 0; step < rows; ++step) members[step] = order.numbering->inverse_order[order.row_eliminated_at(step)];
+  for (int step = 0; step < rows; ++step)
+    members[step] = order.numbering->inverse_order()[order.row_eliminated_at(step)];
   for (std::int64_t first = 0; first < rows; first += per_tile) {
     std::sort(members.begin() + first, members.begin() + std::min<std::int64_t>(first + per_tile, rows));
   }
