@@ -29,9 +29,10 @@ std::shared_ptr<T> cuda_array(std::size_t count) {
 
 // While the result lives, the array's pages are locked, so that copies of it run at the speed of the bus.
 template <class T>
-std::shared_ptr<void> cuda_pin(std::vector<T> &array) {
-  cuda(cudaHostRegister(array.data(), array.size() * sizeof(T), cudaHostRegisterDefault));
-  return {array.data(), cudaHostUnregister};
+std::shared_ptr<void> cuda_pin(const std::vector<T> &array) {
+  void *pages = const_cast<T *>(array.data());
+  cuda(cudaHostRegister(pages, array.size() * sizeof(T), cudaHostRegisterDefault));
+  return {pages, cudaHostUnregister};
 }
 
 template <class T>

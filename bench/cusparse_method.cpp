@@ -21,8 +21,8 @@ void sparse(cusparseStatus_t status) {
 // What both formats share: the arrays, the Krylov loop, and the lifetime of cuSPARSE's objects.
 class Cusparse : public Method {
  public:
-  Cusparse(const Task &task, System system)
-      : system_(std::move(system)),
+  Cusparse(const Task &task, int block_size)
+      : derived_(task.system, [&](const System &given) { return given.with_block_size(block_size); }),
         rows_(system_.block_rows()),
         entries_(system_.start.back()),
         krylov_(
@@ -40,6 +40,8 @@ class Cusparse : public Method {
   ~Cusparse() override {
     while (!owned_.empty()) owned_.pop_back();
   }
+
+  void assemble(const std::vector<double> &values) override { derived_.follow(values); }
 
   void set_up() override {
     const bool first = start_ == nullptr;
@@ -79,7 +81,8 @@ class Cusparse : public Method {
     return object;
   }
 
-  System system_;
+  DerivedSystem derived_;
+  const System &system_ = derived_.system();
   int rows_, entries_;
   CudaKrylov krylov_;
   std::vector<std::shared_ptr<void>> owned_;
@@ -93,7 +96,7 @@ class Cusparse : public Method {
 
 class Csr : public Cusparse {
  public:
-  explicit Csr(const Task &task) : Cusparse(task, task.system.with_block_size(1)) {}
+  explicit Csr(const Task &task) : Cusparse(task, 1) {}
 
  private:
   cusparseSpMatDescr_t describe(double *values) {
@@ -170,7 +173,7 @@ class Csr : public Cusparse {
 
 class Bsr : public Cusparse {
  public:
-  explicit Bsr(const Task &task) : Cusparse(task, task.system) {}
+  explicit Bsr(const Task &task) : Cusparse(task, task.system.block_size) {}
 
  private:
   static constexpr auto by_columns = CUSPARSE_DIRECTION_COLUMN;

@@ -2,13 +2,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 #include <iostream>
-#include <numeric>
 #include <sstream>
 
 #include "device/device.hpp"
 #include "files.hpp"
 #include "gpupc.h"
+#include "measurement.hpp"
 #include "petsc_system.hpp"
 #include "problems.hpp"
 #include "report.hpp"
@@ -33,6 +34,7 @@ constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matri
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs
   -ksp_rtol TOL       default 1e-8, on the unpreconditioned residual
   -ksp_max_it N       default 5000
+  -steps              also time twelve Newton steps, over which the values change
   -gpupc_device D     gpu, cpu, an index or part of a name
   -csv                print CSV instead of a table
 
@@ -46,6 +48,12 @@ std::string option(const char *name, const char *otherwise) {
   check(PetscOptionsGetString(nullptr, nullptr, name, value.data(), value.size(), &found));
   if (found && value[0] == '\0') throw std::runtime_error(std::string(name) + " needs a value");
   return found ? value.data() : otherwise;
+}
+
+bool flag(const char *name) {
+  PetscBool value = PETSC_FALSE;
+  check(PetscOptionsGetBool(nullptr, nullptr, name, &value, nullptr));
+  return value;
 }
 
 std::vector<std::string> split(const std::string &list, char separator) {
@@ -115,37 +123,6 @@ std::unique_ptr<Method> make_method(const Task &task, const std::string &descrip
   return petsc_method(task, name, description.substr(name.size()));
 }
 
-Result measure(const Task &task, const std::string &description) {
-  Result result{description, "converged", NAN, NAN, NAN, NAN, NAN, {}};
-  std::vector<double> x;
-  try {
-    // A set-up is timed with one iteration, so that nothing can be put off.
-    const auto set_up = [&](Method &method) { return 1e3 * seconds([&] { method.set_up(), method.solve(1); }); };
-    if (uses_a_device(description)) {  // kernels are compiled outside the figures
-      const std::unique_ptr<Method> rehearsal = make_method(task, description);
-      rehearsal->set_up();
-      rehearsal->solve(std::min(task.most_iterations, 3));
-    }
-    const std::unique_ptr<Method> method = make_method(task, description);
-    result.setup_ms = set_up(*method);
-    result.resetup_ms = set_up(*method);
-    result.solve_ms = 1e3 * seconds([&] { result.iterations = method->solve(task.most_iterations); });
-    x = method->solution();
-    result.traffic = method->traffic();
-  } catch (const std::exception &error) {
-    const std::string message = error.what();
-    result.outcome = message.substr(0, message.find('\n'));
-    return result;
-  }
-  const std::vector<double> product = task.system.times(x);
-  const auto squared_gap = [](double a, double b) { return (a - b) * (a - b); };
-  const std::vector<double> &b = task.rhs;
-  result.residual = std::sqrt(std::inner_product(b.begin(), b.end(), product.begin(), 0.0, std::plus<>(), squared_gap) /
-                              std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
-  if (!(result.residual <= 2 * task.tolerance)) result.outcome = "not converged";
-  return result;
-}
-
 std::vector<double> default_rhs(const System &system) {
   std::vector<double> solution(system.size());
   for (std::size_t i = 0; i < solution.size(); ++i) solution[i] = 1 + std::sin(static_cast<double>(i));
@@ -154,6 +131,7 @@ std::vector<double> default_rhs(const System &system) {
 
 struct Input {
   System system;
+  System doubled;                // see History
   std::vector<double> rhs = {};  // empty for the default
   Columns near_null_space = {};
 };
@@ -168,10 +146,29 @@ std::vector<std::string> paths_for_files(const char *name, std::size_t files) {
   return paths;
 }
 
+// A file does not tell its coefficients. So a storage term grows instead, in the first fifth of the rows.
+System with_more_storage(System system) {
+  constexpr double storage = 0.002;  // of the diagonal
+  const int size = system.block_size;
+  for (int i = 0; 5 * i < system.block_rows(); ++i) {
+    for (int at = system.start[i]; at < system.start[i + 1]; ++at) {
+      for (int r = 0; r < size && system.column[at] == i; ++r) {
+        system.values[(static_cast<std::size_t>(at) * size + r) * size + r] *= 1 + storage;
+      }
+    }
+  }
+  return system;
+}
+
+Input built_in_input(const std::string &name, int size) {
+  std::future<System> doubled = std::async(std::launch::async, make_problem, name, size, Inclusions{2});
+  return {make_problem(name, size), doubled.get()};
+}
+
 // The last two paths may be empty.
 Input read_input(const std::string &path, const std::string &rhs_path, const std::string &near_null_space_path) {
   SystemFile file = read_system(path);
-  Input input{std::move(file.system), std::move(file.rhs)};
+  Input input{file.system, with_more_storage(file.system), std::move(file.rhs)};
   if (!rhs_path.empty()) {
     Columns sides = read_columns(rhs_path, input.system.size());
     if (sides.size() > 1) std::cerr << "gpupc-bench: using the first of the right-hand sides in " << rhs_path << '\n';
@@ -185,7 +182,10 @@ Input read_input(const std::string &path, const std::string &rhs_path, const std
 bool run(Input input, const Report &report) {
   System &system = input.system;
   const std::string block_size = option("-block_size", "");
-  if (!block_size.empty()) system = system.with_block_size(positive<int>("-block_size", block_size));
+  for (System *each : {&system, &input.doubled}) {
+    if (!block_size.empty()) *each = each->with_block_size(positive<int>("-block_size", block_size));
+  }
+  const History history{std::move(input.doubled.values), flag("-steps")};
   if (input.rhs.empty()) input.rhs = default_rhs(system);
   if (std::all_of(input.rhs.begin(), input.rhs.end(), [](double value) { return value == 0; })) {
     throw std::runtime_error("the right-hand side of " + system.name + " is zero");
@@ -201,7 +201,8 @@ bool run(Input input, const Report &report) {
   for (const std::string &method : split(option("-methods", default_methods(system).c_str()), ';')) {
     // On a terminal the row then takes this line's place.
     std::cerr << "running " << method << " on " << system.name << (isatty(2) ? "" : "\n") << std::flush;
-    const Result result = measure(task, method);
+    const Result result =
+        measure(task, history, {method, uses_a_device(method), [&] { return make_method(task, method); }});
     if (isatty(2)) std::cerr << "\r\033[K" << std::flush;
     report.add(task, result);
     converged |= result.outcome == "converged";
@@ -215,10 +216,8 @@ bool run_all() {
   if (ranks > 1) throw std::runtime_error("it runs on one rank");
   check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
   check(GPUPCRegisterAll());
-  PetscBool csv = PETSC_FALSE;
-  check(PetscOptionsGetBool(nullptr, nullptr, "-csv", &csv, nullptr));
   const gpupc::Device device = gpupc::Device::open(option("-gpupc_device", ""));
-  const Report report(csv ? Report::Style::csv : Report::Style::table,
+  const Report report(flag("-csv") ? Report::Style::csv : Report::Style::table,
                       {device.traits().name, device.traits().gpu, copy_rate(device)});
   bool all_solved = true;
   const std::vector<std::string> files = split(option("-file", ""), ',');
@@ -227,7 +226,7 @@ bool run_all() {
   for (std::size_t k = 0; k < files.size(); ++k) all_solved &= run(read_input(files[k], sides[k], spaces[k]), report);
   for (const std::string &name : split(option("-problem", files.empty() ? "elasticity" : ""), ',')) {
     for (const std::string &size : split(option("-size", "32"), ',')) {
-      all_solved &= run({make_problem(name, positive<int>("-size", size))}, report);
+      all_solved &= run(built_in_input(name, positive<int>("-size", size)), report);
     }
   }
   return all_solved;

@@ -33,7 +33,9 @@ class Method {
   Method &operator=(const Method &) = delete;
   virtual ~Method() = default;
 
-  // From the matrix on the host to a preconditioner that is ready. A second call has new values on the same pattern.
+  // Puts new values for the task's pattern into the matrix on the host.
+  virtual void assemble(const std::vector<double> &values) = 0;
+  // From the matrix on the host to a preconditioner that is ready, or that the next solve makes ready.
   virtual void set_up() = 0;
   // From the right-hand side on the host to x on the host. Returns the iterations.
   virtual int solve(int most_iterations) = 0;

@@ -21,12 +21,16 @@ class InMulticolourOrder : public Method {
  public:
   InMulticolourOrder(const Task &task, const std::function<std::unique_ptr<Method>(const Task &)> &make)
       : numbers_(multicolour_numbers(task.system)),
-        system_(task.system.renumbered(numbers_)),
-        task_{system_, task.rhs, {}, task.krylov, task.tolerance, task.most_iterations} {
+        reordered_(task.system, [&](const System &given) { return given.renumbered(numbers_); }),
+        task_{reordered_.system(), task.rhs, {}, task.krylov, task.tolerance, task.most_iterations} {
     for (std::size_t i = 0; i < numbers_.size(); ++i) task_.rhs[numbers_[i]] = task.rhs[i];
     method_ = make(task_);
   }
 
+  void assemble(const std::vector<double> &values) override {
+    reordered_.follow(values);
+    method_->assemble(reordered_.system().values);
+  }
   void set_up() override { method_->set_up(); }
   int solve(int most_iterations) override { return method_->solve(most_iterations); }
   Traffic traffic() override { return method_->traffic(); }
@@ -40,7 +44,7 @@ class InMulticolourOrder : public Method {
 
  private:
   std::vector<int> numbers_;
-  System system_;
+  DerivedSystem reordered_;
   Task task_;
   std::unique_ptr<Method> method_;
 };

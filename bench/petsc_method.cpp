@@ -71,11 +71,9 @@ class PetscMethod : public Method {
     if (unused > 0) throw std::runtime_error("not all of these are options of " + type + ":" + options);
   }
 
-  // Marks the values as new. The next solve sets the PC up, as in a Newton step.
-  void set_up() override {
-    check(MatAssemblyBegin(matrix_, MAT_FINAL_ASSEMBLY));
-    check(MatAssemblyEnd(matrix_, MAT_FINAL_ASSEMBLY));
-  }
+  void assemble(const std::vector<double> &values) override { insert_values(task_.system, values, matrix_); }
+  // The next solve sets the PC up, as in a Newton step.
+  void set_up() override {}
 
   int solve(int most_iterations) override {
     check(KSPSetTolerances(ksp_, task_.tolerance, 0, 1e12, most_iterations));

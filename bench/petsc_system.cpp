@@ -35,21 +35,26 @@ Matrix to_petsc(const System &system) {
   check(MatSetSizes(matrix, size, size, size, size));
   check(MatSetType(matrix, block_size > 1 ? MATSEQBAIJ : MATSEQAIJ));
   check(MatXAIJSetPreallocation(matrix, block_size, lengths.data(), nullptr, nullptr, nullptr));
+  insert_values(system, system.values, matrix);
+  if (!system.coordinates.empty()) attach_rigid_body_modes(matrix, system.coordinates);
+  return matrix;
+}
+
+void insert_values(const System &system, const std::vector<double> &all_values, Mat matrix) {
   check(MatSetOption(matrix, MAT_ROW_ORIENTED, PETSC_FALSE));
   std::vector<PetscInt> columns;
   std::vector<PetscScalar> values;
   const auto first_value = [&](PetscInt i) {
-    return system.values.begin() + std::ptrdiff_t{block_size} * block_size * system.start[i];
+    return all_values.begin() + std::ptrdiff_t{system.block_size} * system.block_size * system.start[i];
   };
   for (PetscInt i = 0; i < system.block_rows(); ++i) {
     columns.assign(system.column.begin() + system.start[i], system.column.begin() + system.start[i + 1]);
     values.assign(first_value(i), first_value(i + 1));
-    check(MatSetValuesBlocked(matrix, 1, &i, lengths[i], columns.data(), values.data(), INSERT_VALUES));
+    check(MatSetValuesBlocked(matrix, 1, &i, static_cast<PetscInt>(columns.size()), columns.data(), values.data(),
+                              INSERT_VALUES));
   }
   check(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
   check(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
-  if (!system.coordinates.empty()) attach_rigid_body_modes(matrix, system.coordinates);
-  return matrix;
 }
 
 Vector to_petsc(Mat layout, const std::vector<double> &values) {

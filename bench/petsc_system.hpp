@@ -29,6 +29,8 @@ using Solver = Handle<KSP, KSPDestroy>;
 
 // Sequential: AIJ for block size 1, else BAIJ.
 Matrix to_petsc(const System &system);
+// Assembles values for the system's pattern into a matrix that has that pattern and block size.
+void insert_values(const System &system, const std::vector<double> &all_values, Mat matrix);
 Vector to_petsc(Mat layout, const std::vector<double> &values);
 
 }  // namespace bench

@@ -19,10 +19,22 @@ using Point = std::array<int, 3>;
 
 struct Cube {
   int side;
+  Inclusions inclusions = {};
 
   int nodes() const { return side * side * side; }
   Point point(int node) const { return {node % side, node / side % side, node / side / side}; }
   int node(Point at) const { return at[0] + side * (at[1] + side * at[2]); }
+  // Half of the way from a node along an offset: on a face, or in the middle of an element.
+  double coefficient(Point at, Point offset) const {
+    const auto along = [&](int d) { return (at[d] + 0.5 * offset[d] + 0.5) / side; };
+    return inclusions.coefficient_at({along(0), along(1), along(2)});
+  }
+  double sum_over_faces(Point at) const {
+    double sum = 0;
+    for (const Point offset : {Point{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}, {0, 0, -1}})
+      sum += coefficient(at, offset);
+    return sum;
+  }
 
   // Calls visit(node, offset) for the nodes of the 3 x 3 x 3 box around `centre`, in rising order.
   template <class Visit>
@@ -48,53 +60,67 @@ System diffusion(const std::string &name, Cube cube, double peclet) {
       if (distance > 1) return;
       const double inflow = -(offset[0] * flow[0] + offset[1] * flow[1] + offset[2] * flow[2]);
       system.column.push_back(j);
-      system.values.push_back(distance ? -1 - std::max(inflow, 0.0)
-                                       : 6 + std::abs(flow[0]) + std::abs(flow[1]) + std::abs(flow[2]));
+      system.values.push_back(distance ? -cube.coefficient(at, offset) - std::max(inflow, 0.0)
+                                       : cube.sum_over_faces(at) + std::abs(flow[0]) + std::abs(flow[1]) +
+                                             std::abs(flow[2]));
     });
     system.start.push_back(static_cast<int>(system.column.size()));
   }
   return system;
 }
 
-// The integral, along one axis, of hat function `at` times hat function `at + offset`, either perhaps differentiated.
-double line_integral(int offset, bool has_left, bool has_right, bool derive_own, bool derive_other) {
-  double sum = 0;
-  for (const int side : {-1, 1}) {
-    if (!(side < 0 ? has_left : has_right) || offset == -side) continue;
-    const double own_slope = -side, other_slope = offset == 0 ? -side : side;
-    if (derive_own || derive_other) {
-      sum += (derive_own ? own_slope : 0.5) * (derive_other ? other_slope : 0.5);
-    } else {
-      sum += offset == 0 ? 1.0 / 3 : 1.0 / 6;
-    }
-  }
-  return sum;
+// The integral, over an element along one axis, of two of its hat functions, either perhaps differentiated. The first
+// is at the element's end 0 or 1, and so is the other.
+double line_integral(int own_end, int other_end, bool derive_own, bool derive_other) {
+  if (!derive_own && !derive_other) return own_end == other_end ? 1.0 / 3 : 1.0 / 6;
+  return (derive_own ? 2 * own_end - 1 : 0.5) * (derive_other ? 2 * other_end - 1 : 0.5);
 }
 
-// Trilinear elements of steel's Poisson ratio, clamped one layer beyond the face x = 0. On a uniform grid each
-// integral is a product of three along the axes.
-System elasticity(Cube cube) {
+// The block that joins two corners of a trilinear element of steel's Poisson ratio. Bit d of a corner is its end along
+// axis d. Each integral is a product of three along the axes.
+std::array<double, 9> element_block(int own, int other) {
   constexpr double shear = 1, lame = 1.5;
+  const auto gradients = [&](int own_axis, int other_axis) {
+    double product = 1;
+    for (int d = 0; d < 3; ++d) product *= line_integral(own >> d & 1, other >> d & 1, d == own_axis, d == other_axis);
+    return product;
+  };
+  const double laplacian = gradients(0, 0) + gradients(1, 1) + gradients(2, 2);
+  std::array<double, 9> block{};
+  for (int c = 0; c < 3; ++c) {
+    for (int r = 0; r < 3; ++r)
+      block[r + 3 * c] = lame * gradients(r, c) + shear * (gradients(c, r) + (r == c ? laplacian : 0));
+  }
+  return block;
+}
+
+// Such elements, clamped one layer beyond the face x = 0.
+System elasticity(Cube cube) {
+  std::array<std::array<double, 9>, 64> element{};
+  for (int pair = 0; pair < 64; ++pair) element[pair] = element_block(pair / 8, pair % 8);
   System system{"elasticity", 3, {0}, {}, {}};
   for (int i = 0; i < cube.nodes(); ++i) {
     const Point at = cube.point(i);
     system.coordinates.insert(system.coordinates.end(), at.begin(), at.end());
-    cube.around(at, [&](int j, Point offset) {
-      const auto gradients = [&](int own_axis, int other_axis) {
-        double product = 1;
-        for (int d = 0; d < 3; ++d) {
-          product *=
-              line_integral(offset[d], d == 0 || at[d] > 0, at[d] + 1 < cube.side, d == own_axis, d == other_axis);
-        }
-        return product;
+    std::array<std::array<double, 9>, 27> row{};
+    const auto block_for = [&](Point offset) -> auto & { return row[13 + offset[0] + 3 * offset[1] + 9 * offset[2]]; };
+    for (int own = 0; own < 8; ++own) {
+      const auto offset_to = [&](int other) {
+        return Point{other % 2 - own % 2, other / 2 % 2 - own / 2 % 2, other / 4 - own / 4};
       };
-      const double laplacian = gradients(0, 0) + gradients(1, 1) + gradients(2, 2);
-      system.column.push_back(j);
-      for (int c = 0; c < 3; ++c) {
-        for (int r = 0; r < 3; ++r) {
-          system.values.push_back(lame * gradients(r, c) + shear * (gradients(c, r) + (r == c ? laplacian : 0)));
-        }
+      const Point across = offset_to(7 - own);
+      const auto is_within = [&](int d) {
+        return at[d] + across[d] >= (d == 0 ? -1 : 0) && at[d] + across[d] < cube.side;
+      };
+      if (!is_within(0) || !is_within(1) || !is_within(2)) continue;
+      const double stiffness = cube.coefficient(at, across);
+      for (int other = 0; other < 8; ++other) {
+        for (int e = 0; e < 9; ++e) block_for(offset_to(other))[e] += stiffness * element[8 * own + other][e];
       }
+    }
+    cube.around(at, [&](int j, Point offset) {
+      system.column.push_back(j);
+      system.values.insert(system.values.end(), block_for(offset).begin(), block_for(offset).end());
     });
     system.start.push_back(static_cast<int>(system.column.size()));
   }
@@ -124,7 +150,8 @@ System unstructured(Cube cube) {
       const double distance =
           std::hypot(points[i][0] - points[j][0], points[i][1] - points[j][1], points[i][2] - points[j][2]);
       if (distance > points[i][3] || std::pair(points[j][3], j) >= std::pair(points[i][3], i)) continue;
-      const double weight = 1 / (0.1 + distance * distance);
+      const Point offset{other[0] - at[0], other[1] - at[1], other[2] - at[2]};
+      const double weight = cube.coefficient(at, offset) / (0.1 + distance * distance);
       entries.insert(entries.end(), {{i, j, -weight}, {j, i, -weight}});
       diagonal[i] += weight, diagonal[j] += weight;
     }
@@ -157,7 +184,9 @@ System stokes(Cube cube) {
       if (cube.point(cell)[axis] + 1 < cube.side) couple_to_pressure(cell + stride[axis], 1);
       cube.around(cube.point(cell), [&](int other, Point offset) {
         const int steps = std::abs(offset[0]) + std::abs(offset[1]) + std::abs(offset[2]);
-        if (steps <= 1) entries.push_back({velocity, 4 * other + 1 + axis, steps == 0 ? 6.0 : -1.0});
+        if (steps == 0) entries.push_back({velocity, velocity, cube.sum_over_faces(cube.point(cell))});
+        if (steps == 1)
+          entries.push_back({velocity, 4 * other + 1 + axis, -cube.coefficient(cube.point(cell), offset)});
       });
     }
   }
@@ -166,7 +195,7 @@ System stokes(Cube cube) {
 
 }  // namespace
 
-System make_problem(const std::string &name, int size) {
+System make_problem(const std::string &name, int size, Inclusions inclusions) {
   const std::map<std::string, double> entries_per_node{
       {"elasticity", 27}, {"unstructured", 27}, {"stokes", 33}, {"tetrahedra", 96}};
   const double per_node = entries_per_node.count(name) ? entries_per_node.at(name) : 7;
@@ -174,14 +203,15 @@ System make_problem(const std::string &name, int size) {
   if (size < 2 || size > largest) {
     throw std::runtime_error("-size takes 2 to " + std::to_string(largest) + " nodes a side for " + name);
   }
-  if (name == "poisson") return diffusion(name, {size}, 0);
-  if (name == "convection") return diffusion(name, {size}, 100);
-  if (name == "elasticity") return elasticity({size});
-  if (name == "reservoir") return reservoir(size);
-  if (name == "tetrahedra") return tetrahedra(size);
-  if (name == "stokes") return stokes({size});
-  if (name == "unstructured") return unstructured({size});
-  if (name == "shuffled") return shuffled({size});
+  const Cube cube{size, inclusions};
+  if (name == "poisson") return diffusion(name, cube, 0);
+  if (name == "convection") return diffusion(name, cube, 100);
+  if (name == "elasticity") return elasticity(cube);
+  if (name == "reservoir") return reservoir(size, inclusions);
+  if (name == "tetrahedra") return tetrahedra(size, inclusions);
+  if (name == "stokes") return stokes(cube);
+  if (name == "unstructured") return unstructured(cube);
+  if (name == "shuffled") return shuffled(cube);
   throw std::runtime_error(
       "-problem takes poisson, convection, elasticity, reservoir, tetrahedra, stokes, unstructured or shuffled, not " +
       name);

@@ -45,7 +45,7 @@ double matrix_mb(const System &system) {
 Report::Report(Style style, DeviceSummary device) : style_(style), device_(std::move(device)) {
   if (style_ == Style::csv) {
     std::cout << "device,copy_gbs,problem,unknowns,block_size,matrix_mb,krylov,method,iterations,residual,setup_ms,"
-                 "resetup_ms,solve_ms,memory_mb,apply_gbs,matmult_gbs,outcome\n";
+                 "resetup_ms,solve_ms,memory_mb,apply_gbs,matmult_gbs,outcome,step_ms\n";
   } else {
     std::cout << "Device: " << device_name() << ", which copies at " << number(device_.copy_rate, 0, "") << " GB/s\n";
     if (!device_.gpu) std::cout << "No GPU is in use, so the times below say nothing about one.\n";
@@ -65,14 +65,15 @@ void Report::start(const Task &task) const {
 
 void Report::add(const Task &task, const Result &result) const {
   if (style_ == Style::table) {
-    return print_row(result.method, cells(result, "-"), result.outcome == "converged" ? "" : result.outcome);
+    const std::string step = std::isnan(result.step_ms) ? "" : "a step: " + number(result.step_ms, 2, "") + " ms";
+    return print_row(result.method, cells(result, "-"), result.outcome == "converged" ? step : result.outcome);
   }
   const System &system = task.system;
   std::cout << field(device_name()) << ',' << number(device_.copy_rate, 0, "") << ',' << field(system.name) << ','
             << system.size() << ',' << system.block_size << ',' << number(matrix_mb(system), 1, "") << ','
             << task.krylov << ',' << field(result.method);
   for (const std::string &cell : cells(result, "")) std::cout << ',' << cell;
-  std::cout << ',' << field(result.outcome) << std::endl;
+  std::cout << ',' << field(result.outcome) << ',' << number(result.step_ms, 2, "") << std::endl;
 }
 
 }  // namespace bench

@@ -7,8 +7,8 @@ struct Result {
   std::string method;
   std::string outcome;  // "converged", or what went wrong
   double iterations = NAN, residual = NAN;
-  double setup_ms = NAN, resetup_ms = NAN, solve_ms = NAN;
-  Traffic traffic;
+  double setup_ms = NAN, resetup_ms = NAN, solve_ms = NAN, step_ms = NAN;
+  Traffic traffic = {};
 };
 
 struct DeviceSummary {

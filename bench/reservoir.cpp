@@ -28,7 +28,7 @@ struct Cell {
 double saturation_slope(int phase, int unknown) { return phase == 0 ? -1 : phase == unknown ? 1 : 0; }
 
 // A flood from the corner of cell 0. The permeability spans four decades.
-std::vector<Cell> make_cells(int side) {
+std::vector<Cell> make_cells(int side, Inclusions inclusions) {
   std::mt19937 random(1);
   const auto signed_uniform = [&] { return static_cast<double>(random()) / 2147483648.0 - 1; };
   std::vector<Cell> cells;
@@ -38,8 +38,9 @@ std::vector<Cell> make_cells(int side) {
       const int x = k % side, y = k / side;
       const double distance = std::hypot(x, y) / side;
       const double water = 0.2 + 0.5 * std::exp(-4 * distance), gas = 0.05 + 0.1 * (1 - 1.0 * z / side);
+      const double rock = inclusions.coefficient_at({(x + 0.5) / side, (y + 0.5) / side, (z + 0.5) / side});
       cells.push_back(
-          {std::pow(10.0, layer + signed_uniform()), 1e-3 * z - 2 * distance, {1 - water - gas, water, gas}});
+          {rock * std::pow(10.0, layer + signed_uniform()), 1e-3 * z - 2 * distance, {1 - water - gas, water, gas}});
     }
   }
   return cells;
@@ -75,8 +76,8 @@ void add_flux(const Cell &own, const Cell &other, int axis, Block &by_own, Block
 
 }  // namespace
 
-System reservoir(int side) {
-  const std::vector<Cell> cells = make_cells(side);
+System reservoir(int side, Inclusions inclusions) {
+  const std::vector<Cell> cells = make_cells(side, inclusions);
   const std::array<int, 3> stride{1, side, side * side};
   System system{"reservoir", phases, {0}, {}, {}};
   for (int i = 0; i < static_cast<int>(cells.size()); ++i) {

@@ -69,6 +69,19 @@ System System::renumbered(const std::vector<int> &numbers) const {
 
 double *System::block(int i, int j) { return &values.at(place_of(*this, i * block_size, j * block_size)); }
 
+DerivedSystem::DerivedSystem(System original, const std::function<System(const System &)> &derive) {
+  const std::vector<double> values = original.values;
+  std::iota(original.values.begin(), original.values.end(), 1.0);
+  system_ = derive(original);
+  sources_.assign(system_.values.begin(), system_.values.end());
+  follow(values);
+}
+
+void DerivedSystem::follow(const std::vector<double> &values) {
+  std::transform(sources_.begin(), sources_.end(), system_.values.begin(),
+                 [&](std::size_t source) { return source > 0 ? values[source - 1] : 0; });
+}
+
 System assemble(std::string name, int size, const std::vector<Entry> &entries, int block_size) {
   if (block_size < 1 || size % block_size != 0) {
     throw std::runtime_error("the block size " + std::to_string(block_size) + " does not divide " +

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,20 @@ struct System {
   System renumbered(const std::vector<int> &numbers) const;
   // The scalars of block (i, j), which must be in the pattern.
   double *block(int i, int j);
+};
+
+// A system whose values are another's in other places, or zeros.
+class DerivedSystem {
+ public:
+  DerivedSystem(System original, const std::function<System(const System &)> &derive);
+
+  const System &system() const { return system_; }
+  // Takes new values of the original. Its arrays stay where they are.
+  void follow(const std::vector<double> &values);
+
+ private:
+  System system_;
+  std::vector<std::size_t> sources_;  // of each value, counted from 1; 0 for none
 };
 
 struct Entry {

@@ -120,7 +120,7 @@ System with_zero_blocks(const Mesh &mesh, const std::vector<int> &row) {
 
 }  // namespace
 
-System tetrahedra(int side) {
+System tetrahedra(int side, Inclusions inclusions) {
   constexpr double shear = 1, lame = 1.5;
   const Mesh mesh = bored_cube(side);
   const std::vector<int> row = number_free_nodes(mesh, side);
@@ -131,12 +131,15 @@ System tetrahedra(int side) {
   }
   for (const Tetrahedron &element : mesh.elements) {
     const Geometry geometry = geometry_of(mesh, element);
+    const Place &corner = mesh.places[element[0]];
+    const double weight =
+        geometry.volume * inclusions.coefficient_at({corner[0] / side, corner[1] / side, corner[2] / side});
     for_each_pair(element, row, [&](int i, int j, int own, int other) {
       const Place &g = geometry.gradients[own], &h = geometry.gradients[other];
       double *block = system.block(i, j);
       for (int c = 0; c < 3; ++c) {
         for (int r = 0; r < 3; ++r) {
-          block[r + 3 * c] += geometry.volume * (lame * g[r] * h[c] + shear * (g[c] * h[r] + (r == c ? dot(g, h) : 0)));
+          block[r + 3 * c] += weight * (lame * g[r] * h[c] + shear * (g[c] * h[r] + (r == c ? dot(g, h) : 0)));
         }
       }
     });

@@ -26,11 +26,15 @@ void use_device(const std::string &request) {
 class ViennaclMethod : public Method {
  public:
   explicit ViennaclMethod(const Task &task)
-      : task_(task), scalars_(task.system.with_block_size(1)), x_(task.rhs.size()) {
+      : task_(task),
+        derived_(task.system, [](const System &given) { return given.with_block_size(1); }),
+        x_(task.rhs.size()) {
     if (task.krylov != "cg" && task.krylov != "bcgs" && task.krylov != "gmres") {
       throw std::runtime_error("it runs with cg, bcgs and gmres only");
     }
   }
+
+  void assemble(const std::vector<double> &values) override { derived_.follow(values); }
 
   void set_up() override {
     const auto size = static_cast<std::size_t>(scalars_.size());
@@ -61,7 +65,8 @@ class ViennaclMethod : public Method {
   }
 
   const Task &task_;
-  System scalars_;
+  DerivedSystem derived_;
+  const System &scalars_ = derived_.system();
   std::vector<double> x_;
   viennacl::compressed_matrix<double> matrix_;
   std::optional<viennacl::linalg::chow_patel_ilu_precond<viennacl::compressed_matrix<double>>> preconditioner_;
