@@ -103,6 +103,18 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *relaxations);
 GPUPC_EXTERN PetscErrorCode PCGPUSetExpectedSolves(PC pc, PetscInt solves);
 GPUPC_EXTERN PetscErrorCode PCGPUGetExpectedSolves(PC pc, PetscInt *solves);
 
+/* -pc_gpuamg_refresh, -pc_gpucpr_refresh: how much a set-up for new values renews. Each depth includes those before it.
+   With AUTO, the default, the values and the solves decide. */
+typedef enum {
+  PC_GPU_REFRESH_AUTO,
+  PC_GPU_REFRESH_SMOOTHER,  /* the finest level */
+  PC_GPU_REFRESH_GALERKIN,  /* the coarse levels, from the old transfers */
+  PC_GPU_REFRESH_TRANSFERS, /* all numbers */
+  PC_GPU_REFRESH_ALL        /* also the aggregates and all other choices */
+} PCGPURefresh;
+GPUPC_EXTERN PetscErrorCode PCGPUSetRefresh(PC pc, PCGPURefresh depth);
+GPUPC_EXTERN PetscErrorCode PCGPUGetRefresh(PC pc, PCGPURefresh *depth);
+
 /* The PCGPUAMG...() calls also set the multigrid of gpucpr, whose options start with -pressure_pc_gpuamg_. */
 
 /* -pc_gpuamg_threshold: couplings are strong from this fraction of their rows' largest. */

@@ -14,7 +14,7 @@ add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.
                public_matrices_test.cpp readers_test.cpp kernels_test.cpp simple_methods_test.cpp
                policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp
                matching_test.cpp threshold_test.cpp cures_test.cpp accuracy_test.cpp weak_systems.cpp search_test.cpp
-               singular_test.cpp)
+               singular_test.cpp refresh_test.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
@@ -25,7 +25,7 @@ set_source_files_properties(public_matrices_test.cpp PROPERTIES COMPILE_DEFINITI
 add_executable(gpupc_parallel_tests parallel_test.cpp parallel_multigrid_test.cpp parallel_galerkin_test.cpp)
 # These run on any number of ranks.
 add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp kept_pointers_test.cpp own_arrays_test.cpp
-               orders_test.cpp memory_test.cpp)
+               orders_test.cpp memory_test.cpp false_start_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests gpupc_nested_tests)
   target_link_libraries(${program} PRIVATE test_support)
   target_precompile_headers(${program} PRIVATE <gmock/gmock.h> <map> <random> <petscksp.h>)
@@ -40,7 +40,7 @@ target_link_libraries(gpupc_parallel_tests PRIVATE core_reference gpupc_import)
 add_executable(gpupc_core_tests core/main.cpp core/device_test.cpp core/pattern_test.cpp core/product_test.cpp
                core/slicing_test.cpp core/vector_test.cpp core/matrix_product_test.cpp core/coarsening_test.cpp
                core/matching_test.cpp core/thread_pool_test.cpp core/cores_test.cpp core/checksum_test.cpp
-               core/search_test.cpp)
+               core/search_test.cpp core/refresh_test.cpp)
 target_include_directories(gpupc_core_tests PRIVATE .)
 target_precompile_headers(gpupc_core_tests PRIVATE <gmock/gmock.h> <CL/opencl.hpp> <complex> <random>)
 target_link_libraries(gpupc_core_tests PRIVATE opencl_spy core_reference)
@@ -77,7 +77,7 @@ check(LongOthers gpupc_tests --gtest_filter=${long_others})
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*:Callbacks.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
-    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*" "Matching.*:Threshold.*:Cures.*" "Singular.*:Search.*")
+    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*" "Matching.*:Threshold.*:Cures.*" "Singular.*:Search.*:Refresh.*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
   check(${name} gpupc_tests --gtest_filter=${group}-${long_policy}:${long_others})
@@ -137,12 +137,12 @@ check(Example.register example_register)
 check(Example.newton example_newton)
 check(Example.reservoir example_reservoir)
 check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;gpujacobi\\;ilu" -csv)
-check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -csv)
+check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -steps -csv)
 set(multigrids "gpuamg\\;gamg")
 if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_HYPRE ")
   string(APPEND multigrids "\\;hypre")
 endif()
-check(Bench.peers gpupc-bench -problem tetrahedra -size 8 -methods "${multigrids}" -csv)
+check(Bench.peers gpupc-bench -problem tetrahedra -size 8 -methods "${multigrids}" -steps -csv)
 set_tests_properties(Bench Bench.cpr Bench.peers PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
 
 if(GPUPC_SANITIZE)

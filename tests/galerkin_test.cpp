@@ -67,14 +67,15 @@ TEST_F(Galerkin, CoarseMatricesEqualMatPtAPOrMatMatMatMultForFirstAndNewValues) 
       for (int round = 0; round < 2; ++round) {
         Jacobi jacobi(device());
         ASSERT_FALSE(jacobi.set_up(a));
-        const Transfer transfer = coarsening->transfer_for({a}, {jacobi.inverse_diagonal(), 2}, DeviceStatus(device()));
+        const Transfer transfer = coarsening->transfer_for(a, {jacobi.inverse_diagonal(), 2});
+        const LevelMatrix coarse = coarsening->coarse_matrix({a}, transfer, DeviceStatus(device()));
         const bench::Matrix fine = to_petsc(a), p = to_petsc(transfer.prolongator), expected;
         if (symmetry == Symmetry::general) {
           check(MatMatMatMult(to_petsc(transfer.restriction), fine, p, MAT_INITIAL_MATRIX, 2, expected.out()));
         } else {
           check(MatPtAP(fine, p, MAT_INITIAL_MATRIX, 2, expected.out()));
         }
-        EXPECT_LT(distance(to_petsc(transfer.coarse.a.square), expected), 1e-14);
+        EXPECT_LT(distance(to_petsc(coarse.a.square), expected), 1e-14);
         a.values = to_matrix(grid_matrix(random, side, block_size, symmetry), field, block_size).values;
       }
     }

@@ -106,13 +106,28 @@ TEST_P(Kernels, BuildAndCycleSeveralLevels) {
   const bench::System system =
       GetParam() == 1 ? bench::make_problem("convection", 4) : bench::make_problem("elasticity", 3);
   const Matrix matrix = bench::to_petsc(system);
-  const Solve solve(matrix, "gpuamg -pc_gpuamg_coarse_eq_limit 6 -pc_gpuamg_power 1 -pc_gpuamg_smoother isai");
+  const Solve solve(matrix,
+                    "gpuamg -pc_gpuamg_coarse_eq_limit 6 -pc_gpuamg_power 1 -pc_gpuamg_smoother isai "
+                    "-pc_gpuamg_refresh transfers");
   const Values x = Random(1).values(system.size());
   const Values first = solve.apply(x, PCApplyTranspose);
   EXPECT_GE(solve.figure("multigrid_levels"), 2);
   check(MatScale(matrix, -1));
   check(MatScale(matrix, -1));
   EXPECT_EQ(solve.apply(x, PCApplyTranspose), first);
+}
+
+TEST_P(Kernels, CompareNewValuesAndFindACut) {
+  Entries a = entries(12);
+  const Solve solve(a.matrix(), "gpuamg -pc_gpuamg_coarse_eq_limit 6 -pc_gpuamg_power 1 -pc_gpuamg_smoother isai");
+  EXPECT_GE(solve.figure("multigrid_levels"), 2);
+  check(MatScale(solve.matrix, 1.5));
+  EXPECT_EQ(solve.figure("refresh_depth"), 2);
+  for (auto &[place, value] : a.at) {
+    if ((place.first < GetParam()) != (place.second < GetParam())) value *= 1e-9;
+  }
+  a.insert_into(solve.matrix);
+  EXPECT_EQ(solve.figure("refresh_depth"), 4);
 }
 
 TEST_P(Kernels, DecoupleThePressure) {

@@ -167,18 +167,23 @@ TEST(Multigrid, ScaledRowsAndColumnsCostNoIterations) {
 }
 
 TEST(Multigrid, NewValuesRunOnlyNumericKernelsUntilTheAggregatesNoLongerServe) {
-  const Solve solve(anisotropic_grid(70, 1e-3).matrix(), cg);
-  checked_iterations(solve);
   const auto pattern_work = [] { return event_count("GPUPCAnalysis") + event_count("GPUPCAggregate"); };
-  for (const auto &[along_y, kept] : {std::pair{1.5e-3, true}, {1e3, false}, {1.0, false}, {0.8, true}}) {
-    const Entries a = anisotropic_grid(70, along_y);
+  for (const auto &[from, to, kept] :
+       {std::tuple{1e-3, 1.5e-3, true}, {1.5e-3, 1e3, false}, {1e3, 1.0, false}, {1.0, 0.8, true}}) {
+    const Entries a = anisotropic_grid(70, to);
     const PetscInt fresh = checked_iterations(Solve(a.matrix(), cg));
-    a.insert_into(solve.matrix);
-    const int before = pattern_work(), products = event_count("GPUPCGalerkin");
-    EXPECT_LE(checked_iterations(solve), fresh + 1) << along_y;
-    EXPECT_EQ(pattern_work() == before, kept) << along_y;
-    EXPECT_GT(event_count("GPUPCGalerkin"), products) << along_y;
-    EXPECT_THAT(solve.view(), HasSubstr(kept ? "has held for new values" : "built anew")) << along_y;
+    for (const PCGPURefresh depth : {PC_GPU_REFRESH_AUTO, kept ? PC_GPU_REFRESH_TRANSFERS : PC_GPU_REFRESH_ALL}) {
+      const Solve solve(anisotropic_grid(70, from).matrix(), cg);
+      check(PCGPUSetRefresh(solve.pc, depth));
+      checked_iterations(solve);
+      a.insert_into(solve.matrix);
+      const int before = pattern_work(), products = event_count("GPUPCGalerkin");
+      const PetscInt iterations = checked_iterations(solve);
+      // The shallowest refresh may lose a few iterations, as it saves the products.
+      EXPECT_LE(iterations, event_count("GPUPCGalerkin") > products ? fresh + 1 : fresh + 3) << to;
+      EXPECT_EQ(pattern_work() == before, kept) << to;
+      EXPECT_THAT(solve.view(), HasSubstr(kept ? "has held for new values" : "built anew")) << to;
+    }
   }
 }
 

@@ -105,7 +105,8 @@ class ParallelGalerkin : public testing::Test {
       const auto coarsening = smoothed_aggregation({a, modes}, symmetry, parameters);
       Jacobi jacobi(device());
       EXPECT_FALSE(jacobi.set_up(a.square, a.own_nodes()));
-      const Transfer transfer = coarsening->transfer_for({a}, {jacobi.inverse_diagonal(), 2}, DeviceStatus(device()));
+      const Transfer transfer = coarsening->transfer_for(a, {jacobi.inverse_diagonal(), 2});
+      const LevelMatrix next = coarsening->coarse_matrix({a}, transfer, DeviceStatus(device()));
       const Numbering fine = numbering_of(*a.halo), coarse = numbering_of(*transfer.halo);
       const bench::Matrix p = to_petsc(transfer.prolongator, fine, coarse);
       const bench::Matrix r = to_petsc(transfer.restriction, coarse, fine);
@@ -114,11 +115,11 @@ class ParallelGalerkin : public testing::Test {
         check_smoothing(p, to_petsc(coarsening->tentative(), fine, coarse), whole, inverse, fine);
       }
       const bench::Matrix expected = product(r, whole, p);
-      whole = to_petsc(transfer.coarse.a);
+      whole = to_petsc(next.a);
       take_mended_diagonal(whole, expected);
       EXPECT_LT(distance(whole, expected), 1e-13);
-      a = transfer.coarse.a;
-      modes = transfer.coarse.modes;
+      a = next.a;
+      modes = next.modes;
     }
     EXPECT_GE(level, 2);
   }
@@ -179,10 +180,11 @@ TEST_F(ParallelGalerkin, OfAReservoirAndOfItsPressure) {
     Jacobi jacobi(device());
     EXPECT_FALSE(jacobi.set_up(parts.diagonal));
     const Numbering cells(parts.halo->distribution());
-    const Decoupling decoupled =
-        decouple(parts, 0, {}, jacobi.inverse_diagonal(), identity_pattern(device(), cells.size()));
+    const PressureTransfer transfer =
+        pressure_transfer(parts.diagonal, 0, {}, jacobi.inverse_diagonal(), identity_pattern(device(), cells.size()));
+    const Decoupling decoupled = decouple(parts, 0, transfer.weights);
     const bench::Matrix pressure =
-        product(to_petsc(decoupled.weights, cells, cells), whole, to_petsc(decoupled.unit, cells, cells));
+        product(to_petsc(transfer.weights, cells, cells), whole, to_petsc(transfer.unit, cells, cells));
     EXPECT_LT(distance(to_petsc(Overlapper().overlap(decoupled.pressure)), pressure), 1e-13);
     check_levels(decoupled.pressure, pressure, Symmetry::general, {}, {0.25, 1, 20});
   }

@@ -160,7 +160,7 @@ TEST(ParallelMultigrid, NewValuesReuseAllPatternsAndPlansButANewPatternOnOneRank
   const Entries a = problem("reservoir", 6);
   const Values x = Random(1).values(a.size);
   for (const std::string &configuration : both_methods) {
-    const Solve solve(spread(a, MATAIJ), configuration + bcgs);
+    const Solve solve(spread(a, MATAIJ), configuration + bcgs + " " + own_option(configuration, "refresh transfers"));
     checked_iterations(solve);
     const auto planning = [] {
       return std::array{event_count("GPUPCAnalysis"), event_count("GPUPCAggregate"), event_count("SFSetGraph")};

@@ -1,5 +1,6 @@
 // The values of matrices whose patterns are known. A work-item owns a block of the result.
 #include "linalg/csr.clh"
+#include "linalg/row.clh"
 
 // sum += a b, where a has `inner` columns.
 INLINE void add_term(scalar *sum, int inner, global const scalar *a_values, long in_a, global const scalar *b_values,
@@ -37,6 +38,33 @@ kernel void multiply_matrices(int rows, int inner, PATTERN_PARAMETERS(a), global
     }
   }
   store_block(sum, c_values, at);
+}
+
+// The same for a product with too few entries to fill the device. So many neighbouring work-items own a column of a
+// block, and share its k.
+kernel void multiply_in_teams(int rows, int lanes, int inner, PATTERN_PARAMETERS(a), global const scalar *a_values,
+                              PATTERN_PARAMETERS(b), global const scalar *b_values, PATTERN_PARAMETERS(c),
+                              global scalar *c_values) {
+  local scalar scratch[ROW * GROUP];
+  const int team = get_global_id(0) / lanes, lane = get_global_id(0) % lanes;
+  const int at = team / BLOCK_COLUMNS, column = team % BLOCK_COLUMNS;
+  const bool has_entry = at < c_start[rows], leads = has_entry && lane == 0;
+  scalar sum[ROW];
+  clear_row(sum);
+  if (has_entry) {
+    const int i = row_of(c_start, rows, at), j = c_column[at];
+    for (long in_a = a_start[i] + lane; in_a < a_start[i + 1]; in_a += lanes) {
+      const long in_b = find_entry(b_start, b_column, a_column[in_a], j);
+      for (int k = 0; k < (in_b < 0 ? 0 : inner); ++k) {
+        const scalar factor = b_values[(in_b * BLOCK_COLUMNS + column) * inner + k];
+        for (int r = 0; r < BLOCK_ROWS; ++r) sum[r] += times(a_values[(in_a * inner + k) * BLOCK_ROWS + r], factor);
+      }
+    }
+  }
+  join_lanes(sum, lanes, leads, scratch, GROUP);
+  if (leads) {
+    for (int r = 0; r < BLOCK_ROWS; ++r) c_values[team * BLOCK_ROWS + r] = sum[r];
+  }
 }
 
 // c_ij = a_ij, or its conjugate.

@@ -115,41 +115,55 @@ INLINE void cut_in_place(Window window, Cuts *cuts) {
   }
 }
 
-// Row i has the length of the pattern's row inverse_order[i]. Without `sorted` the rows are cut in place. A work-group
-// owns a window. It leaves the slices from its first row's place in `by_window` on, and their number and total width in
-// `counts` and `widths`. *shared_rows is lowered if a row has several lanes.
-kernel void cut_windows(int rows, global const int *start, global const int *inverse_order, int widest, int most_lanes,
-                        int writes_empty_rows, global ushort *sorted, global int4 *by_window, global int *counts,
-                        global int *widths, global int *shared_rows) {
-  local int length[WINDOW_ROWS];
-  local ushort order[WINDOW_ROWS];
+#define CUT_PARAMETERS                                                                                            \
+  int rows, global const int *start, global const int *inverse_order, global int4 *by_window, global int *counts, \
+      global int *widths
+
+// Row i has the length of the pattern's row inverse_order[i]. The whole work-group calls it.
+INLINE Window load_window(int rows, global const int *start, global const int *inverse_order, local int *length,
+                          local ushort *order) {
   const int first_row = get_group_id(0) * WINDOW_ROWS;
   const Window window = {first_row, min((int)WINDOW_ROWS, rows - first_row), length, order};
   for (int row = get_local_id(0); row < WINDOW_ROWS; row += get_local_size(0)) {
     const int p = pattern_row(row < window.rows ? first_row + row : -1, inverse_order);
     length[row] = row < window.rows ? start[p + 1] - start[p] : 0;
-    order[row] = row;
+    if (order) order[row] = row;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+  return window;
+}
 
-  int filled = window.rows;
-  if (sorted) {
-    sort_by_length(window);
-    filled = count_filled_rows(window);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    pair_empty_rows(window, filled);
-    for (int k = get_local_id(0); k < window.rows; k += get_local_size(0)) sorted[first_row + k] = order[k];
-  }
-  if (get_local_id(0) > 0) return;
-
-  Cuts cuts = {by_window + first_row, 0, 0};
-  if (!sorted) {
+// In these two a work-group owns a window. It leaves the slices from its first row's place in `by_window` on, and their
+// number and total width in `counts` and `widths`.
+kernel void cut_windows_in_place(CUT_PARAMETERS) {
+  local int length[WINDOW_ROWS];
+  const Window window = load_window(rows, start, inverse_order, length, 0);
+  if (get_local_id(0) == 0) {
+    Cuts cuts = {by_window + window.first_row, 0, 0};
     cut_in_place(window, &cuts);
-  } else if (cut_by_length(window, filled, writes_empty_rows ? filled : window.rows, widest, most_lanes, &cuts)) {
-    atomic_min(shared_rows, 0);
+    counts[get_group_id(0)] = cuts.count;
+    widths[get_group_id(0)] = cuts.total_width;
   }
-  counts[get_group_id(0)] = cuts.count;
-  widths[get_group_id(0)] = cuts.total_width;
+}
+
+// *shared_rows is lowered if a row has several lanes.
+kernel void cut_windows_by_length(CUT_PARAMETERS, int widest, int most_lanes, int writes_empty_rows,
+                                  global ushort *sorted, global int *shared_rows) {
+  local int length[WINDOW_ROWS];
+  local ushort order[WINDOW_ROWS];
+  const Window window = load_window(rows, start, inverse_order, length, order);
+  sort_by_length(window);
+  const int filled = count_filled_rows(window);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  pair_empty_rows(window, filled);
+  for (int k = get_local_id(0); k < window.rows; k += get_local_size(0)) sorted[window.first_row + k] = order[k];
+  if (get_local_id(0) == 0) {
+    Cuts cuts = {by_window + window.first_row, 0, 0};
+    const int first_empty = writes_empty_rows ? filled : window.rows;
+    if (cut_by_length(window, filled, first_empty, widest, most_lanes, &cuts)) atomic_min(shared_rows, 0);
+    counts[get_group_id(0)] = cuts.count;
+    widths[get_group_id(0)] = cuts.total_width;
+  }
 }
 
 // Puts the windows' slices one after another, given the sums of the earlier windows' counts and widths. A work-group

@@ -22,14 +22,14 @@ kernel void measure_symmetry(int rows, CSR_PARAMETERS(a), global scalar *partial
   store_group_sums(from_real(from_symmetric), from_real(from_hermitian), scratch, partial);
 }
 
-// The largest |a_ij - a_ji| and |a_ij - conj(a_ji)|, with the rows and columns scaled. A work-item owns a strided set
-// of blocks.
-kernel void largest_asymmetry(int rows, CSR_PARAMETERS(a), global const double *row_scale,
+// The largest |a_ij - a_ji| and |a_ij - conj(a_ji)|, with the rows and columns scaled, over every `stride`-th block. A
+// work-item owns a strided set of those.
+kernel void largest_asymmetry(int rows, int stride, CSR_PARAMETERS(a), global const double *row_scale,
                               global const double *column_scale, global scalar *partial) {
   local scalar scratch[2 * GROUP];
   const Csr a = CSR(a);
   double from_symmetric = 0, from_hermitian = 0;
-  for (long at = get_global_id(0); at < a.start[rows]; at += get_global_size(0)) {
+  for (long at = stride * get_global_id(0); at < a.start[rows]; at += stride * get_global_size(0)) {
     const long i = row_of(a.start, rows, at), j = a.column[at];
     scalar block[BLOCK], twin[BLOCK];
     load_block(a.values, at, block);

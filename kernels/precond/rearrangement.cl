@@ -49,27 +49,6 @@ kernel void count_weak_rows(int rows, CSR_PARAMETERS(a), double most_ratio, glob
   store_group_sums(from_real(count), ZERO, scratch, partial);
 }
 
-// The most by which a row's largest entry exceeds its matched one, with the columns scaled. A work-item owns a strided
-// set of scalar rows.
-kernel void measure_weakness(int rows, CSR_PARAMETERS(a), global const int *column_of,
-                             global const double *column_scale, global scalar *partial) {
-  local scalar scratch[2 * GROUP];
-  double weakness = 1;
-  for (long row = get_global_id(0); row < rows; row += get_global_size(0)) {
-    double largest = 0, matched = 0;
-    for (long at = a_start[row / BS]; at < a_start[row / BS + 1]; ++at) {
-      for (int c = 0; c < BS; ++c) {
-        const int column = a_column[at] * BS + c;
-        const double size = magnitude(a_values[at * BLOCK + row % BS + BS * c]) * column_scale[column];
-        largest = fmax(largest, size);
-        if (column == column_of[row]) matched = size;
-      }
-    }
-    weakness = fmax(weakness, matched > 0 ? largest / matched : INFINITY);
-  }
-  store_group_pair(REDUCE_MAXIMUM, from_real(weakness), ZERO, 0, scratch, partial);
-}
-
 // y at to_i = scale_i (x at from_i), for each right-hand side. A null index is the identity. A work-item owns an i.
 kernel void move_and_scale(int size, int right_hand_sides, global const int *from, global const double *scale,
                            global const int *to, global const scalar *x, global scalar *y) {

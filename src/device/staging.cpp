@@ -43,7 +43,7 @@ void copy_for_device(char *to, const char *from, std::size_t bytes) {
 
 // Large enough to hide the cost of a call, but in proportion to a small device.
 std::size_t slot_size(const cl::Device &device) {
-  constexpr std::size_t most = 2 << 20;
+  constexpr std::size_t most = 4 << 20;
   const std::size_t in_proportion = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / 4096 / piece_bytes * piece_bytes;
   return std::clamp(in_proportion, piece_bytes, most);
 }

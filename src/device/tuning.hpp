@@ -49,10 +49,10 @@ constexpr std::size_t tile_groups_per_unit = 4;
 // The most work-items that share a row in a pass over a CSR matrix.
 constexpr int lanes_per_row_team = 32;
 
-// A graph with so many entries is coloured on the device. A round of waiting there takes about a microsecond, and the
-// host colours the rows that a GPU holds at once in the time of so many.
-constexpr int least_entries_to_colour_on_device = 1 << 20;
-constexpr int most_colouring_rounds = 8192;
+// A graph with so many entries is coloured on the device, if that takes no longer than the host would. A round of
+// waiting takes a microsecond, in which the host passes so many entries; a large graph's rows wait in several turns.
+constexpr int least_entries_to_colour_on_device = 1 << 17;
+constexpr int entries_per_colouring_round = 200, most_colouring_rounds = 8192;
 
 // The columns of a dense inverse that one work-group eliminates, before all others catch up in one launch.
 constexpr int dense_panel_columns = 16;
@@ -63,6 +63,10 @@ constexpr int scan_run = 64;
 // The work-groups that merge the long rows of a product's pattern.
 constexpr std::size_t merge_groups_per_unit = 12;
 constexpr std::size_t merge_group_size = 64;
+// A product's entries are shared among work-items while a compute unit gets no more than so many, and each has so many
+// terms to search for.
+constexpr std::size_t product_items_per_unit = 8192;
+constexpr int least_terms_per_lane = 8;
 // A product whose left matrix has a longer row than this pays for the transposed pattern of the right one.
 constexpr int longest_searched_row = 2048;
 

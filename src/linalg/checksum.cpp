@@ -64,6 +64,11 @@ void HostChecksums::add_values(const void *values, std::size_t bytes) {
 void HostChecksums::add_indices(const std::int32_t *indices, std::size_t count) { add(indices, count); }
 void HostChecksums::add_indices(const std::int64_t *indices, std::size_t count) { add(indices, count); }
 
+void HostChecksums::add_pattern(PatternView pattern) {
+  add_indices(pattern.start, pattern.rows + std::size_t{1});
+  add_indices(pattern.column, pattern.entries());
+}
+
 void HostChecksums::start() {
   const bool is_worth_waking_threads = pieces_.size() > checksums_.size();
   if (!is_worth_waking_threads) return;
@@ -80,8 +85,7 @@ Checksums HostChecksums::finish() {
 
 Checksums checksums_of(PatternView pattern) {
   HostChecksums checksums;
-  checksums.add_indices(pattern.start, pattern.rows + std::size_t{1});
-  checksums.add_indices(pattern.column, pattern.entries());
+  checksums.add_pattern(pattern);
   return checksums.finish();
 }
 

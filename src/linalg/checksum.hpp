@@ -18,6 +18,9 @@ class HostChecksums {
   void add_indices(const std::int32_t *indices, std::size_t count);
   void add_indices(const std::int64_t *indices, std::size_t count);
 
+  // Its row offsets, and then its columns.
+  void add_pattern(PatternView pattern);
+
   // Lets the other threads begin, and returns at once.
   void start();
   // In the order of adding. Call it once.

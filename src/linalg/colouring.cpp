@@ -1,7 +1,6 @@
 #include "linalg/colouring.hpp"
 
 #include "device/scan.hpp"
-#include "device/tuning.hpp"
 #include "linalg/parallel/items.hpp"
 
 namespace gpupc {
@@ -31,13 +30,13 @@ DeviceLevels sort_by_colour(const Device &device, const Buffer<int> &colour, int
 
 }  // namespace
 
-std::optional<DeviceLevels> colour_on_device(const Pattern &graph) {
+std::optional<DeviceLevels> colour_on_device(const Pattern &graph, int most_rounds) {
   const Device &device = graph.device();
   const Buffer<int> colour = device.zeros<int>(graph.rows()), given_up = device.zeros<int>(1),
                     count = device.zeros<int>(1);
   Kernel &kernel = device.kernel(kernel_file, {}, "colour_rows");
-  kernel.launch(kernel.cover(graph.rows()), graph.rows(), graph.on_device().arguments(), tuning::most_colouring_rounds,
-                colour, given_up, count);
+  kernel.launch(kernel.cover(graph.rows()), graph.rows(), graph.on_device().arguments(), most_rounds, colour, given_up,
+                count);
   if (device.download<int>(given_up)[0]) return std::nullopt;
   const int colours = device.download<int>(count)[0];
   return sort_by_colour(device, colour, colours);

@@ -12,8 +12,8 @@ struct DeviceLevels {
   std::vector<int> start;
 };
 
-// What `colour` of ordering.hpp gives for a symmetric graph. It gives nothing if there are over 64 colours, or if the
-// rows wait for each other in such long chains that the host is sooner.
-std::optional<DeviceLevels> colour_on_device(const Pattern &graph);
+// What `colour` of ordering.hpp gives for a symmetric graph. It gives nothing if there are over 64 colours, or if a
+// row has waited for the chain of its earlier neighbours for more than `most_rounds`.
+std::optional<DeviceLevels> colour_on_device(const Pattern &graph, int most_rounds);
 
 }  // namespace gpupc

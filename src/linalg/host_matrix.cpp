@@ -21,13 +21,14 @@ void require_upper_triangle(PatternView pattern, GlobalRows rows) {
 }  // namespace
 
 MatrixImport::MatrixImport(const Device &device, const HostMatrix &host, const SharedPattern &previous,
-                           std::int64_t first_row) {
+                           std::int64_t first_row, PatternTest test, Scalars room)
+    : values_as_given_(std::move(room)) {
   const PhaseScope phase(Phase::matrix_upload);
   // The values go first, so that their last part travels while the host reads the pattern.
-  values_as_given_ = device.allocate_scalars(host.field, host.block.scalars() * host.pattern.entries());
+  device.reserve_blocks(values_as_given_, {host.field, host.block}, host.pattern.entries());
   device.write(values_as_given_, host.values, values_as_given_.bytes());
   const GlobalRows rows{first_row, host.block.rows};
-  pattern_.emplace(device, host.pattern, previous, rows);
+  pattern_.emplace(device, host.pattern, previous, rows, test);
   if (host.stored != Symmetry::general && pattern_->pattern() != previous) require_upper_triangle(host.pattern, rows);
   matrix_ = {pattern_->pattern(), host.block, pattern_->in_order(values_as_given_, host.block), host.stored};
 }

@@ -112,7 +112,15 @@ SharedPattern identity_pattern(const Device &device, int rows) {
   return Pattern::upload(device, build_pattern(rows, rows, [](int row, auto emit) { emit(row); }));
 }
 
-PatternImport::PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows) {
+PatternImport::PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows,
+                             PatternTest test) {
+  if (test == PatternTest::meanwhile && previous && previous->rows() == arrays.rows &&
+      previous->columns() == arrays.columns && previous->entries() == arrays.entries()) {
+    pattern_ = previous;
+    presumption_.emplace().add_pattern(arrays);
+    presumption_->start();
+    return;
+  }
   find_or_make(arrays, previous, rows, device, [&] { return upload_arrays(device, arrays); });
 }
 

@@ -86,18 +86,25 @@ struct GlobalRows {
   std::int64_t global(int row) const { return first + std::int64_t{per_pattern_row} * row; }
 };
 
+// When an import compares the arrays with the previous pattern. `meanwhile` presumes that they are the same if their
+// sizes are, and lets other threads find out while the caller works on.
+enum class PatternTest { at_once, meanwhile };
+
 // Turns a caller's arrays into a Pattern. This is the one test of whether a pattern is new: if it is that of
 // `previous`, which may be null, the result is that same pointer. A row's columns may come in any order, but
 // it throws if one is repeated or outside the matrix.
 class PatternImport {
  public:
   // While this lives, the pattern reads the caller's arrays rather than download its own.
-  PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows = {});
+  PatternImport(const Device &device, PatternView arrays, const SharedPattern &previous, GlobalRows rows = {},
+                PatternTest test = PatternTest::at_once);
   // For arrays on the device, with 32-bit indices. They are copied there.
   PatternImport(const Device &device, int rows, int columns, cl_mem start, cl_mem column,
                 const SharedPattern &previous);
 
   const SharedPattern &pattern() const { return pattern_; }
+  // Whether the arrays have that pattern, as they do unless it was presumed. Call it once.
+  bool confirm() { return !presumption_ || presumption_->finish() == pattern_->imported_checksums(); }
   // The caller's values in the order of that pattern. They are the same memory unless a row had to be sorted.
   Scalars in_order(const Scalars &values, BlockShape block) const;
 
@@ -107,6 +114,7 @@ class PatternImport {
   static std::shared_ptr<Pattern> sort(const Device &device, PatternView arrays, GlobalRows rows);
 
   std::optional<HostPattern> downloaded_;
+  std::optional<HostChecksums> presumption_;
   std::shared_ptr<const PatternView> loan_;
   SharedPattern pattern_;
 };

@@ -18,21 +18,19 @@ int widest_slice(const Pattern &pattern) {
                     tuning::most_slice_width);
 }
 
-// By length if it has room for the sorted order, and otherwise in place.
-void cut_slices(SlicedPattern &sliced, EmptyRows empty_rows) {
+// With one of the two kernels that cut windows, and its further arguments.
+template <class... Arguments>
+void cut_slices(SlicedPattern &sliced, std::string_view kernel_name, const Arguments &...arguments) {
   const Pattern &pattern = *sliced.pattern;
   const Device &device = pattern.device();
   const std::size_t windows = (pattern.rows() + std::size_t{WINDOW_ROWS - 1}) / WINDOW_ROWS;
   const Buffer<Slice> by_window = device.allocate<Slice>(pattern.rows());
   const Buffer<int> counts = device.allocate<int>(windows + 1), widths = device.allocate<int>(windows + 1);
-  const DeviceStatus shared_rows(device);
-  Kernel &cut = device.kernel(kernel_file, {}, "cut_windows");
+  Kernel &cut = device.kernel(kernel_file, {}, kernel_name);
   cut.launch({windows, cut.group_size()}, pattern.rows(), pattern.on_device().start,
-             device_inverse_order(sliced.numbering), widest_slice(pattern), sliced.most_lanes,
-             empty_rows == EmptyRows::written, sliced.sorted, by_window, counts, widths, shared_rows.slots());
+             device_inverse_order(sliced.numbering), by_window, counts, widths, arguments...);
   sliced.slices = device.allocate<Slice>(counts_to_offsets(device, counts));
   sliced.padded_entries = std::size_t{SLICE_LANES} * counts_to_offsets(device, widths);
-  sliced.shared_rows = shared_rows.read()[0].has_value();
   Kernel &join = device.kernel(kernel_file, {}, "join_windows");
   join.launch({windows, join.group_size()}, by_window, counts, widths, sliced.slices);
 }
@@ -41,9 +39,18 @@ void cut_slices(SlicedPattern &sliced, EmptyRows empty_rows) {
 bool cut_in_place(SlicedPattern &sliced) {
   const Pattern &pattern = *sliced.pattern;
   if (pattern.fingerprint().longest_row > 2 * widest_slice(pattern)) return false;
-  cut_slices(sliced, EmptyRows::written);
+  cut_slices(sliced, "cut_windows_in_place");
   const std::size_t entries = pattern.entries(), tolerable_padding = entries / 16;
   return sliced.padded_entries <= entries + tolerable_padding;
+}
+
+void cut_by_length(SlicedPattern &sliced, EmptyRows empty_rows) {
+  const Pattern &pattern = *sliced.pattern;
+  const DeviceStatus shared_rows(pattern.device());
+  sliced.sorted = pattern.device().allocate<std::uint16_t>(pattern.rows());
+  cut_slices(sliced, "cut_windows_by_length", widest_slice(pattern), sliced.most_lanes,
+             empty_rows == EmptyRows::written, sliced.sorted, shared_rows.slots());
+  sliced.shared_rows = shared_rows.read()[0].has_value();
 }
 
 // Returns whether all columns fit.
@@ -67,10 +74,7 @@ SlicedPattern::SlicedPattern(SharedPattern own_pattern, SharedPermutation own_nu
     : pattern(std::move(own_pattern)), numbering(std::move(own_numbering)), most_lanes(own_most_lanes) {
   const PhaseScope phase(Phase::analysis);
   // Renumbered rows are a triangle's, whose lengths differ by level, so they are always sorted.
-  if (numbering || empty_rows == EmptyRows::skipped || !cut_in_place(*this)) {
-    sorted = pattern->device().allocate<std::uint16_t>(pattern->rows());
-    cut_slices(*this, empty_rows);
-  }
+  if (numbering || empty_rows == EmptyRows::skipped || !cut_in_place(*this)) cut_by_length(*this, empty_rows);
   if (!pack_slice_columns(*this)) {
     short_offsets = false;
     pack_slice_columns(*this);

@@ -20,13 +20,18 @@ Symmetry symmetry_of(const Matrix &matrix, const Buffer<double> &row_scale, cons
                      Ranks &ranks) {
   constexpr double rounding = 1e-13;
   if (matrix.stored != Symmetry::general) return matrix.stored;
-  Reduction reduction(matrix.device());
-  reduction.run(matrix.device().kernel("linalg/symmetry", matrix.config(), "largest_asymmetry"),
-                matrix.pattern->entries(), matrix.values.field(), matrix.pattern->rows(), matrix.arguments(), row_scale,
-                column_scale);
-  const auto [from_symmetric, from_hermitian] = reduction.maxima();
-  if (ranks.max(from_symmetric) <= rounding) return Symmetry::upper_symmetric;
-  return ranks.max(from_hermitian) <= rounding ? Symmetry::upper_hermitian : Symmetry::general;
+  Kernel &kernel = matrix.device().kernel("linalg/symmetry", matrix.config(), "largest_asymmetry");
+  const auto symmetry_of_every = [&](int stride) {
+    Reduction reduction(matrix.device());
+    reduction.run(kernel, matrix.pattern->entries() / stride + 1, matrix.values.field(), matrix.pattern->rows(), stride,
+                  matrix.arguments(), row_scale, column_scale);
+    const auto [from_symmetric, from_hermitian] = reduction.maxima();
+    if (ranks.max(from_symmetric) <= rounding) return Symmetry::upper_symmetric;
+    return ranks.max(from_hermitian) <= rounding ? Symmetry::upper_hermitian : Symmetry::general;
+  };
+  // A sample shows most asymmetry. Its stride is a prime, so that it does not keep to one entry of a stencil.
+  constexpr int sample_stride = 1009;
+  return symmetry_of_every(sample_stride) == Symmetry::general ? Symmetry::general : symmetry_of_every(1);
 }
 
 Matrix from_upper_triangle(Matrix matrix) {

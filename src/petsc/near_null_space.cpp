@@ -8,7 +8,18 @@
 namespace gpupc {
 namespace {
 
-using Mode = BulkArray<PetscScalar>;
+// The values of a mode, in an array of its own or in PETSc's.
+using Mode = std::shared_ptr<const PetscScalar>;
+
+Mode own_mode(BulkArray<PetscScalar> values) {
+  const auto owner = std::make_shared<BulkArray<PetscScalar>>(std::move(values));
+  return {owner, owner->data()};
+}
+
+Mode mode_in(Vec vector) {
+  const auto reading = std::make_shared<ReadVec>(vector);
+  return {reading, reading->data()};
+}
 
 struct Basis {
   PetscBool has_constant = PETSC_FALSE;
@@ -37,26 +48,26 @@ std::vector<Mode> modes_of(MatNullSpace space, PetscInt rows) {
                 concat("The near null space has ", basis.size(), " vectors, but the limit is ", largest_block_size));
   }
   std::vector<Mode> modes;
-  if (basis.has_constant) modes.emplace_back(rows, 1);
+  if (basis.has_constant) modes.push_back(own_mode(BulkArray<PetscScalar>(rows, 1)));
   for (PetscInt k = 0; k < basis.count; ++k) {
     PetscInt size = 0;
     check(VecGetLocalSize(basis.vectors[k], &size));
     if (size != rows) {
       throw Error(Cause::argument, concat("The near null space has ", size, " local rows, but the matrix ", rows));
     }
-    modes.push_back(bulk_copy(ReadVec(basis.vectors[k]).data(), rows));
+    modes.push_back(mode_in(basis.vectors[k]));
   }
   return modes;
 }
 
-bool is_constant(const Mode &mode) {
-  return std::adjacent_find(mode.begin(), mode.end(), std::not_equal_to()) == mode.end();
+bool is_constant(const Mode &mode, PetscInt rows) {
+  return std::adjacent_find(mode.get(), mode.get() + rows, std::not_equal_to()) == mode.get() + rows;
 }
 
-Vector upload(const Device &device, const std::vector<Mode> &modes) {
-  Vector uploaded(device, petsc_field, static_cast<int>(modes[0].size()), static_cast<int>(modes.size()));
+Vector upload(const Device &device, const std::vector<Mode> &modes, PetscInt rows) {
+  Vector uploaded(device, petsc_field, static_cast<int>(rows), static_cast<int>(modes.size()));
   for (std::size_t k = 0; k < modes.size(); ++k) {
-    device.write(uploaded.values(), modes[k].data(), uploaded.bytes(), k * uploaded.bytes());
+    device.write(uploaded.values(), modes[k].get(), uploaded.bytes(), k * uploaded.bytes());
   }
   if (!std::isfinite(magnitudes(uploaded.flattened()).sum)) {
     throw Error(Cause::argument, "The near null space or the coordinates have NaN or Inf");
@@ -90,7 +101,7 @@ NearNullSpace::Modes NearNullSpace::rigid_body_modes(PetscInt rows, int block_si
     throw Error(Cause::argument, concat("There are coordinates for ", points, " points, but the matrix has ",
                                         rows / block_size, " local blocks of ", block_size, " rows"));
   }
-  Modes modes(count, Mode(rows, 0));
+  std::vector modes(count, BulkArray<PetscScalar>(rows, 0));
   for (PetscInt row = 0; row < rows; row += block_size) {
     const PetscReal *place =
         &coordinates_[static_cast<std::size_t>(points == rows ? row : row / block_size) * dimension_];
@@ -101,7 +112,9 @@ NearNullSpace::Modes NearNullSpace::rigid_body_modes(PetscInt rows, int block_si
       modes[dimension_ + k][row + to] = place[from];
     }
   }
-  return modes;
+  Modes owned;
+  for (BulkArray<PetscScalar> &mode : modes) owned.push_back(own_mode(std::move(mode)));
+  return owned;
 }
 
 const Vector &NearNullSpace::modes(const Device &device, Mat matrix, int block_size, Ranks &ranks) {
@@ -122,8 +135,8 @@ const Vector &NearNullSpace::modes(const Device &device, Mat matrix, int block_s
     throw Error(Cause::argument, concat("The near null space or the coordinates give ", found.size(),
                                         " modes on this rank, but ", count, " on another"));
   }
-  const bool constants = count == 0 || (block_size == 1 && count == 1 && !ranks.any(!is_constant(found[0])));
-  modes_ = constants ? Vector() : upload(device, found);
+  const bool constants = count == 0 || (block_size == 1 && count == 1 && !ranks.any(!is_constant(found[0], rows)));
+  modes_ = constants ? Vector() : upload(device, found, rows);
   made_for_ = source;
   return modes_;
 }

@@ -21,7 +21,7 @@ class NearNullSpace {
   void drop_device_copy();
 
  private:
-  using Modes = std::vector<BulkArray<PetscScalar>>;
+  using Modes = std::vector<std::shared_ptr<const PetscScalar>>;
   Modes rigid_body_modes(PetscInt rows, int block_size) const;
 
   int dimension_ = 0;

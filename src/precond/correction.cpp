@@ -15,7 +15,7 @@ Vector Correction::solution_for(const Vector &b, const Solver &solver, Transpose
 }
 
 void Correction::add_prolonged(const Vector &solution, const Vector &x, Transpose transpose) {
-  (transpose == Transpose::no ? prolongator : restriction).apply_add(x, 1, solution, x, transpose);
+  (transpose == Transpose::no ? prolongator : restriction).apply_add(x, weight, solution, x, transpose);
 }
 
 }  // namespace gpupc

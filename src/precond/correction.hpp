@@ -5,8 +5,8 @@
 
 namespace gpupc {
 
-// The correction x += P S R r from a smaller space, where r is a residual and S solves there. Its transpose is the same
-// with the transposed parts, and with P and R exchanged. Applications are collective.
+// The correction x += weight P S R r from a smaller space, where r is a residual and S solves there. Its transpose is
+// the same with the transposed parts, and with P and R exchanged. Applications are collective.
 class Correction {
  public:
   using Solver = std::function<void(const Vector &b, const Vector &x, Transpose)>;
@@ -25,6 +25,7 @@ class Correction {
   void add_prolonged(const Vector &solution, const Vector &x, Transpose transpose);
 
   DistributedOperator restriction, prolongator;
+  double weight = 1;
 
  private:
   Device device_;

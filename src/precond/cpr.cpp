@@ -37,19 +37,28 @@ void CprParameters::describe(Report &report) const {
   pressure.describe(report);
 }
 
-// New weights come with new values, and are judged as those are.
+// New weights come with new values, and keep the choice as those do.
 void Cpr::set_parameters(const CprParameters &parameters) {
   const CprSettings &now = parameters.settings, &before = parameters_.settings;
-  if (now.pressure_index != before.pressure_index || now.weighting != before.weighting ||
-      !(parameters.isai == parameters_.isai) || !(parameters.pressure == parameters_.pressure) ||
-      !parameters.pressure.settings.reuse_aggregates) {
-    forget_choice();
+  const bool has_other_source = now.weighting != before.weighting || !parameters.weights != !parameters_.weights;
+  if (now.pressure_index != before.pressure_index || has_other_source || !(parameters.isai == parameters_.isai) ||
+      !(parameters.pressure == parameters_.pressure) || !parameters.pressure.settings.reuse_aggregates) {
+    forget_choices();
   }
   parameters_ = parameters;
 }
 
 void Cpr::keep_levels(int count) {
   if (count == 1) pressure_.reset();
+}
+
+void Cpr::start_choosing(const Input &) {
+  pressure_.reset();
+  whole_.forget_choices();
+}
+
+void Cpr::drop_spare_transfers() {
+  if (pressure_) pressure_->multigrid.drop_spare_transfers();
 }
 
 std::vector<Change> Cpr::open_changes() const {
@@ -73,6 +82,30 @@ Matrix Cpr::blocks_for_weights(const Input &input) {
   return stage.weighting == Weighting::true_impes ? storage.blocks : input.parts.diagonal;
 }
 
+// `a` stores all its entries.
+std::optional<std::string> Cpr::renew_weights(const Input &input, const DistributedMatrix &a) {
+  PressureStage &stage = *pressure_;
+  Jacobi jacobi(device_);
+  const auto is_singular = [&](const Matrix &blocks) {
+    return gravest_failure(input.ranks(), jacobi.set_up(blocks)).has_value();
+  };
+  if (!stage.index) {
+    if (is_singular(a.diagonal)) return "a diagonal block is singular";
+    likely_pressures_ = by_falling_diffusion(a, jacobi.inverse_diagonal());
+    stage.index = likely_pressures_[stage.has_second_pressure && likely_pressures_.size() > 1 ? 1 : 0];
+  }
+  if (!stage.identity) stage.identity = identity_pattern(device_, a.diagonal.pattern->rows());
+  const bool from_blocks = !parameters_.weights && stage.weighting != Weighting::sum;
+  if (from_blocks && is_singular(blocks_for_weights(input))) return "a block that gives the weights is singular";
+  const PressureTransfer transfer =
+      pressure_transfer(a.diagonal, *stage.index, parameters_.weights,
+                        from_blocks ? jacobi.inverse_diagonal() : Scalars(), stage.identity);
+  stage.weights = transfer.weights;
+  stage.correction.restriction.set_up({transfer.weights});
+  stage.correction.prolongator.set_up({transfer.unit}, {Precision::fp32});
+  return std::nullopt;
+}
+
 std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const Recipe &recipe) {
   DistributedMatrix a = input.parts;
   if (a.diagonal.stored != Symmetry::general) a.diagonal = copy_on(a.diagonal.pattern->symmetrized_upper(), a.diagonal);
@@ -88,22 +121,12 @@ std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const 
   DistributedMatrix pressure;
   {
     const PhaseScope phase(Phase::decouple);
-    Jacobi jacobi(device_);
-    const auto is_singular = [&](const Matrix &blocks) {
-      return gravest_failure(input.ranks(), jacobi.set_up(blocks)).has_value();
-    };
-    if (!stage.index) {
-      if (is_singular(a.diagonal)) return "a diagonal block is singular";
-      likely_pressures_ = by_falling_diffusion(a, jacobi.inverse_diagonal());
-      stage.index = likely_pressures_[recipe.has(Recipe::second_pressure) && likely_pressures_.size() > 1 ? 1 : 0];
+    // The matrix's values say nothing of how the user's weights have changed.
+    if (parameters_.weights) deepen(Depth::transfers);
+    if (depth() > Depth::smoother) {
+      if (std::optional<std::string> obstacle = renew_weights(input, a)) return obstacle;
     }
-    if (!stage.identity) stage.identity = identity_pattern(device_, a.diagonal.pattern->rows());
-    const bool from_blocks = !parameters_.weights && stage.weighting != Weighting::sum;
-    if (from_blocks && is_singular(blocks_for_weights(input))) return "a block that gives the weights is singular";
-    const Decoupling parts = decouple(a, *stage.index, parameters_.weights,
-                                      from_blocks ? jacobi.inverse_diagonal() : Scalars(), stage.identity);
-    stage.correction.restriction.set_up({parts.weights});
-    stage.correction.prolongator.set_up({parts.unit}, {Precision::fp32});
+    const Decoupling parts = decouple(a, *stage.index, stage.weights);
     pack_within_range(device_, stored_precision(),
                       [&](const Packing &packing) { stage.columns.set_up(parts.columns, packing); });
     pressure = parts.pressure;
@@ -111,7 +134,10 @@ std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const 
   AmgParameters for_pressure = parameters_.pressure;
   if (recipe.has(Recipe::double_precision)) for_pressure.isai.fix_double_precision();
   stage.multigrid.set_parameters(for_pressure);
-  if (stage.multigrid.set_up(pressure)) return "the pressure matrix cannot be factored";
+  // In a search, the multigrid of an earlier candidate was made for these values.
+  if (stage.multigrid.refresh(pressure, std::min(depth(), Depth::transfers)))
+    return "the pressure matrix cannot be factored";
+  deepen(*stage.multigrid.renewed());
   return std::nullopt;
 }
 

@@ -35,6 +35,7 @@ class Cpr final : public Multilevel {
   Cost cost() const override;
   Precision stored_precision() const override { return whole_.preconditioner().stored_precision(); }
   bool would_search_further(const Usage &usage) const override;
+  void drop_spare_transfers() override;
 
  private:
   struct PressureStage {
@@ -44,6 +45,7 @@ class Cpr final : public Multilevel {
     std::optional<Weighting> weighting;
     bool has_other_weights = false, has_second_pressure = false;  // as its recipe has
     SharedPattern identity;
+    Matrix weights;
     Amg multigrid;
     Correction correction;        // by the weights from the equations, and by a unit vector to the unknowns
     DistributedOperator columns;  // the matrix times that prolongator
@@ -52,11 +54,13 @@ class Cpr final : public Multilevel {
 
   std::variant<int, Failure> build(const Input &input, const Recipe &recipe) override;
   void keep_levels(int count) override;
+  void start_choosing(const Input &input) override;
   const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
   std::vector<Change> open_changes() const override;
   void describe_levels(Report &report) const override;
 
-  // Returns why there can be none.
+  // Each returns why there can be none.
+  std::optional<std::string> renew_weights(const Input &input, const DistributedMatrix &a);
   std::optional<std::string> set_up_pressure_stage(const Input &input, const Recipe &recipe);
   // The blocks whose inverses give the weights. It chooses the weighting if need be.
   Matrix blocks_for_weights(const Input &input);

@@ -54,17 +54,22 @@ StorageTerms storage_terms(const OverlappedMatrix &a, int pressure_index, const 
   return {blocks, 2 * conserving * square.block.rows > static_cast<double>(a.total_size())};
 }
 
-Decoupling decouple(const DistributedMatrix &a, int pressure_index, const Vector &given_weights,
-                    const Scalars &inverse_diagonal, const SharedPattern &identity) {
-  const Field field = a.diagonal.values.field();
-  const int rows = identity->rows(), size = a.diagonal.block.rows;
-  Decoupling result{Matrix::allocate(identity, {1, size}, field), Matrix::allocate(identity, {size, 1}, field), a, a};
-  Kernel &weigh = a.diagonal.device().kernel(kernel_file, a.diagonal.config(), "find_weights");
+PressureTransfer pressure_transfer(const Matrix &a, int pressure_index, const Vector &given_weights,
+                                   const Scalars &inverse_diagonal, const SharedPattern &identity) {
+  const Field field = a.values.field();
+  const int rows = identity->rows(), size = a.block.rows;
+  PressureTransfer result{Matrix::allocate(identity, {1, size}, field), Matrix::allocate(identity, {size, 1}, field)};
+  Kernel &weigh = a.device().kernel(kernel_file, a.config(), "find_weights");
   weigh.launch(weigh.cover(rows), rows, pressure_index, given_weights.values(), inverse_diagonal, result.weights.values,
                result.unit.values);
-  extract_pressure(a.diagonal, pressure_index, result.weights, result.columns.diagonal, result.pressure.diagonal);
+  return result;
+}
+
+Decoupling decouple(const DistributedMatrix &a, int pressure_index, const Matrix &weights) {
+  Decoupling result{a, a};
+  extract_pressure(a.diagonal, pressure_index, weights, result.columns.diagonal, result.pressure.diagonal);
   if (a.halo) {
-    extract_pressure(a.off_diagonal, pressure_index, result.weights, result.columns.off_diagonal,
+    extract_pressure(a.off_diagonal, pressure_index, weights, result.columns.off_diagonal,
                      result.pressure.off_diagonal);
   }
   return result;

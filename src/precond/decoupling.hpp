@@ -17,15 +17,19 @@ struct StorageTerms {
 // Collective.
 StorageTerms storage_terms(const OverlappedMatrix &a, int pressure_index, const SharedPattern &identity);
 
+struct PressureTransfer {
+  Matrix weights;  // W, from a cell's equations to that of its pressure
+  Matrix unit;     // E, from a cell's pressure to its unknowns
+};
+// For the blocks of `a`. Without `given_weights` or an `inverse_diagonal` the weights are all 1. `identity` is the
+// pattern of W and E.
+PressureTransfer pressure_transfer(const Matrix &a, int pressure_index, const Vector &given_weights,
+                                   const Scalars &inverse_diagonal, const SharedPattern &identity);
+
 struct Decoupling {
-  Matrix weights;              // W, from a cell's equations to that of its pressure
-  Matrix unit;                 // E, from a cell's pressure to its unknowns
   DistributedMatrix columns;   // A E
   DistributedMatrix pressure;  // W A E
 };
-
-// Without `given_weights` or an `inverse_diagonal` the weights are all 1. `identity` is the pattern of W and E.
-Decoupling decouple(const DistributedMatrix &a, int pressure_index, const Vector &given_weights,
-                    const Scalars &inverse_diagonal, const SharedPattern &identity);
+Decoupling decouple(const DistributedMatrix &a, int pressure_index, const Matrix &weights);
 
 }  // namespace gpupc

@@ -22,6 +22,9 @@ Goal goal_for(const Usage &usage) {
 // The matrix as it is keeps its blocks and its symmetry.
 constexpr double matching_handicap = 1.3;
 
+// A matching makes each diagonal entry the largest of its row. New values may leave it so much smaller than another.
+constexpr double most_ratio_when_matched = 10;
+
 bool lacks_diagonal(const Matrix &a) { return a.pattern->fingerprint().first_row_without_diagonal.has_value(); }
 
 }  // namespace
@@ -46,7 +49,11 @@ Matrix Matched::in_full(const Matrix &a) const {
 
 std::optional<Failure> Matched::set_up_inner(Arrangement arrangement, const Matrix &a) {
   parameters_.configure(inner_, arrangement);
-  return inner_->set_up(arrangement == Arrangement::as_given ? a : rearrangement_->of(in_full(a)));
+  return inner_->set_up(a);
+}
+
+std::optional<Failure> Matched::set_up_rearranged(const Matrix &a) {
+  return set_up_inner(Arrangement::rearranged, rearrangement_->of(in_full(a)));
 }
 
 std::optional<Failure> Matched::find_rearrangement(const Matrix &a) {
@@ -66,30 +73,31 @@ std::optional<Failure> Matched::find_rearrangement(const Matrix &a) {
   return std::nullopt;
 }
 
-std::optional<Failure> Matched::set_up_with_matching(const Matrix &a, bool same_pattern) {
-  choice_ = {};
-  if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
-  if (!same_pattern || !(parameters_.custom_columns || rearrangement_->suits(in_full(a)))) {
-    if (const std::optional<Failure> failure = find_rearrangement(a)) return failure;
+bool Matched::builds_old_choice(const Matrix &a) {
+  if (!choice_.reopen(a) || choice_.would_search_further(parameters_.usage)) return false;
+  if (rearrangement()) {
+    const Matrix rearranged = rearrangement_->of(in_full(a));
+    if (!parameters_.custom_columns && has_weak_diagonal(rearranged, most_ratio_when_matched)) return false;
+    return !set_up_inner(Arrangement::rearranged, rearranged);
   }
-  return set_up_inner(rearrangement() ? Arrangement::rearranged : Arrangement::as_given, a);
+  return (was_weak_ || !calls_for_comparison(a)) && !set_up_inner(Arrangement::as_given, a);
 }
 
-std::optional<Failure> Matched::set_up_as_needed(const Matrix &a, bool same_pattern) {
-  const bool keeps_matching = same_pattern && rearrangement() && rearrangement_->suits(in_full(a));
-  if (keeps_matching && !set_up_inner(Arrangement::rearranged, a)) return std::nullopt;
-  const bool needs_no_comparison = same_pattern && compared_;
-  rearrangement_.reset();
-  const std::optional<Failure> failure = set_up_inner(Arrangement::as_given, a);
-  if (!failure && needs_no_comparison) return std::nullopt;
+bool Matched::calls_for_comparison(const Matrix &a) const {
+  return parameters_.when != MatchedParameters::When::after_failure && has_weak_diagonal(a, parameters_.most_ratio);
+}
 
-  compared_ = false;
+std::optional<Failure> Matched::choose(const Matrix &a) {
   choice_ = {};
-  if (failure) return mend(*failure, a);
-  if (parameters_.when == MatchedParameters::When::if_better && has_weak_diagonal(a, parameters_.most_ratio)) {
-    return take_the_better(a);
+  rearrangement_.reset();
+  was_weak_ = calls_for_comparison(a);
+  if (parameters_.when == MatchedParameters::When::always) {
+    if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
+    if (const std::optional<Failure> failure = find_rearrangement(a)) return failure;
+    return rearrangement() ? set_up_rearranged(a) : set_up_inner(Arrangement::as_given, a);
   }
-  return std::nullopt;
+  if (const std::optional<Failure> failure = set_up_inner(Arrangement::as_given, a)) return mend(*failure, a);
+  return was_weak_ ? take_the_better(a) : std::nullopt;
 }
 
 std::optional<Failure> Matched::mend(const Failure &as_given, const Matrix &a) {
@@ -97,7 +105,7 @@ std::optional<Failure> Matched::mend(const Failure &as_given, const Matrix &a) {
   if (const std::optional<Failure> singular = find_rearrangement(a)) return singular;
   if (!rearrangement()) return as_given;
   choice_.reasons.add_line("a matching is needed, as without it: ", as_given.message());
-  return set_up_inner(Arrangement::rearranged, a);
+  return set_up_rearranged(a);
 }
 
 // The preconditioner inside is that of the matrix as it is.
@@ -109,7 +117,7 @@ std::optional<Failure> Matched::take_the_better(const Matrix &a) {
     if (!recipe.has(Recipe::matching)) return {"the weak diagonal as it is", of_given.get()};
     singular = find_rearrangement(a);
     if (!rearrangement()) return {concat(Recipe::matching)};
-    return {concat(Recipe::matching), this, set_up_inner(Arrangement::rearranged, a), matching_handicap};
+    return {concat(Recipe::matching), this, set_up_rearranged(a), matching_handicap};
   };
   Search search(probe, goal_for(parameters_.usage), parameters_.usage, build, choice_);
   search.consider({});
@@ -118,7 +126,6 @@ std::optional<Failure> Matched::take_the_better(const Matrix &a) {
   if (singular) choice_.reasons.add_line("passed over: a matching. ", singular->message());
   search.finish();
   if (choice_.recipe.has(Recipe::matching)) return std::nullopt;
-  compared_ = true;
   rearrangement_.reset();
   inner_ = std::move(of_given);
   return singular && singular->is_in_the_pattern() && !parameters_.accepts_singular_pattern ? singular : std::nullopt;
@@ -130,12 +137,22 @@ bool Matched::would_search_further(const Usage &usage) const {
 
 std::optional<Failure> Matched::set_up(const Matrix &a) {
   field_ = a.values.field();
-  const bool same_pattern = choice_.reopen(a) && !choice_.would_search_further(parameters_.usage);
-  const bool asked = parameters_.when == MatchedParameters::When::always;
-  const std::optional<Failure> failure =
-      asked ? set_up_with_matching(a, same_pattern) : set_up_as_needed(a, same_pattern);
-  if (!failure) choice_.close(a);
-  return failure;
+  if (builds_old_choice(a)) {
+    ++choice_.set_ups_since;
+  } else if (const std::optional<Failure> failure = choose(a)) {
+    return failure;
+  }
+  choice_.close(a);
+  return std::nullopt;
+}
+
+void Matched::forget_choices() {
+  choice_.made_for = {};
+  if (inner_) inner_->forget_choices();
+}
+
+std::optional<Depth> Matched::renewed() const {
+  return std::max(choice_.renewed(), inner_->renewed().value_or(Depth::smoother));
 }
 
 void Matched::do_apply(const Vector &x, const Vector &y, Transpose transpose) {

@@ -31,6 +31,8 @@ class Matched final : public Preconditioner {
   // For the next set-up.
   void set_parameters(const MatchedParameters &parameters);
   std::optional<Failure> set_up(const Matrix &a) override;
+  void forget_choices() override;
+  std::optional<Depth> renewed() const override;
 
   void describe(Report &report) const override;
   Shape shape() const override { return inner_ ? inner_->shape() : Shape(); }
@@ -44,9 +46,11 @@ class Matched final : public Preconditioner {
  private:
   Matrix in_full(const Matrix &a) const;
   std::optional<Failure> set_up_inner(Arrangement arrangement, const Matrix &a);
+  std::optional<Failure> set_up_rearranged(const Matrix &a);
   std::optional<Failure> find_rearrangement(const Matrix &a);
-  std::optional<Failure> set_up_with_matching(const Matrix &a, bool same_pattern);
-  std::optional<Failure> set_up_as_needed(const Matrix &a, bool same_pattern);
+  bool builds_old_choice(const Matrix &a);
+  bool calls_for_comparison(const Matrix &a) const;
+  std::optional<Failure> choose(const Matrix &a);
   std::optional<Failure> mend(const Failure &as_given, const Matrix &a);
   std::optional<Failure> take_the_better(const Matrix &a);
 
@@ -60,7 +64,7 @@ class Matched final : public Preconditioner {
   std::optional<Rearrangement> rearrangement_;
   WorkVector input_, output_;
   Field field_ = Field::real;
-  bool compared_ = false;  // and found that the matrix does as well without its matching
+  bool was_weak_ = false;  // the diagonal of the matrix that the choice was made for
   Choice choice_;
 };
 

@@ -2,9 +2,6 @@
 //
 // The first has all levels, fast smoothers and single precision. Each further one changes one thing of the best so far:
 // the precision, the method's own variations, the smoothers, and the number of levels, down to gpuisai alone.
-//
-// New values keep the choice, the aggregates and the patterns while all levels can be built with them, and the first
-// few iterations gain about as much as they did.
 #include "precond/multilevel.hpp"
 
 #include "linalg/nonfinite.hpp"
@@ -24,17 +21,6 @@ Goal goal_for(const Probe &probe, const Usage &usage) {
   goal.most_work_ratio = 1.7;                 // a weak cycle does worse in a long solve than in a trial
   goal.restart = 30;                          // PETSc's default
   return goal;
-}
-
-// New values may leave this much after the early iterations: slack times the old figure to this power.
-constexpr double drift_slack = 1.2, drift_power = 0.8, negligible = 1e-6;
-
-bool is_about_as_small(double figure, double standard) {
-  return figure <= drift_slack * std::max(standard, std::pow(std::max(standard, negligible), drift_power));
-}
-
-bool is_about_as_good(const TrialResult &result, const TrialResult &standard) {
-  return is_about_as_small(result.reported, standard.reported) && is_about_as_small(result.error, standard.error);
 }
 
 std::string name_of(const Recipe &recipe) {
@@ -113,7 +99,7 @@ bool Multilevel::try_levels(const Input &input, Search &search) {
 }
 
 std::optional<Failure> Multilevel::choose(const Input &input) {
-  keep_levels(1);
+  start_choosing(input);
   built_.reset();
   const Usage &usage = isai_parameters().usage;
   const auto build_candidate = [&](const Recipe &recipe) { return candidate_for(input, recipe); };
@@ -129,43 +115,44 @@ std::optional<Failure> Multilevel::choose(const Input &input) {
   return std::nullopt;
 }
 
-// If there is no reason, the old choice has been built for the new values.
-std::optional<std::string> Multilevel::why_choose_anew(const Input &input) {
-  if (input.ranks().any(!choice_.reopen(input.whole.matrix()))) return "";
+// Returns why that cannot be done.
+std::optional<std::string> Multilevel::build_old_choice(const Input &input) {
   if (choice_.would_search_further(isai_parameters().usage)) return "the solves ask more of it";
+  if (std::optional<std::string> danger = why_unsafe(input)) return danger;
   built_.reset();
-  if (candidate_for(input, choice_.recipe).failure || levels_in_use_ != choice_.recipe.most_levels) {
-    return "the old levels did not suit the new values";
-  }
-  Trial trial(input.whole, *this, KnownSolution::smooth, choice_.side);
-  trial.iterate(negligible, choice_.early.iterations);
-  const TrialResult now = trial.result();
-  // A system that has become much easier may no longer need what was changed for it.
-  const bool is_easier = !choice_.recipe.changes.empty() && !is_about_as_good(choice_.early, now);
-  if (is_about_as_good(now, choice_.early) && !is_easier) return std::nullopt;
-  return concat("the old levels left ", now.describe(), " on new values, and not ", choice_.early.describe());
+  const bool is_built = !candidate_for(input, choice_.recipe).failure && levels_in_use_ == choice_.recipe.most_levels;
+  return is_built ? std::nullopt : std::optional("the old levels did not suit the new values");
 }
 
-std::optional<Failure> Multilevel::set_up(const DistributedMatrix &a) {
-  std::optional<Probe> of_diagonal;
+std::optional<Failure> Multilevel::refresh(const DistributedMatrix &a, Depth depth) {
   if (a.halo) {
     std::optional<Failure> own;
     if (const std::optional<int> row = find_nonfinite_row(a.off_diagonal)) own = {Failure::Kind::nonfinite_entry, *row};
     if (const std::optional<Failure> failure = gravest_failure(*ranks_of(a.halo), own)) return failure;
-    of_diagonal.emplace(a.diagonal).find_symmetry();
   }
-  Probe of_whole(overlapper_.overlap(a));
-  of_whole.find_symmetry();
-  const Input input{a, of_whole, of_diagonal ? *of_diagonal : of_whole};
+  const OverlappedMatrix whole = overlapper_.overlap(a);
+  std::optional<Probe> of_whole, of_diagonal;
+  const auto probed = [&] {
+    if (depth_ >= Depth::transfers) units_of_whole_ = units_of_diagonal_ = std::nullopt;
+    if (a.halo) of_diagonal.emplace(a.diagonal, units_of_diagonal_).find_symmetry();
+    of_whole.emplace(whole, units_of_whole_).find_symmetry();
+    const Input input{a, *of_whole, a.halo ? *of_diagonal : *of_whole};
+    if (!units_of_whole_) units_of_whole_ = input.whole.column_units();
+    if (!units_of_diagonal_) units_of_diagonal_ = input.diagonal.column_units();
+    return input;
+  };
 
-  if (const std::optional<std::string> reason = why_choose_anew(input)) {
+  depth_ = depth;
+  const bool has_choice = !whole.ranks().any(!choice_.reopen(whole.square)) && depth < Depth::all;
+  if (const std::optional<std::string> reason = has_choice ? build_old_choice(probed()) : "") {
+    depth_ = Depth::all;
     choice_ = {};
     if (!reason->empty()) choice_.reasons.add_line("built anew, as ", *reason);
-    if (const std::optional<Failure> failure = choose(input)) return failure;
+    if (const std::optional<Failure> failure = choose(probed())) return failure;
   } else {
     ++choice_.set_ups_since;
   }
-  choice_.close(of_whole.matrix());
+  choice_.close(whole.square);
   return std::nullopt;
 }
 

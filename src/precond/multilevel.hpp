@@ -14,9 +14,11 @@ AutomaticIluParameters for_smoother(AutomaticIluParameters isai, const Recipe &r
 // A preconditioner that puts coarse levels under gpuisai. multilevel.cpp lists the candidates.
 class Multilevel : public Preconditioner {
  public:
-  std::optional<Failure> set_up(const Matrix &a) final { return set_up(DistributedMatrix{a}); }
+  std::optional<Failure> set_up(const Matrix &a) final { return refresh({a}, Depth::transfers); }
+  void forget_choices() final { choice_.made_for = {}; }
   // Collective, within Ranks::together, and so are the applications from then on. A failure is one on all ranks.
-  std::optional<Failure> set_up(const DistributedMatrix &a);
+  std::optional<Failure> refresh(const DistributedMatrix &a, Depth depth) final;
+  std::optional<Depth> renewed() const final { return depth_; }
   void describe(Report &report) const final;
   bool would_search_further(const Usage &usage) const override { return choice_.would_search_further(usage); }
   // For the next set-up, after one that ran out of memory.
@@ -35,8 +37,9 @@ class Multilevel : public Preconditioner {
   // Other factors for the finest smoother, as far as the user has left that open.
   std::vector<Change> smoother_changes() const;
 
-  // Makes the next set-up choose anew.
-  void forget_choice() { choice_.made_for = {}; }
+  // What the set-up that is under way must renew. It may find that it has to go deeper; all ranks must agree on that.
+  Depth depth() const { return depth_; }
+  void deepen(Depth depth) { depth_ = std::max(depth_, depth); }
   // Those that applications use, from the finest on.
   int levels_in_use() const { return levels_in_use_; }
 
@@ -46,6 +49,10 @@ class Multilevel : public Preconditioner {
   virtual std::variant<int, Failure> build(const Input &input, const Recipe &recipe) = 0;
   // Frees the others.
   virtual void keep_levels(int count) = 0;
+  // Drops all that was chosen for earlier values.
+  virtual void start_choosing(const Input &input) = 0;
+  // Why that would give wrong answers for these values, however well it converges. Collective.
+  virtual std::optional<std::string> why_unsafe(const Input &) const { return std::nullopt; }
   virtual const AutomaticIluParameters &isai_parameters() const = 0;
   // Those that the user has left open. The most promising comes first.
   virtual std::vector<Change> open_changes() const = 0;
@@ -58,13 +65,15 @@ class Multilevel : public Preconditioner {
   Candidate candidate_for(const Input &input, const Recipe &recipe);
   bool try_levels(const Input &input, Search &search);
   std::optional<Failure> choose(const Input &input);
-  std::optional<std::string> why_choose_anew(const Input &input);
+  std::optional<std::string> build_old_choice(const Input &input);
 
   Overlapper overlapper_;
   std::optional<Recipe> built_;  // for these values
   int levels_built_ = 0, levels_in_use_ = 0;
   bool lacks_room_ = false;
   Choice choice_;
+  std::optional<ColumnUnits> units_of_whole_, units_of_diagonal_;  // which shallow refreshes take over
+  Depth depth_ = Depth::all;
 };
 
 }  // namespace gpupc

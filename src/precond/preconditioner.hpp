@@ -4,6 +4,8 @@
 
 #include "base/deferred_errors.hpp"
 #include "linalg/operator.hpp"
+#include "linalg/parallel/distributed_matrix.hpp"
+#include "precond/depth.hpp"
 #include "precond/failure.hpp"
 #include "precond/report.hpp"
 #include "precond/usage.hpp"
@@ -16,9 +18,21 @@ enum class Half { left, right };
 // An operator that stands for the inverse of a square matrix.
 class Preconditioner : public Operator {
  public:
-  // Repeats pattern work only if the pattern's pointer is new, and keeps none of the matrix's values. After a failure
-  // or an exception it must be set up again before it is applied.
+  // Repeats pattern work only if the pattern's pointer is new. It renews all numbers, but keeps what it chose from
+  // earlier values if that can still be built. After a failure or an exception it must be set up again before it is
+  // applied.
   virtual std::optional<Failure> set_up(const Matrix &a) = 0;
+  // Makes the next set-up choose anew.
+  virtual void forget_choices() {}
+  // A set-up that renews at least so much. Only a method whose levels span the ranks takes a matrix with a halo.
+  virtual std::optional<Failure> refresh(const DistributedMatrix &a, Depth depth) {
+    if (depth == Depth::all) forget_choices();
+    return set_up(a.diagonal);
+  }
+  // What the last set-up renewed. Empty for a method that chooses nothing from the values.
+  virtual std::optional<Depth> renewed() const { return std::nullopt; }
+  // Frees what only a refresh to Depth::galerkin needs.
+  virtual void drop_spare_transfers() {}
   // Of the last set-up.
   virtual void describe(Report &report) const = 0;
   // Of the last set-up, which must have succeeded.

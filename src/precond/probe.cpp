@@ -20,6 +20,11 @@ constexpr std::string_view kernel_file = "precond/probe";
 constexpr double balance_tolerance = 1.25;
 constexpr int few_balance_iterations = 10, most_balance_iterations = 500;
 
+// Steps of the power method from random signs, and from the mode of like values. That gets so much of the signs, so
+// that it lacks no mode that has grown since.
+constexpr int cold_steps = 12, warm_steps = 3;
+constexpr double warm_noise = 0.25;
+
 // An empty scale is all ones.
 Vector random_signs(const OverlappedMatrix &a, const Buffer<double> &scale = {}) {
   Vector x(a.square.device(), a.square.values.field(), a.own_size());
@@ -29,9 +34,8 @@ Vector random_signs(const OverlappedMatrix &a, const Buffer<double> &scale = {})
 }
 
 // Of the operator that `step` applies in place. `in_units` gives the vector as it is to be measured.
-SpectralRadius power_iteration(Ranks &ranks, const std::function<void()> &step,
+SpectralRadius power_iteration(Ranks &ranks, int steps, const std::function<void()> &step,
                                const std::function<Vector()> &in_units) {
-  constexpr int steps = 12;
   const PhaseScope phase(Phase::probe);
   const auto sizes = [&] {
     const Vector x = in_units();
@@ -52,8 +56,11 @@ void unscale(const Buffer<double> &scale, const Vector &x, const Vector &y) {
 
 }  // namespace
 
-SpectralRadius PowerMethod::spectral_radius(Operator &m, Operator &a) const {
-  const Vector x = random_signs(matrix, units), work(matrix.square.device(), x.field(), x.size());
+SpectralRadius PowerMethod::spectral_radius(Operator &m, Operator &a, Vector &mode) const {
+  const Vector signs = random_signs(matrix, units), work(matrix.square.device(), signs.field(), signs.size());
+  const bool is_warm = static_cast<bool>(mode);  // on all ranks or on none
+  if (!is_warm) mode = signs;
+  const Vector &x = mode;
   const auto step = [&] {
     a.apply(x, work);
     m.apply(work, x);
@@ -62,15 +69,27 @@ SpectralRadius PowerMethod::spectral_radius(Operator &m, Operator &a) const {
     if (units) unscale(units, x, work);
     return units ? work : x;
   };
-  return power_iteration(matrix.ranks(), step, in_units);
+  if (is_warm) {
+    const double length = std::sqrt(matrix.ranks().sum(squared_norm(in_units())));
+    const double root_of_size = std::sqrt(static_cast<double>(matrix.total_size()));
+    combine({Term{std::isnormal(length) ? root_of_size / length : 0, x}, Term{warm_noise, signs}}, x);
+  }
+  return power_iteration(matrix.ranks(), is_warm ? warm_steps : cold_steps, step, in_units);
 }
 
-Probe::Probe(OverlappedMatrix a) : a_(std::move(a)), product_(new_vector()) {
+Probe::Probe(OverlappedMatrix a, const std::optional<ColumnUnits> &known) : a_(std::move(a)), product_(new_vector()) {
   const PhaseScope phase(Phase::probe);
   Buffer<double> &rows = units_.rows, &columns = units_.columns;
   const int size = matrix().shape().rows;
   if (a_.halo) with_ghosts_ = Vector(matrix().device(), product_.field(), size);
   rows = matrix().device().allocate<double>(size);
+  if (known) {
+    columns = known->scales;
+    has_wild_units_ = known->are_wild;
+    units_.lopsidedness = balance(Transpose::no, columns, rows, Iteration::first).lopsidedness;
+    equilibration_ = units_;
+    return;
+  }
   columns = matrix().device().allocate<double>(size);
   balance(Transpose::no, Buffer<double>(), rows, Iteration::first);
   Balance last = balance(Transpose::yes, rows, columns, Iteration::first);
@@ -154,7 +173,7 @@ double Probe::one_step_error(Operator &preconditioner) const {
 SpectralRadius Probe::spectral_radius(Operator &preconditioner) const {
   const Vector x = random_signs(a_);
   return power_iteration(
-      a_.ranks(), [&] { apply(preconditioner, x, x); }, [&]() -> const Vector & { return x; });
+      a_.ranks(), cold_steps, [&] { apply(preconditioner, x, x); }, [&]() -> const Vector & { return x; });
 }
 
 }  // namespace gpupc

@@ -1,4 +1,6 @@
 #pragma once
+#include <optional>
+
 #include "linalg/operator.hpp"
 #include "linalg/parallel/overlap.hpp"
 
@@ -27,7 +29,14 @@ struct PowerMethod {
   const OverlappedMatrix &matrix;  // A, or any matrix with its rows
   Buffer<double> units = {};       // of the unknowns, such as an equilibration's columns; if empty, all 1
 
-  SpectralRadius spectral_radius(Operator &m, Operator &a) const;
+  // It leaves its last vector in `mode`. Given that for a like M A, it starts there and takes fewer steps.
+  SpectralRadius spectral_radius(Operator &m, Operator &a, Vector &mode) const;
+};
+
+// What a probe has found of the units of the unknowns. New values of the same system have the same.
+struct ColumnUnits {
+  Buffer<double> scales;
+  bool are_wild = false;
 };
 
 // A matrix A in balanced units, in which preconditioners M are measured on a fixed vector of random signs. The vector
@@ -35,8 +44,8 @@ struct PowerMethod {
 // collective, and the same on all ranks.
 class Probe {
  public:
-  // Keeps the matrix's values for as long as it lives.
-  explicit Probe(OverlappedMatrix a);
+  // Keeps the matrix's values for as long as it lives. With `known` units it balances only the rows.
+  explicit Probe(OverlappedMatrix a, const std::optional<ColumnUnits> &known = std::nullopt);
 
   // Finds whether the matrix is symmetric or Hermitian, and if so makes the scales of its rows and columns the same.
   void find_symmetry();
@@ -45,6 +54,7 @@ class Probe {
   const OverlappedMatrix &overlapped() const { return a_; }
   const Matrix &matrix() const { return a_.square; }
   const Equilibration &equilibration() const { return equilibration_; }
+  ColumnUnits column_units() const { return {units_.columns, has_wild_units_}; }
 
   // The mean magnitude of (I - M A) x.
   double one_step_error(Operator &preconditioner) const;

@@ -15,9 +15,6 @@ namespace {
 
 constexpr std::string_view kernel_file = "precond/rearrangement";
 
-// New values may make a matched entry this much smaller beside its row's largest.
-constexpr double allowed_weakening = 10;
-
 // A block matrix entry by entry, with the position of each in its values.
 struct ScalarPattern {
   HostPattern pattern;
@@ -83,9 +80,7 @@ std::variant<Matching, UnmatchedRow> match_scalars(const Matrix &a) {
 Rearrangement::Rearrangement(const Matrix &a, Matching matching)
     : matching_(std::move(matching)),
       column_of_(a.device().upload(matching_.column_of)),
-      row_scale_(a.device().upload(matching_.row_scale)),
-      column_scale_(a.device().upload(matching_.column_scale)),
-      first_weakness_(weakness(a)) {
+      row_scale_(a.device().upload(matching_.row_scale)) {
   const PhaseScope phase(Phase::analysis);
   const Indices &column_of = matching_.column_of;
   std::vector<double> moved_column_scale(column_of.size());
@@ -100,18 +95,6 @@ Rearrangement::Rearrangement(const Matrix &a, Matching matching)
   moved_column_scale_ = a.device().upload(moved_column_scale);
   sources_ = a.device().upload(scalars.sources);
   moved_ = Pattern::upload(a.device(), std::move(scalars.pattern));
-}
-
-double Rearrangement::weakness(const Matrix &a) const {
-  Reduction reduction(a.device());
-  reduction.run(a.device().kernel(kernel_file, a.config(), "measure_weakness"), a.shape().rows, a.values.field(),
-                a.shape().rows, a.arguments(), column_of_, column_scale_);
-  return reduction.maxima()[0];
-}
-
-bool Rearrangement::suits(const Matrix &a) const {
-  const double now = weakness(a);
-  return std::isfinite(now) && now <= allowed_weakening * first_weakness_;
 }
 
 Matrix Rearrangement::of(const Matrix &a) const {

@@ -21,8 +21,6 @@ class Rearrangement {
   const Matching &matching() const { return matching_; }
   // If not, a factorization that pivots within the diagonal blocks gains nothing by it.
   bool leaves_the_blocks() const { return moved_ != nullptr; }
-  // Whether the matched entries are still about as large as any in their rows, as far as they were.
-  bool suits(const Matrix &a) const;
   // B, if it leaves the blocks.
   Matrix of(const Matrix &a) const;
 
@@ -32,12 +30,9 @@ class Rearrangement {
   void move_columns(const Vector &x, const Vector &y, Transpose transpose) const;
 
  private:
-  double weakness(const Matrix &a) const;
-
   Matching matching_;
   Buffer<int> column_of_;
-  Buffer<double> row_scale_, column_scale_, moved_column_scale_;
-  double first_weakness_;
+  Buffer<double> row_scale_, moved_column_scale_;
   SharedPattern moved_;
   Buffer<int> sources_;  // the position in A's values of each entry of B
 };

@@ -15,9 +15,8 @@ namespace {
 constexpr double solve_tolerance = 1e-5;
 // A trial that needs more is extrapolated, unless the best candidate's work allows it more.
 constexpr int most_iterations = 100;
-// The early iterations end here: enough to show a change, and few beside a solve.
-constexpr int early_iterations = 5;
-constexpr double early_tolerance = 3e-3;
+// Fewer say little of a rate.
+constexpr int least_iterations = 5;
 
 // Without a word from the user: the Newton steps of one nonlinear solve.
 constexpr double least_expected_solves = 4;
@@ -106,9 +105,7 @@ std::optional<Search::Entry> Search::try_out(const Recipe &recipe) {
       best_ ? best_->last.iterations * score(*best_) / solve_iterations(best_->last, goal_) : HUGE_VAL;
   const double limit = std::fmin(to_win, most_iterations) / (best_ ? work_ratio(entry) : 1);
   Trial trial(probe_, *entry.preconditioner, goal_.solution, goal_.side);
-  trial.iterate(std::max(early_tolerance, goal_.tolerance), early_iterations);
-  entry.early = trial.result();
-  trial.iterate(goal_.tolerance, limit);
+  trial.iterate(goal_.tolerance, std::max<double>(limit, least_iterations));
   // An error that has passed by the time that a solve ends does no harm.
   entry.last = trial.reduce_error(goal_.harmless_error, solve_tolerance, limit);
   if (entry.last.reported <= std::min(goal_.tolerance, solve_tolerance) && entry.last.error > goal_.harmless_error) {
@@ -151,7 +148,7 @@ bool Search::is_worth_another() {
 
 std::optional<Failure> Search::finish() {
   if (!best_) return last_failure_;
-  choice_.early = best_->early;
+  choice_.handicap = best_->handicap;
   choice_.side = goal_.side;
   choice_.reasons.add_line("chosen: ", best_->name);
   return best_is_built_ ? std::nullopt : build_(choice_.recipe).failure;

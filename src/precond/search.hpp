@@ -32,7 +32,7 @@ struct Candidate {
 struct Choice {
   Recipe recipe;
   Report reasons;
-  TrialResult early;  // of the first few iterations, with which those for new values can be compared
+  double handicap = 1;  // of the candidate
   // With so many applications behind it, a search would try more than this one did.
   double applications_for_more = HUGE_VAL;
   Side side = Side::left;  // a choice for the right might make a solver on the left stop early
@@ -43,6 +43,7 @@ struct Choice {
   // returns whether the choice was made for this pattern and these blocks.
   bool reopen(const Matrix &a) { return std::exchange(made_for, {}) == std::pair{a.pattern, a.block}; }
   void close(const Matrix &a) { made_for = {a.pattern, a.block}; }
+  Depth renewed() const { return set_ups_since == 0 ? Depth::all : Depth::transfers; }
   bool would_search_further(const Usage &usage) const;
   void describe(Report &report) const;
 };
@@ -77,7 +78,7 @@ class Search {
  private:
   struct Entry : Candidate {
     double iteration_work = 0;
-    TrialResult early = {}, last = {};
+    TrialResult last = {};
   };
 
   std::optional<Entry> try_out(const Recipe &recipe);

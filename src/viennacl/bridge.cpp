@@ -6,6 +6,7 @@
 #include "linalg/blocking.hpp"
 #include "linalg/vector_operations.hpp"
 #include "precond/methods.hpp"
+#include "precond/refresh.hpp"
 #include "precond/zero_rows.hpp"
 
 using namespace gpupc;
@@ -15,6 +16,7 @@ struct GPUPCOpenCL {
   int block_size;
   std::optional<ZeroRows> zero_rows = {};  // if the method takes them
   std::unique_ptr<Preconditioner> preconditioner = {};
+  Refresher refresher = {};
   SharedPattern pattern = {};
   Vector input = {};  // a copy of the vector that is overwritten; there is one only while the last set-up is good
 };
@@ -71,7 +73,7 @@ const char *GPUPCOpenCLFactor(GPUPCOpenCL *pc, size_t rows, size_t columns, cl_m
     const Matrix scalars{pc->pattern, BlockShape(), import.in_order(as_given, BlockShape())};
     const Matrix blocks = with_block_size(scalars, pc->block_size);
     const std::optional<Failure> failure =
-        pc->preconditioner->set_up(pc->zero_rows ? pc->zero_rows->filled(blocks) : blocks);
+        pc->refresher.refresh(*pc->preconditioner, {pc->zero_rows ? pc->zero_rows->filled(blocks) : blocks});
     if (failure) throw Error(Cause::argument, failure->message());
     pc->input = input && input.size() == size ? input : Vector(pc->device, Field::real, size);
   });

@@ -118,8 +118,8 @@ TEST(SmallTransfer, IsSmoothedByTheFilteredMatrixAndItsTranspose) {
   constexpr double radius = 2, damping = 4 / (3 * radius);
   for (const int steps : {0, 1, 2}) {
     const auto coarsening = smoothed_aggregation({a, {}}, Symmetry::general, {threshold, steps});
-    const Transfer transfer =
-        coarsening->transfer_for({a}, {jacobi.inverse_diagonal(), radius}, DeviceStatus(device()));
+    const Transfer transfer = coarsening->transfer_for(a, {jacobi.inverse_diagonal(), radius});
+    const LevelMatrix coarse = coarsening->coarse_matrix({a}, transfer, DeviceStatus(device()));
     Entries right = entries_of(coarsening->tentative()), left = right;
     for (int step = 0; step < steps; ++step) {
       right = jacobi_step(entries, edges, damping) * right;
@@ -127,7 +127,7 @@ TEST(SmallTransfer, IsSmoothedByTheFilteredMatrixAndItsTranspose) {
     }
     EXPECT_LT(relative_error(entries_of(transfer.prolongator), right), 1e-14);
     EXPECT_LT(relative_error(entries_of(transfer.restriction), left.transposed()), 1e-14);
-    EXPECT_LT(relative_error(entries_of(transfer.coarse.a.square), left.transposed() * entries * right), 1e-13);
+    EXPECT_LT(relative_error(entries_of(coarse.a.square), left.transposed() * entries * right), 1e-13);
   }
 }
 

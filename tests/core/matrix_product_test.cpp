@@ -77,6 +77,15 @@ TEST(SmallMatrixProduct, TakesRectangularBlocksAndComplexScalars) {
   }
 }
 
+TEST(SmallMatrixProduct, SharesTheLongSumsOfFewEntries) {
+  Random random(5);
+  for (const auto &[rows, inner, columns, field] : {std::tuple{1, 1, 1, Field::real}, {2, 5, 3, Field::complex}}) {
+    const Sample a = random_matrix(random, random.places(5, 300, 150), {5, 300}, {rows, inner}, field);
+    const Sample b = random_matrix(random, random.places(300, 7, 3), {300, 7}, {inner, columns}, field);
+    EXPECT_LT(relative_error(entries_of(multiply(a.matrix, b.matrix)), a.entries * b.entries), 1e-14);
+  }
+}
+
 TEST(MatrixProduct, TakesAFullRowAndColumn) {
   constexpr int size = 200000;
   Places arrow, pairs;

@@ -199,7 +199,7 @@ TEST(Ordering, TheDeviceColoursAsTheHostDoes) {
   const Places places = Random(1).places(700, 700, 9);
   for (const HostPattern &pattern : {mesh(20000, 1001), pattern_of(united(places, mirror_image(places)), 700, 700)}) {
     const LevelSets expected = colour(pattern.view());
-    const std::optional<DeviceLevels> found = colour_on_device(*Pattern::upload(device(), pattern));
+    const std::optional<DeviceLevels> found = colour_on_device(*Pattern::upload(device(), pattern), INT_MAX);
     ASSERT_TRUE(found);
     EXPECT_EQ(found->start, expected.start);
     EXPECT_EQ(found->numbering->order(), expected.order);
@@ -212,7 +212,7 @@ TEST(Ordering, TheDeviceTakesUpTo64Colours) {
     const HostPattern clique = build_pattern(rows, rows, [&](int, const auto &emit) {
       for (int j = 0; j < rows; ++j) emit(j);
     });
-    EXPECT_EQ(colour_on_device(*Pattern::upload(device(), clique)).has_value(), rows == 64);
+    EXPECT_EQ(colour_on_device(*Pattern::upload(device(), clique), INT_MAX).has_value(), rows == 64);
   }
 }
 

@@ -1,6 +1,5 @@
 // Which couplings of a matrix with a symmetric pattern are strong. A work-item, or a team, owns a block row. The matrix
 // is an OverlappedMatrix, of which only the own rows are computed; what is read of a column j must include the ghosts.
-#include "device/reduction.clh"
 #include "linalg/csr.clh"
 #include "linalg/row_team.clh"
 #include "precond/amg/edge_kind.clh"
@@ -114,17 +113,4 @@ kernel void classify_edges(ROW_TEAM_PARAMETERS, PATTERN_PARAMETERS(a), global co
     const bool is_kept = j == i || (coupled[i] && !is_hub && (is_strong || !filtered || !coupled[j]));
     kind[at] = !is_kept ? EDGE_LUMPED : is_strong ? EDGE_STRONG : EDGE_KEPT;
   }
-}
-
-// Counts the edges that have changed, since they were strong `before` and are not so by a `lenient` threshold, or were
-// not and are by a `strict` one; and those that are strong before or by that. A work-item owns a strided set of edges.
-kernel void compare_edges(int entries, global const uchar *before, global const uchar *lenient,
-                          global const uchar *strict, global scalar *partial) {
-  local scalar scratch[2 * GROUP];
-  int changed = 0, strong = 0;
-  for (long at = get_global_id(0); at < entries; at += get_global_size(0)) {
-    changed += before[at] == EDGE_STRONG ? lenient[at] != EDGE_STRONG : strict[at] == EDGE_STRONG;
-    strong += before[at] == EDGE_STRONG || strict[at] == EDGE_STRONG;
-  }
-  store_group_sums(from_real(changed), from_real(strong), scratch, partial);
 }

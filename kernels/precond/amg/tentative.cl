@@ -29,20 +29,31 @@ typedef struct {
 
 INLINE global scalar *block_of(Aggregate own, int m) { return own.t_values + (long)own.t_start[own.member[m]] * BLOCK; }
 
-// product_k = column k, conjugated, times column c.
-INLINE void multiply_columns(Aggregate own, int c, scalar *product) {
+// The most work-items that share an aggregate. Each owns a strided set of its members.
+#define MOST_LANES 32
+
+// product_k = column k, conjugated, times column c. The whole work-group calls it.
+INLINE void multiply_columns(Aggregate own, int c, scalar *product, local scalar *scratch) {
   for (int k = 0; k < BLOCK_COLUMNS; ++k) product[k] = ZERO;
-  for (int m = 0; m < own.size; ++m) {
+  for (int m = get_local_id(0); m < own.size; m += get_local_size(0)) {
     global const scalar *block = block_of(own, m);
     for (int e = 0; e < BLOCK; ++e) {
       product[e / BLOCK_ROWS] += times(conjugate(block[e]), block[e % BLOCK_ROWS + BLOCK_ROWS * c]);
     }
   }
+  for (int k = 0; k < BLOCK_COLUMNS; ++k) scratch[k * MOST_LANES + get_local_id(0)] = product[k];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int k = 0; k < BLOCK_COLUMNS; ++k) {
+    product[k] = ZERO;
+    for (int lane = 0; lane < min(own.size, (int)get_local_size(0)); ++lane)
+      product[k] += scratch[k * MOST_LANES + lane];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 // Column c = the sum of factor_k times column k.
 INLINE void combine_columns(Aggregate own, int c, const scalar *factor) {
-  for (int m = 0; m < own.size; ++m) {
+  for (int m = get_local_id(0); m < own.size; m += get_local_size(0)) {
     global scalar *block = block_of(own, m);
     for (int r = 0; r < BLOCK_ROWS; ++r) {
       scalar sum = ZERO;
@@ -53,19 +64,19 @@ INLINE void combine_columns(Aggregate own, int c, const scalar *factor) {
 }
 
 // T = Q R on each aggregate, by Gram-Schmidt done twice. Q replaces T, with zeros for a dependent mode, and R is the
-// aggregate's block row of the coarse modes. A work-item owns an aggregate.
+// aggregate's block row of the coarse modes. A work-group owns an aggregate.
 kernel void orthonormalize(int aggregates, PATTERN_PARAMETERS(members), global const int *t_start,
                            global scalar *t_values, global scalar *coarse_modes) {
-  const long j = get_global_id(0);
-  if (j >= aggregates) return;
+  local scalar scratch[BLOCK_COLUMNS * MOST_LANES];
+  const long j = get_group_id(0);
   const Aggregate own = {members_column + members_start[j], members_start[j + 1] - members_start[j], t_start, t_values};
   for (int c = 0; c < BLOCK_COLUMNS; ++c) {
-    global scalar *r_column = coarse_modes + ((long)c * aggregates + j) * BLOCK_COLUMNS;
+    scalar r_column[BLOCK_COLUMNS];
     for (int k = 0; k < BLOCK_COLUMNS; ++k) r_column[k] = ZERO;
     double first_length = 0;
     for (int pass = 0; pass < 3; ++pass) {
       scalar product[BLOCK_COLUMNS], factor[BLOCK_COLUMNS];
-      multiply_columns(own, c, product);
+      multiply_columns(own, c, product, scratch);
       const double length = sqrt(real_part(product[c]));
       if (pass == 0) first_length = length;
       if (pass < 2) {
@@ -77,6 +88,9 @@ kernel void orthonormalize(int aggregates, PATTERN_PARAMETERS(members), global c
         r_column[c] = from_real(independent ? length : 0);
       }
       combine_columns(own, c, factor);
+    }
+    for (int k = 0; k < BLOCK_COLUMNS && get_local_id(0) == 0; ++k) {
+      coarse_modes[((long)c * aggregates + j) * BLOCK_COLUMNS + k] = r_column[k];
     }
   }
 }

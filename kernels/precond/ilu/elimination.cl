@@ -62,52 +62,59 @@ kernel void factor(global const int *level_start, int first_level, int end_level
         store_block(s, is_lower ? lower_values : upper_values,
                     find_entry(is_lower ? lower.start : upper.start, is_lower ? lower.column : upper.column, q, p));
       }
-      if (lane == lanes - 1) {
-        double term_magnitudes[BLOCK];
-        fetch_block(a, order[p], order[p], s);
-        for (int e = 0; e < BLOCK; ++e) s[e] *= 1 + rule.relative_shift;
-        for (int r = 0; r < BS; ++r) s[r + BS * r] += from_real(rule.shift);
+    }
+    // Neighbouring work-items take the diagonal blocks, from the last on, as those may have had no entries.
+    for (long p = level_start[level] + (get_global_size(0) - 1 - get_global_id(0)); p < end; p += get_global_size(0)) {
+      const int column_begin = lower_by_columns_start[p], row_begin = upper_by_rows_start[p];
+      const int in_column = lower_by_columns_start[p + 1] - column_begin;
+      const int in_row = upper_values ? upper_by_rows_start[p + 1] - row_begin : 0;
+      scalar s[BLOCK];
+      double term_magnitudes[BLOCK];
+      fetch_block(a, order[p], order[p], s);
+      for (int e = 0; e < BLOCK; ++e) s[e] *= 1 + rule.relative_shift;
+      for (int r = 0; r < BS; ++r) s[r + BS * r] += from_real(rule.shift);
+      for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(s[e]);
+      if (old_inverse_diagonal) eliminate(lower, upper, old_inverse_diagonal, p, p, s, term_magnitudes);
+      double own_terms[BS];
+      for (int r = 0; r < BS; ++r) own_terms[r] = term_magnitudes[r + BS * r];
+      // Where the factors of a floating part are exact, its last pivot is the rounding of all levels before it.
+      const double floating = rule.floating > 0 ? fmax(rule.floating, level * DBL_EPSILON) : -1;
+      scalar inverse[BLOCK];
+      Inversion found;
+      for (bool grounded = false;; grounded = true) {
+        store_block(s, diagonal, p);
+        found = invert_block(s, term_magnitudes, rule, inverse);
+        if (grounded || found.least_fraction > floating) break;
+        const bool ends_its_part =
+            is_uncoupled(a, order, p, lower_by_columns_column + column_begin, in_column, /*in_row=*/false) ||
+            (upper_values && is_uncoupled(a, order, p, upper_by_rows_column + row_begin, in_row, /*in_row=*/true));
+        if (!ends_its_part) break;
+        load_block(diagonal, p, s);
+        ground(a, order[p], own_terms, s);
         for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(s[e]);
-        if (old_inverse_diagonal) eliminate(lower, upper, old_inverse_diagonal, p, p, s, term_magnitudes);
-        double own_terms[BS];
-        for (int r = 0; r < BS; ++r) own_terms[r] = term_magnitudes[r + BS * r];
-        // Where the factors of a floating part are exact, its last pivot is the rounding of all levels before it.
-        const double floating = rule.floating > 0 ? fmax(rule.floating, level * DBL_EPSILON) : -1;
-        scalar inverse[BLOCK];
-        Inversion found;
-        for (bool grounded = false;; grounded = true) {
-          store_block(s, diagonal, p);
-          found = invert_block(s, term_magnitudes, rule, inverse);
-          if (grounded || found.least_fraction > floating) break;
-          const bool ends_its_part =
-              is_uncoupled(a, order, p, lower_by_columns_column + column_begin, in_column, /*in_row=*/false) ||
-              (upper_values && is_uncoupled(a, order, p, upper_by_rows_column + row_begin, in_row, /*in_row=*/true));
-          if (!ends_its_part) break;
-          load_block(diagonal, p, s);
-          ground(a, order[p], own_terms, s);
-          for (int e = 0; e < BLOCK; ++e) term_magnitudes[e] = magnitude(s[e]);
-          atomic_min(status + PIVOT_GROUNDED, order[p]);
-          atomic_dec(status + PIVOT_GROUNDED_COUNT);
-        }
-        store_block(inverse, inverse_diagonal, p);
-        report_faults(found, p, status);
-        if (pivot_thresholds) pivot_thresholds[p] = found.threshold;
+        atomic_min(status + PIVOT_GROUNDED, order[p]);
+        atomic_dec(status + PIVOT_GROUNDED_COUNT);
       }
+      store_block(inverse, inverse_diagonal, p);
+      report_faults(found, p, status);
+      if (pivot_thresholds) pivot_thresholds[p] = found.threshold;
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
   }
 }
 
-// t_pq = t_pq d_q, with d_q transposed on request: turns L D into L and back. A work-item owns an entry.
+// t_pq = t_pq d_q, with d_q transposed on request: turns L D into L and back. A work-item owns a row of an entry.
 kernel void scale_columns(int entries, global const int *column, global const scalar *diagonal, int transposed,
                           global scalar *values) {
-  const long at = get_global_id(0);
+  const long at = get_global_id(0) / BS;
   if (at >= entries) return;
-  scalar entry[BLOCK], scale[BLOCK], product[BLOCK];
-  load_block(values, at, entry);
-  load_block(diagonal, column[at], scale);
-  if (transposed) transpose(scale);
-  clear_block(product);
-  add_product(product, 1, entry, scale);
-  store_block(product, values, at);
+  global scalar *row = values + at * BLOCK + get_global_id(0) % BS;
+  global const scalar *scale = diagonal + (long)column[at] * BLOCK;
+  scalar given[BS];
+  for (int k = 0; k < BS; ++k) given[k] = row[BS * k];
+  for (int c = 0; c < BS; ++c) {
+    scalar sum = ZERO;
+    for (int k = 0; k < BS; ++k) sum += times(given[k], scale[transposed ? c + BS * k : k + BS * c]);
+    row[BS * c] = sum;
+  }
 }

@@ -53,6 +53,12 @@ kernel void invert_short_rows(ROW_TEAM_PARAMETERS, int longest, CSR_PARAMETERS(t
   }
 }
 
+// M = -T, which is exact where no row of T needs a row that has entries. A work-item owns a scalar.
+kernel void negate(long scalars, global const scalar *t_values, global scalar *values) {
+  const long at = get_global_id(0);
+  if (at < scalars) values[at] = -t_values[at];
+}
+
 // Lists the rows of more than `longest` entries, in any order. A work-item owns a row.
 kernel void list_long_rows(int rows, global const int *start, int longest, global int *count, global int *listed) {
   const long i = get_global_id(0);

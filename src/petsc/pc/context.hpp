@@ -6,8 +6,10 @@
 
 #include "petsc/couplings.hpp"
 #include "petsc/near_null_space.hpp"
+#include "petsc/pc/workspace.hpp"
 #include "petsc/resident/plan.hpp"
 #include "precond/methods.hpp"
+#include "precond/refresh.hpp"
 #include "precond/zero_rows.hpp"
 
 namespace gpupc {
@@ -16,6 +18,7 @@ namespace gpupc {
 struct Options {
   Choices choices;
   bool resident = true;
+  std::optional<Depth> refresh;
   std::optional<PetscReal> nonzero_diagonal;  // the tolerance of PCFactorReorderForNonzeroDiagonal
   std::set<std::string> ignored;  // settings that would change what PETSc's own types compute, and have no effect here
 };
@@ -27,11 +30,15 @@ struct Setup {
 
   Device device;
   std::shared_ptr<Ranks> ranks;
-  SharedPattern pattern;  // of the last matrix's diagonal block
-  Couplings couplings;    // for a preconditioner that spans the ranks
+  SharedPattern pattern;                                     // of the last matrix's diagonal block
+  std::pair<PetscObjectId, PetscObjectState> nonzero_state;  // of that block, with its id
+  Couplings couplings;                                       // for a preconditioner that spans the ranks
   ZeroRows zero_rows;
   std::unique_ptr<Preconditioner> preconditioner;
+  Refresher refresher;
+  Workspace workspace;
   std::int64_t applications = 0;
+  bool is_steered = false;             // by a solve that is under way
   std::optional<std::string> failure;  // the same on all ranks
   // Kept from a set-up to the PC's first use, since only that shows whether the solve is resident.
   std::optional<UploadedMatrix> uploaded;

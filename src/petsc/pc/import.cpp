@@ -12,9 +12,6 @@
 namespace gpupc {
 namespace {
 
-// A slab holds so many copies of the matrix's values, which is what new values need of room for their work.
-constexpr std::size_t values_per_slab = 4, least_slab_bytes = 4 << 20;
-
 void require_accepted(const Context &context, Mat matrix) {
   const std::string accepted = concat(context.method.name, " takes square, assembled AIJ, BAIJ and SBAIJ matrices");
   if (storage_of(matrix) == Storage::other) {
@@ -95,17 +92,41 @@ void convert_to_aij(Mat matrix, Ranks &ranks, Owned<Mat, MatDestroy> &converted)
   check(MatConvert(matrix, MATMPIAIJ, MAT_INITIAL_MATRIX, converted.out()));
 }
 
-// Block Jacobi over the ranks. NaN beside the block is a failure all the same.
-std::optional<Failure> set_up_on_own_block(Setup &setup, const Matrix &diagonal, const HostMatrix *off_diagonal) {
-  if (const std::optional<Failure> failure = setup.preconditioner->set_up(diagonal)) return failure;
-  const std::optional<int> row = off_diagonal ? find_nonfinite_row(*off_diagonal) : std::nullopt;
-  if (row) return Failure{Failure::Kind::nonfinite_entry, *row};
-  return std::nullopt;
+bool spans_ranks(const Context &context) {
+  return context.method.has(Feature::coarse_levels) && context.setup->ranks->count() > 1;
 }
 
-std::optional<Failure> set_up_across_ranks(Setup &setup, Mat matrix, const Matrix &diagonal) {
-  return dynamic_cast<Multilevel &>(*setup.preconditioner)
-      .set_up(setup.couplings.add_to(diagonal, matrix, setup.ranks));
+// `sent` is the diagonal part of `matrix`, which is the PC's or a conversion of that.
+std::optional<Failure> set_up_for(PC pc, Mat matrix, const Matrix &sent, int block_size, Room room) {
+  Context &context = context_of(pc);
+  Setup &setup = *context.setup;
+  Slabs::Scope slabs = setup.workspace.open(sent);
+  const Choices choices = choices_for_matrix(pc, local_parts(matrix).diagonal, block_size);
+  configure(setup.preconditioner, setup.device, context.method, choices, matrix_kind(pc));
+  if (room == Room::scarce && context.method.has(Feature::coarse_levels)) {
+    dynamic_cast<Multilevel &>(*setup.preconditioner).do_without_coarse_levels();
+  }
+  std::optional<LocalMatrix> beside;
+  if (Mat off_diagonal = local_parts(matrix).off_diagonal) beside.emplace(matrix, off_diagonal);
+  const HostMatrix *off_diagonal = beside ? &beside->host() : nullptr;
+  Matrix diagonal = with_block_size(sent, block_size);
+  const bool sees_whole_rows = off_diagonal || setup.ranks->count() == 1;
+  if (context.method.repairs_singular_matrices(choices) && sees_whole_rows) {
+    diagonal = setup.zero_rows.filled(diagonal, off_diagonal);
+  } else {
+    setup.zero_rows = {};
+  }
+  const DistributedMatrix parts =
+      spans_ranks(context) ? setup.couplings.add_to(diagonal, matrix, setup.ranks) : DistributedMatrix{diagonal};
+  std::optional<Failure> failure = setup.refresher.refresh(*setup.preconditioner, parts, context.options.refresh);
+  // Block Jacobi over the ranks never reads what lies beside its block, but NaN there is a failure all the same.
+  if (!failure && !spans_ranks(context) && off_diagonal) {
+    if (const std::optional<int> row = find_nonfinite_row(*off_diagonal))
+      failure = {Failure::Kind::nonfinite_entry, *row};
+  }
+  const std::size_t for_the_operator = setup.kept_for_solves.empty() ? bytes_of(sent) : 0;
+  setup.workspace.close(slabs, sent, *setup.preconditioner, for_the_operator);
+  return failure;
 }
 
 }  // namespace
@@ -122,44 +143,31 @@ std::optional<Failure> import_and_set_up(PC pc, const std::shared_ptr<Ranks> &ra
     setup.vectors = std::make_shared<VectorPool>(setup.device.with_own_account(), petsc_field, size);
   }
 
-  const bool spans_ranks = context.method.has(Feature::coarse_levels) && ranks->count() > 1;
   Owned<Mat, MatDestroy> converted;
-  if (spans_ranks && !local_parts(pc->pmat).off_diagonal) convert_to_aij(pc->pmat, *ranks, converted);
+  if (spans_ranks(context) && !local_parts(pc->pmat).off_diagonal) convert_to_aij(pc->pmat, *ranks, converted);
   Mat matrix = converted ? converted : pc->pmat;
 
-  // The pattern itself is tested, not pc->flag: another Mat may have the same one, and a changed one may not say so.
   Mat diagonal_part = local_parts(matrix).diagonal;
   LocalMatrix local(matrix, diagonal_part);
   int block_size = block_size_for(context.method, pc->pmat, local.host());
-  if (spans_ranks) block_size = static_cast<int>(ranks->min(block_size));
+  if (spans_ranks(context)) block_size = static_cast<int>(ranks->min(block_size));
   require_block_size(block_size);
-  const MatrixImport import(setup.device, local.host(), setup.pattern, layouts_of(matrix).rows->rstart);
-  if (import.matrix().pattern != setup.pattern) check(PetscInfo(pc, "The pattern is new\n"));
-  setup.pattern = import.matrix().pattern;
-  // A CPU's buffers cost little, and checkers see their bounds.
-  const std::size_t slab_bytes = std::max(least_slab_bytes, values_per_slab * import.matrix().values.bytes());
-  Slabs::Scope slabs = setup.device.cut_from_slabs(setup.device.traits().gpu || getenv("XSLAB") ? slab_bytes : 0);
 
-  const Choices choices = choices_for_matrix(pc, diagonal_part, block_size);
-  configure(setup.preconditioner, setup.device, context.method, choices, matrix_kind(pc));
-  if (room == Room::scarce && context.method.has(Feature::coarse_levels)) {
-    dynamic_cast<Multilevel &>(*setup.preconditioner).do_without_coarse_levels();
+  // The pattern itself is tested: another Mat may have the same one, and a changed one may not say so. But if PETSc
+  // knows of no change, the set-up does not wait for that test.
+  std::pair nonzero_state{id_of(diagonal_part), PetscObjectState{}};
+  check(MatGetNonzeroState(diagonal_part, &nonzero_state.second));
+  const bool seems_same = std::exchange(setup.nonzero_state, nonzero_state) == nonzero_state;
+  for (auto test = seems_same ? PatternTest::meanwhile : PatternTest::at_once;; test = PatternTest::at_once) {
+    MatrixImport import(setup.device, local.host(), setup.pattern, layouts_of(matrix).rows->rstart, test,
+                        setup.workspace.take_room_for_values());
+    if (import.matrix().pattern != setup.pattern) check(PetscInfo(pc, "The pattern is new\n"));
+    setup.pattern = import.matrix().pattern;
+    const std::optional<Failure> failure = set_up_for(pc, matrix, import.matrix(), block_size, room);
+    if (ranks->any(!import.confirm_pattern())) continue;
+    if (!failure && !converted && resident_solve_may_follow(pc)) setup.uploaded.emplace(pc->pmat, import);
+    return failure;
   }
-  std::optional<LocalMatrix> beside;
-  if (Mat off_diagonal = local_parts(matrix).off_diagonal) beside.emplace(matrix, off_diagonal);
-  const HostMatrix *off_diagonal = beside ? &beside->host() : nullptr;
-  Matrix diagonal = with_block_size(import.matrix(), block_size);
-  const bool sees_whole_rows = off_diagonal || ranks->count() == 1;
-  if (context.method.repairs_singular_matrices(choices) && sees_whole_rows) {
-    diagonal = setup.zero_rows.filled(diagonal, off_diagonal);
-  } else {
-    setup.zero_rows = {};
-  }
-  const std::optional<Failure> failure =
-      spans_ranks ? set_up_across_ranks(setup, matrix, diagonal) : set_up_on_own_block(setup, diagonal, off_diagonal);
-  slabs.compact();
-  if (!failure && !converted && resident_solve_may_follow(pc)) setup.uploaded.emplace(pc->pmat, import);
-  return failure;
 }
 
 }  // namespace gpupc

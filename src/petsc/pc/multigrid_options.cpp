@@ -110,6 +110,25 @@ constexpr Setting<PetscInt> smoothing_steps{"-pc_gpuamg_smoothing_steps",
                                                             static_cast<int>(value));
                                             }};
 
+// In the order of PCGPURefresh, whose values are those of Depth.
+constexpr std::array<const char *, 6> refresh_names{"auto", "smoother", "galerkin", "transfers", "all", nullptr};
+
+constexpr Setting<PCGPURefresh> refresh{
+    "-pc_T_refresh",
+    "PCGPUSetRefresh",
+    "How much new values renew",
+    with<Feature::coarse_levels>,
+    {"auto, smoother, galerkin, transfers or all",
+     [](PCGPURefresh depth) { return static_cast<unsigned>(depth) <= PC_GPU_REFRESH_ALL; }, refresh_names.data()},
+    [](PC pc) {
+      const std::optional<Depth> &asked = context_of(pc).options.refresh;
+      return asked ? static_cast<PCGPURefresh>(*asked) : PC_GPU_REFRESH_AUTO;
+    },
+    [](Options &options, PCGPURefresh depth) {
+      options.refresh = depth == PC_GPU_REFRESH_AUTO ? std::nullopt : std::optional(static_cast<Depth>(depth));
+      return false;
+    }};
+
 constexpr Setting<PetscInt> pressure_index{
     "-pc_gpucpr_pressure_index",
     "PCGPUCPRSetPressureIndex",
@@ -150,7 +169,7 @@ void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
   for (const auto read :
        {read_option<pressure_index>, read_option<weighting>, read_option<threshold>, read_option<prolongator_steps>,
         read_option<coarse_rows>, read_option<gathered_rows>, read_option<reuse>, read_option<levels>,
-        read_option<smoother>, read_option<coarse_smoother>, read_option<smoothing_steps>}) {
+        read_option<smoother>, read_option<coarse_smoother>, read_option<smoothing_steps>, read_option<refresh>}) {
     read(pc, PetscOptionsObject);
   }
 }
@@ -195,6 +214,8 @@ PetscErrorCode PCGPUAMGGetCoarseSmoother(PC pc, PCGPUAMGSmoother *value) { retur
 PetscErrorCode PCGPUAMGSetSmoothingSteps(PC pc, PetscInt value) { return set<smoothing_steps>(pc, value); }
 PetscErrorCode PCGPUAMGGetSmoothingSteps(PC pc, PetscInt *value) { return get<smoothing_steps>(pc, value); }
 
+PetscErrorCode PCGPUSetRefresh(PC pc, PCGPURefresh value) { return set<refresh>(pc, value); }
+PetscErrorCode PCGPUGetRefresh(PC pc, PCGPURefresh *value) { return get<refresh>(pc, value); }
 PetscErrorCode PCGPUCPRSetPressureIndex(PC pc, PetscInt value) { return set<pressure_index>(pc, value); }
 PetscErrorCode PCGPUCPRGetPressureIndex(PC pc, PetscInt *value) { return get<pressure_index>(pc, value); }
 

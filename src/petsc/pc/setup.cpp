@@ -21,6 +21,7 @@ void tell_decisions(PC pc) {
   Report report;
   describe_ignored(context.options, report);
   context.setup->zero_rows.describe(report);
+  context.setup->refresher.describe(report);
   context.setup->preconditioner->describe(report);
   for (const std::string &line : report.lines) check(PetscInfo(pc, "%s\n", line.c_str()));
 }

@@ -4,6 +4,7 @@
 #include "petsc/collectives.hpp"
 #include "petsc/hooks.hpp"
 #include "petsc/package.hpp"
+#include "petsc/pc/false_start.hpp"
 #include "petsc/pc/held_errors.hpp"
 #include "petsc/pc/path.hpp"
 #include "petsc/pc/residency.hpp"
@@ -88,11 +89,16 @@ PetscErrorCode solve(KSP ksp) {
     // After a solve that was prepared and never ran, an outer solve's hook may lie on top.
     if (solve_function(ksp) == solve) solve_hook.remove(ksp, solve_function(ksp));
     PC pc = pc_of(ksp);
-    const auto run = [&] {
-      prepare_again_after_knoll(ksp);
-      is_outer(pc) ? run_outer_solve(ksp, method) : run_within_memory(ksp, method);
+    const auto run = [&] { is_outer(pc) ? run_outer_solve(ksp, method) : run_within_memory(ksp, method); };
+    const auto run_again = [&] {
+      choose_path_again(ksp);
+      run();
     };
-    if (!run_or_hold_error(pc, run)) note_failed_pc(ksp);
+    const auto run_to_the_end = [&] {
+      prepare_again_after_knoll(ksp);
+      run_steering_refreshes(ksp, run, run_again);
+    };
+    if (!run_or_hold_error(pc, run_to_the_end)) note_failed_pc(ksp);
     raise_held_error(pc_of(ksp));
   });
 }

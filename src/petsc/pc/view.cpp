@@ -49,6 +49,7 @@ Report describe_rank(PC pc) {
   report.add_line("host threads: ", threads.count, threads.why_not_more.empty() ? "" : ", as ", threads.why_not_more);
   report.add_figure("host_threads", threads.count);
   setup.zero_rows.describe(report);
+  setup.refresher.describe(report);
   setup.preconditioner->describe(report);
   report.add_line("device memory: ", megabytes(device_bytes), ", and ", megabytes(vector_bytes), " in vectors");
   report.add_figure("device_bytes", device_bytes);

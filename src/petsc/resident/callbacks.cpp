@@ -3,6 +3,8 @@
 
 #include <petsc/private/kspimpl.h>
 
+#include <map>
+
 #include "petsc/hooks.hpp"
 #include "petsc/resident/krylov.hpp"
 #include "petsc/resident/stock_code.hpp"
@@ -73,7 +75,30 @@ PetscErrorCode start_solve(KSP ksp, Vec b, Vec x, void *context) {
   });
 }
 
+std::map<KSP, ConvergenceObserver::Observe> observers;
+
+PetscErrorCode test_and_observe(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason, void *context);
+constexpr Hook observing_hook{"GPUPCObservedTest_C", &test_and_observe};
+
+PetscErrorCode test_and_observe(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
+                                void *context) {
+  return guarded([&] {
+    check(observing_hook.replaced(ksp)(ksp, iteration, norm, reason, context));
+    observers.at(ksp)(iteration, norm, *reason);
+  });
+}
+
 }  // namespace
+
+ConvergenceObserver::ConvergenceObserver(KSP ksp, Observe observe) : ksp_(ksp) {
+  observing_hook.install(ksp, ksp->converged);
+  observers[ksp] = std::move(observe);
+}
+
+ConvergenceObserver::~ConvergenceObserver() {
+  observers.erase(ksp_);
+  static_cast<void>(guarded([&] { observing_hook.remove(ksp_, ksp_->converged); }));
+}
 
 void watch_modify_pc(KSP ksp) {
   check(PetscObjectComposeFunction(as_object(ksp), users_modify_pc, nullptr));  // that of an earlier type
@@ -102,7 +127,8 @@ bool has_users_monitor(KSP ksp) {
 }
 
 bool has_users_convergence_test(KSP ksp) {
-  return ksp->converged != KSPConvergedDefault && !is_stock_callback(ksp->converged);
+  const auto test = ksp->converged == test_and_observe ? observing_hook.replaced(ksp) : ksp->converged;
+  return test != KSPConvergedDefault && !is_stock_callback(test);
 }
 
 bool has_users_callback(KSP ksp) {

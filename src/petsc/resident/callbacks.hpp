@@ -1,5 +1,7 @@
 // Where a KSP calls the program's own code.
 #pragma once
+#include <functional>
+
 #include "petsc/objects.hpp"
 
 namespace gpupc {
@@ -14,6 +16,20 @@ bool may_hide_modify_pc(KSP ksp);
 void watch_start_of_solves(KSP ksp);
 // For the PC's presolve. If that start went unseen, it counts as being now.
 void note_start_of_solve(KSP ksp);
+
+// For a scope, shows a function each verdict of the KSP's convergence test, which it may change.
+class ConvergenceObserver {
+ public:
+  using Observe = std::function<void(PetscInt iteration, PetscReal norm, KSPConvergedReason &reason)>;
+
+  ConvergenceObserver(KSP ksp, Observe observe);
+  ~ConvergenceObserver();
+  ConvergenceObserver(const ConvergenceObserver &) = delete;
+  ConvergenceObserver &operator=(const ConvergenceObserver &) = delete;
+
+ private:
+  KSP ksp_;
+};
 
 // These are false for PETSc's own monitors and tests.
 bool has_users_monitor(KSP ksp);

@@ -4,7 +4,7 @@
 // - monitor, numbermonitors and converged, to know when a callback runs;
 // - work, nwork, vec_rhs and vec_sol, to attach those vectors and to unlock them;
 // - guess_zero, for the feigned guess below;
-// - transpose_solve, reason and the histories' lengths, which have no getter or no setter.
+// - transpose_solve, errorifnotconverged, reason and the histories' lengths, which have no getter or no setter.
 #include "petsc/resident/krylov.hpp"
 
 #include <petsc/private/kspimpl.h>
@@ -91,6 +91,13 @@ void MethodStart::restore() const {
   ksp_->res_hist_len = static_cast<decltype(ksp_->res_hist_len)>(residuals_);
   ksp_->err_hist_len = static_cast<decltype(ksp_->err_hist_len)>(errors_);
   if (guess_zero_) check(VecSet(ksp_->vec_sol, 0));
+}
+
+FailureTolerated::FailureTolerated(KSP ksp)
+    : ksp_(ksp), was_error_(std::exchange(ksp->errorifnotconverged, PETSC_FALSE)) {}
+
+FailureTolerated::~FailureTolerated() {
+  if (was_error_) ksp_->errorifnotconverged = PETSC_TRUE;
 }
 
 KrylovRun::KrylovRun(KSP ksp, ResidentScope &scope)

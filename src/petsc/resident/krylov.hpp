@@ -48,6 +48,19 @@ class MethodStart {
   std::size_t residuals_, errors_;  // in its histories
 };
 
+// For a scope, a method that fails leaves its reason and raises no error.
+class FailureTolerated {
+ public:
+  explicit FailureTolerated(KSP ksp);
+  ~FailureTolerated();
+  FailureTolerated(const FailureTolerated &) = delete;
+  FailureTolerated &operator=(const FailureTolerated &) = delete;
+
+ private:
+  KSP ksp_;
+  PetscBool was_error_;
+};
+
 // Of a callback.
 enum class Author { petsc, user };
 

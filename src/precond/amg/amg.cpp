@@ -55,14 +55,36 @@ void Amg::Level::note_size(const DistributedMatrix &a) {
 }
 
 void Amg::set_parameters(const AmgParameters &parameters) {
-  if (!(parameters == parameters_) || !parameters.settings.reuse_aggregates) forget_choice();
+  if (!(parameters == parameters_) || !parameters.settings.reuse_aggregates) forget_choices();
   parameters_ = parameters;
 }
 
 void Amg::keep_levels(int count) {
   if (levels_built() > count) obstacle_.reset();
   while (levels_built() > count) levels_.pop_back();
-  if (levels_built() == 1) levels_.front().matrix.reset();
+  if (levels_built() != 1) return;
+  levels_.front().matrix.reset();
+  levels_.front().smoother.forget_damping();
+  cut_detector_.reset();
+}
+
+void Amg::start_choosing(const Input &input) {
+  if (levels_.empty()) levels_.emplace_back(device_);
+  keep_levels(1);
+  levels_.front().smoother.forget_choices();
+  symmetry_ = input.whole.symmetry();
+}
+
+std::optional<std::string> Amg::why_unsafe(const Input &input) const {
+  // Levels for a general matrix also serve a symmetric one, and rounding may decide which it is.
+  if (symmetry_ != Symmetry::general && input.whole.symmetry() != symmetry_) return "the matrix has lost its symmetry";
+  if (!cut_detector_) return std::nullopt;
+  const OverlappedMatrix &a = input.whole.overlapped();
+  return cut_detector_->why_aggregates_fail({in_full(a.square), a.halo});
+}
+
+void Amg::drop_spare_transfers() {
+  for (Level &level : levels_) level.transfer.reset();
 }
 
 std::vector<Change> Amg::open_changes() const {
@@ -120,24 +142,34 @@ Amg::Obstacle Amg::prepare_smoothing(Level &level, const DistributedMatrix &part
   if (!level.matrix) level.matrix.emplace();
   pack_within_range(level.device, stored_precision(),
                     [&](const Packing &packing) { level.matrix->set_up(parts, packing); });
+  // Beside the old mode, a few steps would not show a local one that a larger change has made.
+  if (depth() > Depth::smoother) level.smoother.forget_damping();
   return level.smoother.find_damping(*level.matrix, power_method) ? Obstacle() : "the smoother overflows";
 }
 
-// Replaces the finer level's matrix by this level's. Only the finest has an equilibration.
-Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
+// Finds the coarsening too, if there is none.
+Amg::Obstacle Amg::renew_transfer(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
   OverlappedMatrix &a = matrix.a;
-  Level &fine = levels_[index - 1];
+  if (index == levels_built()) levels_.emplace_back(device_.with_sub_account());
+  Level &fine = levels_[index - 1], &level = levels_[index];
+  level.transfer.reset();
   Jacobi jacobi(fine.device);
   jacobi.set_parameters(jacobi_parameters(Precision::fp64));
   const auto jacobi_fails = [&] {
     return gravest_failure(a.ranks(), jacobi.set_up(a.square, a.own_nodes())).has_value();
   };
   if (jacobi_fails()) return "a diagonal block is singular";
-  const PowerMethod power_method{a, equilibration.columns};
-  const bool nonsymmetric_scalars = a.square.block.rows == 1 && symmetry_ == Symmetry::general;
-  const double radius =
-      nonsymmetric_scalars ? nonsymmetric_radius : power_method.spectral_radius(jacobi, *fine.matrix).overall;
-  if (!std::isfinite(radius) || radius == 0) return "the diagonal cannot smooth the prolongator";
+  // The radius follows the stencil, and hardly the coefficients.
+  if (!level.coarsening) {
+    const bool nonsymmetric_scalars = a.square.block.rows == 1 && symmetry_ == Symmetry::general;
+    Vector mode;
+    level.jacobi_radius =
+        nonsymmetric_scalars
+            ? nonsymmetric_radius
+            : PowerMethod{a, equilibration.columns}.spectral_radius(jacobi, *fine.matrix, mode).overall;
+    if (!std::isnormal(level.jacobi_radius)) return "the diagonal cannot smooth the prolongator";
+  }
+  if (index == 1 && !cut_detector_) cut_detector_.emplace(a);
 
   std::optional<Equilibration> balance;
   if (index == 1 && aggregated_for_.has(Recipe::balanced_units)) {
@@ -147,10 +179,6 @@ Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equil
     if (jacobi_fails()) return "the matrix cannot be balanced";
   }
 
-  if (index == levels_built()) levels_.emplace_back(device_.with_sub_account());
-  Level &level = levels_[index];
-  // Changes that show only further down are left to the trial of the whole cycle.
-  if (index == 1 && level.coarsening && !level.coarsening->suits(a)) return "the aggregates do not suit the values";
   if (!level.coarsening) {
     CoarseningParameters parameters = parameters_.settings.coarsening;
     if (aggregated_for_.has(Recipe::high_threshold)) parameters.threshold = high_threshold;
@@ -160,20 +188,31 @@ Amg::Obstacle Amg::transfer_to_level(int index, LevelMatrix &matrix, const Equil
     if (const auto *obstacle = std::get_if<std::string>(&found)) return *obstacle;
     level.coarsening = std::get<std::unique_ptr<Coarsening>>(std::move(found));
   }
-  Transfer transfer =
-      level.coarsening->transfer_for(matrix, {jacobi.inverse_diagonal(), radius}, level.repairs.emplace(level.device));
+  Transfer applied =
+      level.transfer.emplace(level.coarsening->transfer_for(a, {jacobi.inverse_diagonal(), level.jacobi_radius}));
   if (balance) {
-    transfer.prolongator = scaled(balance->columns, transfer.prolongator, {});
-    transfer.restriction = scaled({}, transfer.restriction, balance->rows);
+    applied.prolongator = scaled(balance->columns, applied.prolongator, {});
+    applied.restriction = scaled({}, applied.restriction, balance->rows);
   }
   const PackResult packed = pack_within_range(level.device, stored_precision(), [&](const Packing &packing) {
-    level.correction.prolongator.set_up(split(transfer.prolongator, transfer.halo, Ghosts::columns), packing);
-    level.correction.restriction.set_up(split(transfer.restriction, transfer.halo, Ghosts::rows), packing);
+    level.correction.prolongator.set_up(split(applied.prolongator, applied.halo, Ghosts::columns), packing);
+    level.correction.restriction.set_up(split(applied.restriction, applied.halo, Ghosts::rows), packing);
   });
-  matrix = transfer.coarse;
-  if (transfer.halo) level.of_transfer = transfer.halo->traffic(a.square.config().row_bytes());
-  if (a.ranks().any(packed.nonfinite_block_row || find_nonfinite_row(a.square))) return "the next matrix overflows";
-  return std::nullopt;
+  if (applied.halo) level.of_transfer = applied.halo->traffic(a.square.config().row_bytes());
+  return a.ranks().any(packed.nonfinite_block_row.has_value()) ? "the next matrix overflows" : Obstacle();
+}
+
+// Replaces the finer level's matrix by this level's. Only the finest has an equilibration.
+Amg::Obstacle Amg::descend_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
+  if (depth() >= Depth::transfers) {
+    if (Obstacle obstacle = renew_transfer(index, matrix, equilibration)) return obstacle;
+  }
+  Level &level = levels_[index];
+  matrix = level.coarsening->coarse_matrix(matrix, *level.transfer, level.repairs.emplace(level.device));
+  // One in balanced units fits only the matrix that was scaled for it.
+  if (aggregated_for_.has(Recipe::balanced_units)) level.transfer.reset();
+  return matrix.a.ranks().any(find_nonfinite_row(matrix.a.square).has_value()) ? "the next matrix overflows"
+                                                                               : Obstacle();
 }
 
 Amg::Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, const Recipe &recipe) const {
@@ -216,8 +255,9 @@ int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
     LevelMatrix matrix{input.whole.overlapped(), parameters_.near_null_space};
     matrix.a.square = in_full(matrix.a.square);
     obstacle = prepare_smoothing(levels_.front(), input.parts, {matrix.a, equilibration.columns});
+    if (!obstacle && depth() == Depth::smoother) count = levels_built();
     while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
-      obstacle = transfer_to_level(count, matrix, count == 1 ? equilibration : Equilibration());
+      obstacle = descend_to_level(count, matrix, count == 1 ? equilibration : Equilibration());
       if (!obstacle) obstacle = set_up_coarse_level(levels_[count], matrix, recipe);
       if (!obstacle) ++count;
     }
@@ -235,17 +275,19 @@ std::variant<int, Failure> Amg::build(const Input &input, const Recipe &recipe) 
   const auto differs_in = [&](Change change) { return recipe.has(change) != aggregated_for_.has(change); };
   const bool needs_other_aggregates =
       recipe.most_levels > 1 && (differs_in(Recipe::balanced_units) || differs_in(Recipe::high_threshold));
-  if (needs_other_aggregates || input.whole.symmetry() != symmetry_) {
-    keep_levels(1);
-    symmetry_ = input.whole.symmetry();
-    aggregated_for_ = recipe;
-  }
-  if (levels_.empty()) levels_.emplace_back(device_);
+  if (needs_other_aggregates) keep_levels(1);
+  if (levels_built() == 1) aggregated_for_ = recipe;
   Level &finest = levels_.front();
   finest.note_size(input.parts);
   if (auto failure = gravest_failure(input.ranks(), set_up_finest_smoother(input.diagonal, recipe))) return *failure;
   const bool needs_double = finest.smoother.preconditioner().stored_precision() == Precision::fp64;
-  precision_ = input.ranks().any(needs_double) ? Precision::fp64 : Precision::fp32;
+  const Precision precision = input.ranks().any(needs_double) ? Precision::fp64 : Precision::fp32;
+  if (std::exchange(precision_, precision) != precision) deepen(Depth::transfers);
+  const auto lacks_transfer = [](const Level &level) { return !level.transfer; };
+  if (depth() == Depth::galerkin &&
+      input.ranks().any(std::any_of(levels_.begin() + 1, levels_.end(), lacks_transfer))) {
+    deepen(Depth::transfers);
+  }
   return build_coarse_levels(input, recipe);
 }
 

@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "precond/amg/coarsening.hpp"
+#include "precond/amg/cuts.hpp"
 #include "precond/amg/dense_inverse.hpp"
 #include "precond/amg/smoother.hpp"
 #include "precond/correction.hpp"
@@ -20,6 +21,7 @@ class Amg final : public Multilevel {
   Shape shape() const override { return levels_.empty() ? Shape() : Shape{levels_.front().rows, levels_.front().rows}; }
   Cost cost() const override;
   Precision stored_precision() const override { return precision_; }
+  void drop_spare_transfers() override;
 
  private:
   struct Level {
@@ -47,6 +49,8 @@ class Amg final : public Multilevel {
 
     // Between the finer level and this one.
     std::unique_ptr<Coarsening> coarsening;
+    double jacobi_radius = 0;          // of the finer level, when the coarsening was found
+    std::optional<Transfer> transfer;  // in full precision, if there is room
     Correction correction;
     std::optional<DeviceStatus> repairs;  // counts the null vectors that were found here
 
@@ -58,6 +62,8 @@ class Amg final : public Multilevel {
   std::variant<int, Failure> build(const Input &input, const Recipe &recipe) override;
   int levels_built() const { return static_cast<int>(levels_.size()); }
   void keep_levels(int count) override;
+  void start_choosing(const Input &input) override;
+  std::optional<std::string> why_unsafe(const Input &input) const override;
   const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
   std::vector<Change> open_changes() const override;
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
@@ -69,11 +75,14 @@ class Amg final : public Multilevel {
   std::optional<Failure> set_up_coarse_smoother(Level &level, const OverlappedMatrix &a, const Matrix &diagonal,
                                                 SmootherKind kind, const Recipe &recipe) const;
   Obstacle prepare_smoothing(Level &level, const DistributedMatrix &parts, const PowerMethod &power_method) const;
-  Obstacle transfer_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration);
+  Obstacle renew_transfer(int index, LevelMatrix &matrix, const Equilibration &equilibration);
+  Obstacle descend_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration);
   Obstacle set_up_coarse_level(Level &level, const LevelMatrix &matrix, const Recipe &recipe) const;
   int build_coarse_levels(const Input &input, const Recipe &recipe);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
+  // For a level that has coarser ones.
+  double correction_weight(const Level &coarse) const;
   void cycle(int index, const Vector &b, const Vector &x, Transpose transpose);
 
   Device device_;
@@ -82,6 +91,7 @@ class Amg final : public Multilevel {
   Recipe aggregated_for_;
   Precision precision_ = Precision::fp64;  // of all levels: the highest that the finest smoother has on any rank
   std::deque<Level> levels_;
+  std::optional<CutDetector> cut_detector_;  // if there are coarse levels
   Obstacle obstacle_;
 };
 

@@ -16,13 +16,12 @@ struct LevelMatrix {
   Vector energies = {};  // see kernels/precond/amg/null_mode.clh; empty on the finest level
 };
 
-// coarse = restriction A prolongator. A rank has the prolongator's rows, and the restriction's columns, for its own
+// A rank has the prolongator's rows, and the restriction's columns, for its own
 // fine nodes. The other dimension of both has the own nodes and the ghosts of the halo, which is null on a single rank.
 struct Transfer {
   Matrix prolongator;
   Matrix restriction;
   std::shared_ptr<Halo> halo;
-  LevelMatrix coarse;
 };
 
 // The inverse of the matrix's block diagonal D, and the spectral radius of inverse(D) A.
@@ -40,11 +39,11 @@ class Coarsening {
   Coarsening &operator=(const Coarsening &) = delete;
   virtual ~Coarsening() = default;
 
-  // Whether it would be made much the same for these values.
-  virtual bool suits(const OverlappedMatrix &a) const = 0;
-  // `repairs` counts the coarse unknowns that had no equation.
-  virtual Transfer transfer_for(const LevelMatrix &fine, const JacobiIteration &jacobi,
-                                const DeviceStatus &repairs) const = 0;
+  virtual Transfer transfer_for(const OverlappedMatrix &fine, const JacobiIteration &jacobi) const = 0;
+  // restriction A prolongator, for a transfer that it has made for any values. `repairs` counts the coarse unknowns
+  // that had no equation.
+  virtual LevelMatrix coarse_matrix(const LevelMatrix &fine, const Transfer &transfer,
+                                    const DeviceStatus &repairs) const = 0;
   // For the view, if it is not as asked for.
   virtual std::optional<std::string> remark() const = 0;
 };

@@ -1,4 +1,5 @@
 // The application of the hierarchy, and its description.
+#include <cmath>
 #include <iomanip>
 
 #include "precond/amg/amg.hpp"
@@ -16,6 +17,15 @@ const char *name_of(Symmetry symmetry) {
 void Amg::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
   if (levels_in_use() == 1) return levels_.front().smoother.preconditioner().apply(x, y, transpose);
   cycle(0, x, y, symmetry_ == Symmetry::upper_symmetric ? Transpose::no : transpose);
+}
+
+// A cycle with Jacobi's smoother leaves part of the smooth error that an exact solve would take, so it pays to add more
+// of it, unless the level is so rough that another smoother was unstable. A mode that all levels resolve gets all these
+// factors, which must stay well under 2 together.
+double Amg::correction_weight(const Level &coarse) const {
+  constexpr double most_per_level = 1.2, most_in_all = 1.75;
+  if (!coarse.why_jacobi || coarse.was_unstable) return 1;
+  return std::min(most_per_level, std::pow(most_in_all, 1.0 / (levels_in_use() - 2)));
 }
 
 // The transposed cycle is the cycle of the transposed parts, with the prolongator and the restriction exchanged.
@@ -37,7 +47,9 @@ void Amg::cycle(int index, const Vector &b, const Vector &x, Transpose transpose
       cycle(index + 1, coarse_b, coarse_x, same);
     };
     level.matrix->apply_add(b, -1, x, residual, transpose);
-    levels_[index + 1].correction.apply(residual, coarser_cycle, x, transpose);
+    Correction &correction = levels_[index + 1].correction;
+    correction.weight = index + 2 < levels_in_use() ? correction_weight(levels_[index + 1]) : 1;
+    correction.apply(residual, coarser_cycle, x, transpose);
   }
   smooth(parameters_.settings.smoothing_steps);
 }

@@ -10,8 +10,6 @@ namespace {
 
 // Coarsening has stalled if it keeps more of the unknowns than this.
 constexpr double most_kept_unknowns = 0.8;
-// Aggregates suit new values unless more of the strong edges have changed.
-constexpr double most_changed_edges = 0.25;
 
 // The own rows.
 Matrix damped_jacobi_matrix(const OverlappedMatrix &a, Transpose transpose, const EntryMask &kept,
@@ -47,11 +45,6 @@ FoundCoarsening SmoothedAggregation::find(const LevelMatrix &fine, Symmetry symm
     if (made->find_patterns(fine.a, steps, coarse_device)) return made;
   }
   return "the next matrix would be too dense";
-}
-
-bool SmoothedAggregation::suits(const OverlappedMatrix &a) const {
-  const PhaseScope phase(Phase::probe);
-  return changed_fraction(a, parameters_.threshold_in_force(), edges_) <= most_changed_edges;
 }
 
 std::optional<std::string> SmoothedAggregation::remark() const {
@@ -112,21 +105,19 @@ Matrix SmoothedAggregation::restriction_for(const Matrix &prolongator, const Ove
   return transposed(smooth(t, a, Transpose::yes, jacobi));
 }
 
-Transfer SmoothedAggregation::transfer_for(const LevelMatrix &fine, const JacobiIteration &jacobi,
-                                           const DeviceStatus &repairs) const {
-  Transfer transfer;
-  transfer.halo = transfer_halo_;
-  {
-    const PhaseScope phase(Phase::prolongator);
-    transfer.prolongator = smooth(tentative_, fine.a, Transpose::no, jacobi);
-    transfer.restriction = restriction_for(transfer.prolongator, fine.a, jacobi);
-  }
+Transfer SmoothedAggregation::transfer_for(const OverlappedMatrix &fine, const JacobiIteration &jacobi) const {
+  const PhaseScope phase(Phase::prolongator);
+  const Matrix prolongator = smooth(tentative_, fine, Transpose::no, jacobi);
+  return {prolongator, restriction_for(prolongator, fine, jacobi), transfer_halo_};
+}
+
+LevelMatrix SmoothedAggregation::coarse_matrix(const LevelMatrix &fine, const Transfer &transfer,
+                                               const DeviceStatus &repairs) const {
   const PhaseScope phase(Phase::galerkin);
   const OverlappedMatrix coarse = galerkin_->of(transfer.restriction, fine.a, transfer.prolongator);
   const Vector by_aggregate = measure_columns(tentative_, fine.a.square, fine.energies);
   const Vector measures = agglomeration_->to_owners(by_aggregate, 2 * tentative_.block.columns);
-  transfer.coarse = {coarse, coarse_modes_, mend_diagonal(tentative_, measures, coarse, repairs)};
-  return transfer;
+  return {coarse, coarse_modes_, mend_diagonal(tentative_, measures, coarse, repairs)};
 }
 
 }  // namespace gpupc

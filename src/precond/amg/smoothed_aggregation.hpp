@@ -15,10 +15,9 @@ class SmoothedAggregation final : public Coarsening {
                               const Device &coarse_device);
 
   const Matrix &tentative() const { return tentative_; }
-  // Whether most of the strong edges are the same.
-  bool suits(const OverlappedMatrix &a) const override;
-  Transfer transfer_for(const LevelMatrix &fine, const JacobiIteration &jacobi,
-                        const DeviceStatus &repairs) const override;
+  Transfer transfer_for(const OverlappedMatrix &fine, const JacobiIteration &jacobi) const override;
+  LevelMatrix coarse_matrix(const LevelMatrix &fine, const Transfer &transfer,
+                            const DeviceStatus &repairs) const override;
   std::optional<std::string> remark() const override;
 
  private:

@@ -53,8 +53,12 @@ std::optional<Failure> Smoother::set_up_jacobi(const OverlappedMatrix &a, const 
   return finish(configure_as<Jacobi>(m_, a.square.device(), parameters).set_up(a.square, a.own_nodes()), "jacobi");
 }
 
+void Smoother::forget_choices() const {
+  if (m_) m_->forget_choices();
+}
+
 bool Smoother::find_damping(Operator &a, const PowerMethod &power_method) {
-  const SpectralRadius radius = power_method.spectral_radius(*m_, a);
+  const SpectralRadius radius = power_method.spectral_radius(*m_, a, mode_);
   damping_ = damping_for(radius);
   return std::isfinite(radius.overall);
 }

@@ -16,6 +16,10 @@ class Smoother {
   std::optional<Failure> set_up_gpuisai(const Matrix &a, const Configure &configure);
   std::optional<Failure> set_up_ilu(const Matrix &a, const IluParameters &parameters);
   std::optional<Failure> set_up_jacobi(const OverlappedMatrix &a, const JacobiParameters &parameters);
+  // Makes the next set-up choose anew.
+  void forget_choices() const;
+  // Makes the next search for the damping start from nothing, and not from the last mode.
+  void forget_damping() { mode_ = {}; }
   // Returns false if M A is not finite. Collective.
   bool find_damping(Operator &a, const PowerMethod &power_method);
 
@@ -35,6 +39,7 @@ class Smoother {
   std::unique_ptr<Preconditioner> m_;
   std::string name_;
   double damping_ = 1;
+  Vector mode_;  // of M A, with about the largest eigenvalue
 };
 
 }  // namespace gpupc

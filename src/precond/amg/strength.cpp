@@ -1,6 +1,5 @@
 #include "precond/amg/strength.hpp"
 
-#include "device/reduction.hpp"
 #include "linalg/row_team.hpp"
 
 namespace gpupc {
@@ -72,21 +71,6 @@ StrengthGraph strength_graph(const OverlappedMatrix &a, double threshold, WeakEd
   StrengthGraph graph = weigh_edges(a);
   graph.edges = classify_edges(a, graph, threshold, weak_edges);
   return graph;
-}
-
-double changed_fraction(const OverlappedMatrix &a, double threshold, const EntryMask &before) {
-  constexpr double margin = 2;
-  const StrengthGraph graph = weigh_edges(a);
-  const EntryMask lenient = classify_edges(a, graph, threshold / margin, WeakEdges::lumped);
-  const EntryMask strict = classify_edges(a, graph, threshold * margin, WeakEdges::lumped);
-  const Device &device = a.square.device();
-  const int entries = graph.pattern->entries();
-  Reduction reduction(device);
-  reduction.run(device.kernel(kernel_file, a.square.config(), "compare_edges"), entries, a.square.values.field(),
-                entries, before, lenient, strict);
-  const auto [own_changed, own_strong] = reduction.sums();
-  const double changed = a.ranks().sum(own_changed.real()), strong = a.ranks().sum(own_strong.real());
-  return changed / std::max(strong, 1.0);
 }
 
 }  // namespace gpupc

@@ -25,7 +25,4 @@ Buffer<double> diagonal_scale(const OverlappedMatrix &a);
 // The matrix must store all its entries, on a symmetric pattern, and its diagonal blocks must be regular.
 StrengthGraph strength_graph(const OverlappedMatrix &a, double threshold, WeakEdges weak_edges);
 
-// The fraction of the strong edges that the matrix has clearly lost or gained, beside those of an earlier graph.
-double changed_fraction(const OverlappedMatrix &a, double threshold, const EntryMask &before);
-
 }  // namespace gpupc

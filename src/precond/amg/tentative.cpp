@@ -5,12 +5,11 @@ namespace {
 
 constexpr std::string_view kernel_file = "precond/amg/tentative";
 
-template <class... Arguments>
-void launch_on_aggregates(const Matrix &tentative, std::string_view name, const Arguments &...arguments) {
+// For a kernel that starts with the aggregates and T.
+auto arguments_of(const Matrix &tentative) {
   const Pattern &members = *tentative.pattern->transposed();
-  Kernel &kernel = tentative.device().kernel(kernel_file, tentative.config(), name);
-  kernel.launch(kernel.cover(members.rows()), members.rows(), members.on_device().arguments(),
-                tentative.pattern->on_device().start, tentative.values, arguments...);
+  return std::make_tuple(members.rows(), members.on_device().arguments(), tentative.pattern->on_device().start,
+                         tentative.values);
 }
 
 }  // namespace
@@ -24,14 +23,18 @@ Tentative tentative_prolongator(const Matrix &a, const SharedPattern &aggregates
   if (!modes) return {t, Vector()};
 
   const Vector coarse_modes(t.device(), t.values.field(), t.shape().columns, mode_count);
-  launch_on_aggregates(t, "orthonormalize", coarse_modes.values());
+  Kernel &orthonormalize = t.device().kernel(kernel_file, t.config(), "orthonormalize");
+  const std::size_t lanes = std::min<std::size_t>(orthonormalize.group_size(), t.device().traits().gpu ? 32 : 2);
+  orthonormalize.launch({static_cast<std::size_t>(aggregates->columns()), lanes}, arguments_of(t),
+                        coarse_modes.values());
   return {t, coarse_modes};
 }
 
 Vector measure_columns(const Matrix &tentative, const Matrix &fine, const Vector &fine_energies) {
   Vector measures(fine.device(), fine.values.field(), 2 * tentative.shape().columns);
-  launch_on_aggregates(tentative, "measure_columns", fine.pattern->on_device().arguments(), fine.values,
-                       fine_energies.values(), measures.values());
+  Kernel &kernel = tentative.device().kernel(kernel_file, tentative.config(), "measure_columns");
+  kernel.launch(kernel.cover(tentative.pattern->columns()), arguments_of(tentative),
+                fine.pattern->on_device().arguments(), fine.values, fine_energies.values(), measures.values());
   return measures;
 }
 

@@ -16,15 +16,8 @@ constexpr double harmless_defect = 0.1;
 // Shifts are 4 to these powers.
 constexpr int least_exponent = -6, most_exponent = 2;
 
-double defect_of_scaled(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
-  divide_by_diagonal(factors);
-  const double defect = relative_defect(a, equilibration, factors);
-  multiply_by_diagonal(factors);
-  return defect;
-}
-
-}  // namespace
-
+// An estimate of |A - (I + L) D (I + U)| / |A| in the equilibrated units. It uses the 1-norm, since a few
+// large errors cost a Krylov method little. It is infinite in the place of NaN.
 double relative_defect(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
   const PhaseScope phase(Phase::probe);
   const Device &device = a.device();
@@ -43,6 +36,15 @@ double relative_defect(const Matrix &a, const Equilibration &equilibration, cons
   if (std::isnan(of_defect.real())) return HUGE_VAL;
   return of_matrix.real() > 0 ? of_defect.real() / of_matrix.real() : 0;
 }
+
+double defect_of_scaled(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
+  divide_by_diagonal(factors);
+  const double defect = relative_defect(a, equilibration, factors);
+  multiply_by_diagonal(factors);
+  return defect;
+}
+
+}  // namespace
 
 bool has_harmless_defect(const Matrix &a, const Equilibration &equilibration, const Factors &factors) {
   return defect_of_scaled(a, equilibration, factors) <= harmless_defect;

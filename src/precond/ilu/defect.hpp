@@ -5,10 +5,6 @@
 
 namespace gpupc {
 
-// An estimate of |A - (I + L) D (I + U)| / |A| in the equilibrated units. It uses the 1-norm, since a few
-// large errors cost a Krylov method little. It is infinite in the place of NaN.
-double relative_defect(const Matrix &a, const Equilibration &equilibration, const Factors &factors);
-
 // For triangles that are still scaled, as an elimination leaves them.
 bool has_harmless_defect(const Matrix &a, const Equilibration &equilibration, const Factors &factors);
 

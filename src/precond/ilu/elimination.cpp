@@ -11,8 +11,8 @@ constexpr std::string_view kernel_file = "precond/ilu/elimination";
 void scale_columns(const Matrix &triangle, const Scalars &diagonal, Transpose diagonal_transpose) {
   const int entries = triangle.pattern->entries();
   Kernel &kernel = triangle.device().kernel(kernel_file, triangle.config(), "scale_columns");
-  kernel.launch(kernel.cover(entries), entries, triangle.pattern->on_device().column, diagonal,
-                diagonal_transpose == Transpose::yes, triangle.values);
+  kernel.launch(kernel.cover(static_cast<std::size_t>(entries) * triangle.block.rows), entries,
+                triangle.pattern->on_device().column, diagonal, diagonal_transpose == Transpose::yes, triangle.values);
 }
 
 void scale_triangles(const Triangles &triangles, const Scalars &diagonal) {

@@ -10,9 +10,6 @@
 namespace gpupc {
 namespace {
 
-// The pattern of threshold factors serves new values unless the defect has grown by more than this, beyond rounding.
-constexpr double allowed_defect_growth = 1.5, negligible_defect = 1e-10;
-
 bool give_same_pattern(const FactorizerParameters &a, const FactorizerParameters &b) {
   return a.cholesky == b.cholesky && a.ordering == b.ordering && a.fill_level == b.fill_level &&
          a.threshold_fill == b.threshold_fill;
@@ -79,9 +76,8 @@ std::optional<Failure> Factorizer::factor_with_threshold(Matrix a, const Factori
   const bool same_pattern = has_pattern_for(a, parameters) && search_->symmetry == a.stored;
   parameters_ = parameters;
   if (same_pattern && !compute_values(a, equilibration)) {
-    // A shift that the caller adds is no fault of the pattern's.
-    const double allowed = allowed_defect_growth * search_->defect + parameters.relative_shift + negligible_defect;
-    if (relative_defect(a, equilibration, *factors_) <= allowed) return std::nullopt;
+    search_->is_of_earlier_values = true;
+    return std::nullopt;
   }
 
   drop_factors();
@@ -89,9 +85,16 @@ std::optional<Failure> Factorizer::factor_with_threshold(Matrix a, const Factori
   const ThresholdPattern found = find_threshold_pattern(a, equilibration, parameters);
   search_ = {found.limit, found.rounds, a.stored, pattern_as_read(a)->entries()};
   factors_ = allocate_factors(found.pattern, a);
-  if (const std::optional<Failure> failure = compute_values(a, equilibration)) return failure;
-  search_->defect = relative_defect(a, equilibration, *factors_);
-  return std::nullopt;
+  return compute_values(a, equilibration);
+}
+
+void Factorizer::forget_threshold_pattern() {
+  if (search_) drop_factors();
+}
+
+std::optional<Depth> Factorizer::renewed() const {
+  if (!search_) return std::nullopt;
+  return search_->is_of_earlier_values ? Depth::transfers : Depth::all;
 }
 
 std::optional<Failure> Factorizer::factor(const Matrix &a, const FactorizerParameters &parameters) {

@@ -1,4 +1,5 @@
 #pragma once
+#include "precond/depth.hpp"
 #include "precond/ilu/chow_patel.hpp"
 #include "precond/ilu/shifts.hpp"
 #include "precond/ilu/threshold.hpp"
@@ -6,11 +7,14 @@
 namespace gpupc {
 
 // Makes incomplete factors of a matrix. It keeps their pattern while the matrix's pattern, and the parameters that
-// decide it, stay the same; that of threshold factors only while it also serves the values.
+// decide it, stay the same; that of threshold factors until it is told to forget it, or a pivot fails on it.
 class Factorizer {
  public:
   std::optional<Failure> factor(const Matrix &a, const FactorizerParameters &parameters);
 
+  void forget_threshold_pattern();
+  // As Preconditioner::renewed.
+  std::optional<Depth> renewed() const;
   // After a success.
   const Factors &factors() const { return *factors_; }
   // Whether some pivots are barely clear of zero. Their huge inverses cancel only in double precision.
@@ -25,7 +29,7 @@ class Factorizer {
     int rounds;
     Symmetry symmetry;
     int matrix_entries;
-    double defect = 0;  // with the values that it was for
+    bool is_of_earlier_values = false;
   };
 
   bool has_pattern_for(const Matrix &a, const FactorizerParameters &parameters) const;

@@ -18,6 +18,11 @@ std::optional<Failure> Ilu::set_up(const Matrix &a) {
   return prepare_solves(parameters_.solve, parameters_.storage);
 }
 
+void Ilu::forget_choices() {
+  stored_.reset();
+  factorizer_.forget_threshold_pattern();
+}
+
 std::optional<Failure> Ilu::factor(const Matrix &a, const FactorizerParameters &parameters) {
   parameters_.factorizer = parameters;
   stored_.reset();
@@ -44,8 +49,7 @@ std::optional<Failure> Ilu::prepare_solves(const SolveParameters &solve, Precisi
 }
 
 std::optional<Triangles> Ilu::inverses() {
-  if (const auto *isai = std::get_if<IsaiSolve>(&parameters_.solve))
-    return isai_.invert(factors().triangles, isai->power);
+  if (const auto *isai = std::get_if<IsaiSolve>(&parameters_.solve)) return isai_.invert(factors(), isai->power);
   const auto *jacobi = std::get_if<JacobiSolve>(&parameters_.solve);
   if (jacobi && jacobi->tile > 0) return tiles_.invert(factors(), jacobi->tile);
   return std::nullopt;

@@ -24,6 +24,8 @@ class Ilu final : public FactoredPreconditioner {
   // For the next set-up, which repeats only the pattern work that they change.
   void set_parameters(const IluParameters &parameters) { parameters_ = parameters; }
   std::optional<Failure> set_up(const Matrix &a) override;
+  void forget_choices() override;
+  std::optional<Depth> renewed() const override { return factorizer_.renewed(); }
   // The two steps of a set-up, for a caller that looks at the factors between them. It may have the inverses by then.
   std::optional<Failure> factor(const Matrix &a, const FactorizerParameters &parameters);
   std::optional<Failure> prepare_solves(const SolveParameters &solve, Precision storage,

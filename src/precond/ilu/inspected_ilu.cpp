@@ -23,7 +23,7 @@ std::pair<Inverses, Triangles> choose_inverses(Ilu &ilu, const AutomaticIluParam
   const Factors &factors = ilu.factors();
   Inverses choice{std::get<IsaiSolve>(parameters.solve)};
   IsaiSolve &solve = choice.solve;
-  Triangles inverses = ilu.isai().invert(factors.triangles, solve.power);
+  Triangles inverses = ilu.isai().invert(factors, solve.power);
   // No path through the triangles is longer than this, so at this power the inverses are exact.
   const int exact_power = factors.order->level_count() - 1;
   if (exact_power <= 1 || !parameters.open.power) return {choice, inverses};
@@ -49,7 +49,7 @@ std::pair<Inverses, Triangles> choose_inverses(Ilu &ilu, const AutomaticIluParam
     if (small && solve.power < std::min(highest_power, exact_power) &&
         ilu.isai().fits(factors.triangles, solve.power + 1, budget)) {
       inverses = {};
-      inverses = ilu.isai().invert(factors.triangles, ++solve.power);
+      inverses = ilu.isai().invert(factors, ++solve.power);
     } else if (parameters.open.steps && solve.steps < most_steps) {
       ++solve.steps;
     } else {

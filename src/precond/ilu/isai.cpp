@@ -23,6 +23,14 @@ void invert_long_rows(const Matrix &triangle, const Buffer<int> &rows, const Mat
                 inverse.pattern->on_device().arguments(), inverse.values);
 }
 
+Matrix negated(const Matrix &triangle) {
+  Matrix inverse = Matrix::allocate(triangle.pattern, triangle.block, triangle.values.field());
+  const std::size_t scalars = triangle.block.scalars() * triangle.pattern->entries();
+  Kernel &kernel = triangle.device().kernel(kernel_file, triangle.config(), "negate");
+  kernel.launch(kernel.cover(scalars), static_cast<cl_long>(scalars), triangle.values, inverse.values);
+  return inverse;
+}
+
 }  // namespace
 
 Isai::InversePattern Isai::find_long_rows(const SharedPattern &pattern, const KernelConfig &config) {
@@ -77,7 +85,12 @@ Matrix Isai::invert_triangle(const Matrix &triangle, const InversePattern &shape
   return inverse;
 }
 
-Triangles Isai::invert(const Triangles &factors, int power) {
+Triangles Isai::invert(const Factors &with_order, int power) {
+  const Triangles &factors = with_order.triangles;
+  if (with_order.order->level_count() <= 2) {
+    const PhaseScope phase(Phase::invert);
+    return factors.map(negated);
+  }
   const Device &device = factors.lower.device();
   const KernelConfig config = factors.lower.config();
   const Power &found = find_power(factors, power, entry_limit(device, config));

@@ -10,7 +10,7 @@ namespace gpupc {
 class Isai {
  public:
   // Throws if the patterns do not fit on the device.
-  Triangles invert(const Triangles &factors, int power);
+  Triangles invert(const Factors &with_order, int power);
   // Whether both patterns together have at most so many entries.
   bool fits(const Triangles &factors, int power, std::int64_t most_entries);
 

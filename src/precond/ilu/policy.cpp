@@ -43,15 +43,13 @@ constexpr double floating_shift = 1e-4;
 // A shift weakens the smoothest modes, of which the probe has little. Pivots that need one and lack it are worse.
 constexpr double shift_handicap = 1.6, indefinite_handicap = 2.4;
 
-// New values may raise the growth by this factor. They may change the error of one application by this fraction, of
-// itself or of a Laplacian's.
-constexpr double allowed_growth_ratio = 4;
-constexpr double allowed_drift = 0.2, typical_one_step_error = 0.15;
+// New values may raise a choice's handicap by this much: less than the loss of definite pivots does.
+constexpr double allowed_handicap_ratio = 1.4;
 
 }  // namespace
 
 void AutomaticIlu::set_parameters(const AutomaticIluParameters &parameters) {
-  if (!(parameters == parameters_)) choice_.made_for = {};
+  if (!(parameters == parameters_)) forget_choices();
   parameters_ = parameters;
 }
 
@@ -68,7 +66,7 @@ Candidate AutomaticIlu::build(const Probe &probe, const Recipe &recipe) {
                             chosen_parameters().factorizer.ordering.name(), " order");
   if (recipe.relative_shift != 0) name += concat(" shifted to definite pivots by ", recipe.relative_shift);
   if (health.growth > harmless_growth) name += concat(" with a pivot growth of ", std::setprecision(2), health.growth);
-  const bool would_stop_cg = health.diagonal_is_definite && !health.pivots_are_definite;
+  const bool would_stop_cg = current_->needs_shift || (health.diagonal_is_definite && !health.pivots_are_definite);
   const double of_pivots = would_stop_cg ? indefinite_handicap : recipe.relative_shift != 0 ? shift_handicap : 1;
   return {name, &current_->ilu, current_->failure, of_pivots * std::max(1.0, health.growth / harmless_growth)};
 }
@@ -119,11 +117,12 @@ bool AutomaticIlu::needs_no_comparison(const Probe &probe) {
 }
 
 std::optional<Failure> AutomaticIlu::choose(const Probe &probe) {
-  choice_ = {};
+  forget_choices();
   const Recipe fastest = choice_.recipe = shifted_as_needed(probe, {});
   const Candidate first = build(probe, fastest);
   if (first.failure && first.failure->is_in_the_matrix()) return first.failure;
   if (!first.failure && needs_no_comparison(probe)) {
+    choice_.handicap = first.handicap;
     choice_.reasons.add_line("chosen: ", first.name, ", which needs no comparison");
     return std::nullopt;
   }
@@ -141,15 +140,16 @@ std::optional<Failure> AutomaticIlu::choose(const Probe &probe) {
   return search.finish();
 }
 
-bool AutomaticIlu::choice_still_holds(const Probe &probe) {
+bool AutomaticIlu::builds_old_choice(const Probe &probe) {
   if (!choice_.reopen(probe.matrix()) || choice_.would_search_further(parameters_.usage)) return false;
-  if (build(probe, choice_.recipe).failure || (current_->needs_shift && !when_chosen_.needed_shift)) return false;
-  if (current_->health.growth > std::max(harmless_growth, allowed_growth_ratio * when_chosen_.growth)) return false;
-  if (std::abs(probe.equilibration().lopsidedness - when_chosen_.lopsidedness) > harmless_lopsidedness) return false;
-  // A smoother's shift was chosen for the old values. All else is for its caller to judge.
-  if (parameters_.judged_by_caller && current_->recipe.relative_shift == 0) return true;
-  const double drift = std::abs(probe.one_step_error(current_->ilu) - when_chosen_.one_step_error);
-  return drift <= allowed_drift * std::max(when_chosen_.one_step_error, typical_one_step_error);
+  const Candidate old = build(probe, choice_.recipe);
+  return !old.failure && old.handicap <= allowed_handicap_ratio * choice_.handicap;
+}
+
+void AutomaticIlu::forget_choices() {
+  choice_ = {};
+  in_given_order_.is_current = in_natural_order_.is_current = false;
+  if (current_) current_->ilu.forget_choices();
 }
 
 std::optional<Failure> AutomaticIlu::set_up(const Matrix &a) {
@@ -158,13 +158,12 @@ std::optional<Failure> AutomaticIlu::set_up(const Matrix &a) {
 
 std::optional<Failure> AutomaticIlu::set_up(const Probe &probe) {
   in_given_order_.is_current = in_natural_order_.is_current = false;
-  if (choice_still_holds(probe)) {
+  if (builds_old_choice(probe)) {
     ++choice_.set_ups_since;
   } else {
     if (const std::optional<Failure> failure = choose(probe)) return failure;
     (choice_.recipe.has(Recipe::natural_order) ? in_given_order_ : in_natural_order_).factors.reset();
-    when_chosen_ = {current_->health.growth, probe.equilibration().lopsidedness, probe.one_step_error(current_->ilu),
-                    current_->needs_shift};
+    probe_error_ = probe.one_step_error(current_->ilu);
   }
   choice_.close(probe.matrix());
   return std::nullopt;
@@ -173,12 +172,12 @@ std::optional<Failure> AutomaticIlu::set_up(const Probe &probe) {
 void AutomaticIlu::describe(Report &report) const {
   if (!current_) return;
   choice_.describe(report);
-  report.add_figure("probe_error", when_chosen_.one_step_error);
+  report.add_figure("probe_error", probe_error_);
   current_->describe(parameters_, report);
 }
 
 std::optional<Triangles> AutomaticIlu::inverses() {
-  return current_->ilu.isai().invert(factors().triangles, current_->inverses.solve.power);
+  return current_->ilu.isai().invert(factors(), current_->inverses.solve.power);
 }
 
 void AutomaticIlu::do_apply(const Vector &x, const Vector &y, Transpose transpose) {

@@ -14,6 +14,8 @@ class AutomaticIlu final : public FactoredPreconditioner {
   std::optional<Failure> set_up(const Matrix &a) override;
   // For the probe's matrix.
   std::optional<Failure> set_up(const Probe &probe);
+  void forget_choices() override;
+  std::optional<Depth> renewed() const override { return choice_.renewed(); }
 
   void describe(Report &report) const override;
   Shape shape() const override { return current_ ? current_->ilu.shape() : Shape(); }
@@ -25,13 +27,6 @@ class AutomaticIlu final : public FactoredPreconditioner {
   std::optional<Triangles> inverses() override;
 
  private:
-  // The cheap measures by which new values are compared with those that the choice was made for.
-  struct Signs {
-    double growth = 0;
-    double lopsidedness = 0;
-    double one_step_error = 0;
-    bool needed_shift = false;  // but none was found
-  };
   // The factors in one order. A search keeps both orders, so that it can go back without a set-up.
   struct Slot {
     std::optional<InspectedIlu> factors;
@@ -47,14 +42,14 @@ class AutomaticIlu final : public FactoredPreconditioner {
   std::optional<Recipe> with_best_shift(const Probe &probe, Recipe recipe);
   bool needs_no_comparison(const Probe &probe);
   std::optional<Failure> choose(const Probe &probe);
-  bool choice_still_holds(const Probe &probe);
+  bool builds_old_choice(const Probe &probe);
 
   Device device_;
   AutomaticIluParameters parameters_;
   Slot in_given_order_, in_natural_order_;
   InspectedIlu *current_ = nullptr;  // the last that was built
   Choice choice_;
-  Signs when_chosen_;
+  double probe_error_ = 0;  // of the choice, for the view
 };
 
 }  // namespace gpupc

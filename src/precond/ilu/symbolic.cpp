@@ -78,7 +78,8 @@ TrianglePatterns split(const Pattern &pattern, const Permutation &numbering) {
 
 DeviceLevels colours_of(const Pattern &pattern) {
   if (pattern.fingerprint().symmetric && pattern.entries() >= tuning::least_entries_to_colour_on_device) {
-    if (const std::optional<DeviceLevels> found = colour_on_device(pattern)) return *found;
+    const int rounds = std::min(pattern.entries() / tuning::entries_per_colouring_round, tuning::most_colouring_rounds);
+    if (const std::optional<DeviceLevels> found = colour_on_device(pattern, rounds)) return *found;
   }
   return upload(pattern.device(), colour(Graph(pattern).view()));
 }
