@@ -23,6 +23,10 @@ constexpr double most_drift_of_sums = 64;
 // A front of changing material reshapes far fewer of the rows, and a change of regime nearly all.
 constexpr double most_reshaped_rows = 0.25;
 
+// Iterations grow with a power of the drift: this one if the condition number follows it, and one that the solves show
+// to be smaller where the changed rows' own smoothing makes up for it.
+constexpr double most_sensitivity = 0.5, least_sensitivity = 0.1;
+
 // What each depth costs beyond the one before it, in applications, as measured on large matrices. A rebuild counts
 // double, since it wins back only about half of what the solves have lost.
 constexpr double galerkin_cost = 9, transfers_cost = 6, rebuild_cost = 100;
@@ -65,10 +69,10 @@ Refresher::Decision Refresher::decide(const RowProfile &values, Ranks &ranks) co
   }
 
   const double drift = change_since(Depth::galerkin).of_any_measure;
-  const double about_to_lose = last_applications_ * (std::sqrt(drift) - 1);  // as the condition number grows with it
+  const double about_to_lose = last_applications_ * (std::pow(drift, sensitivity_.value_or(most_sensitivity)) - 1);
   const bool has_drifted = drift > (last_solve_ ? most_drift : least_drift);
   if (!has_drifted && !has_paid(Depth::galerkin, about_to_lose)) {
-    return {Depth::smoother, "the values have changed little"};
+    return {Depth::smoother, "the values have changed little", drift};
   }
   if (has_paid(Depth::transfers)) return {Depth::transfers, slower};
   return {Depth::galerkin, has_paid(Depth::galerkin) ? slower : "the values have drifted"};
@@ -88,6 +92,8 @@ std::optional<Failure> Refresher::refresh(Preconditioner &preconditioner, const 
   if (const std::optional<Failure> failure = preconditioner.refresh(a, decision.depth)) return failure;
   const std::optional<Depth> renewed = preconditioner.renewed();
   renewed_ = renewed.value_or(Depth::all);
+  drift_ = renewed_ == Depth::smoother ? decision.drift : 1;
+  if (renewed_ >= Depth::transfers) sensitivity_.reset();
   reason_ = renewed == decision.depth ? decision.reason : "";
   if (!renewed || asked) return std::nullopt;
 
@@ -109,6 +115,10 @@ void Refresher::note_solve(const Progress &solve, double applications) {
   for (auto &[depth, since] : since_) {
     const bool is_comparable = since.solve && solve.decades <= comparable_depth * since.solve->decades;
     const double lost = is_comparable ? applications * (1 - since.solve->iterations_per_decade() / pace) : 0;
+    if (is_comparable && depth == Depth::galerkin && drift_ > least_drift) {
+      const double power = std::log(pace / since.solve->iterations_per_decade()) / std::log(drift_);
+      sensitivity_ = std::clamp(power, least_sensitivity, most_sensitivity);
+    }
     if (!is_comparable || (renewed_ >= depth && lost > 0)) {
       since.solve = solve;
     } else {

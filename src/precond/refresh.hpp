@@ -45,6 +45,7 @@ class Refresher {
   struct Decision {
     Depth depth;
     std::string reason;
+    double drift = 1;
   };
 
   Decision decide(const RowProfile &values, Ranks &ranks) const;
@@ -56,7 +57,9 @@ class Refresher {
   std::string reason_;
   std::optional<Progress> last_solve_;
   double last_applications_ = 0;
-  std::optional<int> false_start_;  // its iterations
+  double drift_ = 1;                   // of the values from those of the coarse matrices
+  std::optional<double> sensitivity_;  // as a solve with these transfers has shown
+  std::optional<int> false_start_;     // its iterations
   int false_starts_ = 0;
   int futile_rebuilds_ = 0;  // in a row
 };

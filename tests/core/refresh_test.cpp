@@ -100,6 +100,15 @@ TEST_F(Steering, LetsAShortSolveBearMoreDriftThanALongOne) {
   EXPECT_EQ(depth_for({2e3, 2e-3}), Depth::galerkin);
 }
 
+TEST_F(Steering, BearsMoreDriftOnceASolveHasShownThatItCostsLittle) {
+  solve_in(30);
+  EXPECT_EQ(depth_for({1.5, 1.5e-6}), Depth::smoother);
+  solve_in(31);
+  EXPECT_EQ(depth_for({3, 3e-6}), Depth::smoother);
+  solve_in(50);
+  EXPECT_GE(depth_for({3, 3e-6}), Depth::galerkin);
+}
+
 TEST_F(Steering, RenewsEachPartOnceTheSolvesHaveLostItsCost) {
   solve_in(10);
   EXPECT_EQ(depth_for({}), Depth::smoother);
