@@ -4,30 +4,42 @@
 #include "linalg/csr.clh"
 #include "precond/random_sign.clh"
 
+// Row r of what block_at gives, for a matrix that is not transposed.
+INLINE void block_row_at(Csr a, int i, int j, long at, int r, scalar *row) {
+  if (a.flags == 0) {
+    for (int c = 0; c < BS; ++c) row[c] = a.values[at * BLOCK + r + BS * c];
+    return;
+  }
+  // Only an upper triangle is stored.
+  const int stored_at = find_entry(a.start, a.column, min(i, j), max(i, j));
+  for (int c = 0; c < BS; ++c) {
+    const bool is_mirrored = i > j || (i == j && r > c);
+    row[c] = stored_at < 0 ? ZERO : a.values[(long)stored_at * BLOCK + (is_mirrored ? c + BS * r : r + BS * c)];
+    if (is_mirrored && (a.flags & CSR_HERMITIAN)) row[c] = conjugate(row[c]);
+  }
+}
+
 // x_i = scale_i times the uneven sign of entry first + i. A null scale is all ones. A work-item owns an entry.
 kernel void fill_signs(int size, long first, global const double *scale, global scalar *x) {
   const long i = get_global_id(0);
   if (i < size) x[i] = from_real(uneven_sign(first + i) * (scale ? scale[i] : 1));
 }
 
-// y = diag(row_scale) A diag(column_scale) x. A null row scale is all ones.
+// y = diag(row_scale) A diag(column_scale) x. A null row scale is all ones. A work-item owns a row of scalars, so that
+// neighbours read neighbouring words.
 kernel void multiply_scaled(int rows, PATTERN_PARAMETERS(pattern), CSR_PARAMETERS(a), global const double *row_scale,
                             global const double *column_scale, global const scalar *x, global scalar *y) {
-  const long i = get_global_id(0);
+  const long own = get_global_id(0), i = own / BS;
   if (i >= rows) return;
   const Csr a = CSR(a);
-  scalar sum[BS];
-  for (int r = 0; r < BS; ++r) sum[r] = ZERO;
+  scalar sum = ZERO;
   for (long at = pattern_start[i]; at < pattern_start[i + 1]; ++at) {
     const long j = pattern_column[at];
-    scalar block[BLOCK];
-    block_at(a, i, j, at, block);
-    for (int c = 0; c < BS; ++c) {
-      const scalar entry = column_scale[j * BS + c] * x[j * BS + c];
-      for (int r = 0; r < BS; ++r) sum[r] += times(block[r + BS * c], entry);
-    }
+    scalar row[BS];
+    block_row_at(a, i, j, at, own % BS, row);
+    for (int c = 0; c < BS; ++c) sum += times(row[c], column_scale[j * BS + c] * x[j * BS + c]);
   }
-  for (int r = 0; r < BS; ++r) y[i * BS + r] = (row_scale ? row_scale[i * BS + r] : 1) * sum[r];
+  y[own] = (row_scale ? row_scale[own] : 1) * sum;
 }
 
 // y_i = x_i / scale_i. x may be y. A work-item owns an entry.

@@ -146,8 +146,8 @@ void Probe::multiply(const Vector &x, const Vector &y) const { multiply(units_.r
 void Probe::multiply(const Buffer<double> &row_scale, const Vector &x, const Vector &y) const {
   const int rows = a_.own_nodes();
   Kernel &kernel = matrix().device().kernel(kernel_file, matrix().config(), "multiply_scaled");
-  kernel.launch(kernel.cover(rows), rows, matrix().pattern_as_read().on_device().arguments(), matrix().arguments(),
-                row_scale, units_.columns, with_ghosts(x).values(), y.values());
+  kernel.launch(kernel.cover(a_.own_size()), rows, matrix().pattern_as_read().on_device().arguments(),
+                matrix().arguments(), row_scale, units_.columns, with_ghosts(x).values(), y.values());
 }
 
 void Probe::precondition(Operator &preconditioner, const Vector &x, const Vector &y) const {
