@@ -62,10 +62,11 @@ target_include_directories(gpupc_core PUBLIC src kernels) # the .h files of kern
 target_link_libraries(gpupc_core PUBLIC gpupc_opencl gpupc_warnings Threads::Threads)
 
 # From PETSc's matrices and communicators to the core's.
-set(import_sources couplings.cpp errors.cpp local_matrix.cpp mpi_ranks.cpp off_diagonal.cpp)
+set(import_sources couplings.cpp errors.cpp local_matrix.cpp mpi_ranks.cpp off_diagonal.cpp group/dealing.cpp
+    group/group.cpp group/window.cpp)
 list(TRANSFORM import_sources PREPEND ${PROJECT_SOURCE_DIR}/src/petsc/)
 add_library(gpupc_import STATIC ${import_sources})
-target_link_libraries(gpupc_import PUBLIC gpupc_core gpupc::petsc)
+target_link_libraries(gpupc_import PUBLIC gpupc_core gpupc::petsc PRIVATE rt)
 
 file(GLOB_RECURSE interface_sources CONFIGURE_DEPENDS src/petsc/*.cpp src/viennacl/*.cpp)
 list(REMOVE_ITEM interface_sources ${import_sources})

@@ -14,7 +14,7 @@ target_include_directories(gpupc_systems PUBLIC .)
 target_link_libraries(gpupc_systems PUBLIC gpupc::petsc gpupc_warnings ZLIB::ZLIB)
 
 add_executable(gpupc-bench main.cpp measurement.cpp report.cpp petsc_method.cpp)
-target_link_libraries(gpupc-bench PRIVATE gpupc gpupc_core gpupc_systems)
+target_link_libraries(gpupc-bench PRIVATE gpupc gpupc_import gpupc_systems)
 set_target_properties(gpupc-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                              INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 install(TARGETS gpupc-bench)

@@ -10,6 +10,7 @@
 #include "files.hpp"
 #include "gpupc.h"
 #include "measurement.hpp"
+#include "petsc/mpi_ranks.hpp"
 #include "petsc_system.hpp"
 #include "problems.hpp"
 #include "report.hpp"
@@ -17,7 +18,7 @@
 namespace bench {
 namespace {
 
-constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matrix and one device.
+constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matrix, on one rank or under mpiexec.
 
   -problem NAME,...   poisson, convection, elasticity (the default), reservoir, tetrahedra, stokes, unstructured,
                       shuffled
@@ -36,6 +37,7 @@ constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matri
   -ksp_max_it N       default 5000
   -steps              also time twelve Newton steps, over which the values change
   -gpupc_device D     gpu, cpu, an index or part of a name
+  -gpupc_group_size N the most ranks that share one owner of a device
   -csv                print CSV instead of a table
 
 Without -rhs, the right-hand side is the vector that follows the matrix in a binary file, or else A x with
@@ -87,8 +89,9 @@ double copy_rate(const gpupc::Device &device) {
 }
 
 std::string default_methods(const System &system) {
-  std::string methods = "gpuisai;gpuilu;gpujacobi;ilu";
+  std::string methods = rank_count() == 1 ? "gpuisai;gpuilu;gpujacobi;ilu" : "gpuisai;gpuilu;gpujacobi;bjacobi";
   methods += system.block_size > 1 && !system.suits_cg() ? ";gpuamg;gpucpr" : ";gpuamg";
+  if (rank_count() > 1) return methods;
 #ifdef BENCH_VIENNACL
   methods += ";viennacl";
 #endif
@@ -108,6 +111,10 @@ bool uses_a_device(const std::string &description) {
 
 std::unique_ptr<Method> make_method(const Task &task, const std::string &description) {
   const std::string name = name_in(description);
+  if (name != "viennacl" && name.rfind("cusparse", 0) != 0) {
+    return petsc_method(task, name, description.substr(name.size()));
+  }
+  if (rank_count() > 1) throw std::runtime_error("it runs on one rank only");
 #ifdef BENCH_VIENNACL
   if (name == "viennacl") return viennacl_method(task, option("-gpupc_device", ""));
 #endif
@@ -119,8 +126,7 @@ std::unique_ptr<Method> make_method(const Task &task, const std::string &descrip
     return in_multicolour_order(task, [&](const Task &reordered) { return cusparse_method(reordered, format); });
   }
 #endif
-  if (name == "viennacl" || name.rfind("cusparse", 0) == 0) throw std::runtime_error("this build does not have it");
-  return petsc_method(task, name, description.substr(name.size()));
+  throw std::runtime_error("this build does not have it");
 }
 
 std::vector<double> default_rhs(const System &system) {
@@ -171,7 +177,7 @@ Input read_input(const std::string &path, const std::string &rhs_path, const std
   Input input{file.system, with_more_storage(file.system), std::move(file.rhs)};
   if (!rhs_path.empty()) {
     Columns sides = read_columns(rhs_path, input.system.size());
-    if (sides.size() > 1) std::cerr << "gpupc-bench: using the first of the right-hand sides in " << rhs_path << '\n';
+    if (sides.size() > 1) std::clog << "gpupc-bench: using the first of the right-hand sides in " << rhs_path << '\n';
     input.rhs = std::move(sides.front());
   }
   if (!near_null_space_path.empty()) input.near_null_space = read_columns(near_null_space_path, input.system.size());
@@ -200,25 +206,34 @@ bool run(Input input, const Report &report) {
   bool converged = false;
   for (const std::string &method : split(option("-methods", default_methods(system).c_str()), ';')) {
     // On a terminal the row then takes this line's place.
-    std::cerr << "running " << method << " on " << system.name << (isatty(2) ? "" : "\n") << std::flush;
+    std::clog << "running " << method << " on " << system.name << (isatty(2) ? "" : "\n") << std::flush;
     const Result result =
         measure(task, history, {method, uses_a_device(method), [&] { return make_method(task, method); }});
-    if (isatty(2)) std::cerr << "\r\033[K" << std::flush;
+    if (isatty(2)) std::clog << "\r\033[K" << std::flush;
     report.add(task, result);
     converged |= result.outcome == "converged";
   }
   return converged;
 }
 
+// On the first rank only, as the others' contexts would take the device's memory.
+DeviceSummary measure_device() {
+  DeviceSummary summary;
+  gpupc::mpi_ranks(PETSC_COMM_WORLD)->together([&] {
+    if (!is_first_rank()) return;
+    const gpupc::Device device = gpupc::Device::open(option("-gpupc_device", ""));
+    summary = {device.traits().name, device.traits().gpu, copy_rate(device)};
+  });
+  return summary;
+}
+
 bool run_all() {
-  int ranks = 1;
-  MPI_Comm_size(PETSC_COMM_WORLD, &ranks);
-  if (ranks > 1) throw std::runtime_error("it runs on one rank");
+  if (!is_first_rank()) {
+    for (std::ostream *stream : {&std::cout, &std::clog}) stream->setstate(std::ios::failbit);
+  }
   check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
   check(GPUPCRegisterAll());
-  const gpupc::Device device = gpupc::Device::open(option("-gpupc_device", ""));
-  const Report report(flag("-csv") ? Report::Style::csv : Report::Style::table,
-                      {device.traits().name, device.traits().gpu, copy_rate(device)});
+  const Report report(flag("-csv") ? Report::Style::csv : Report::Style::table, measure_device(), rank_count());
   bool all_solved = true;
   const std::vector<std::string> files = split(option("-file", ""), ',');
   const std::vector<std::string> sides = paths_for_files("-rhs", files.size());

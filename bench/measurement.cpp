@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "petsc_system.hpp"
+
 namespace bench {
 namespace {
 
@@ -12,6 +14,14 @@ double relative_residual(const System &system, const std::vector<double> &b, con
   const auto squared_gap = [](double left, double right) { return (left - right) * (left - right); };
   return std::sqrt(std::inner_product(b.begin(), b.end(), product.begin(), 0.0, std::plus<>(), squared_gap) /
                    std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
+}
+
+// All ranks start together, and the slowest counts.
+double milliseconds(const std::function<void()> &work) {
+  MPI_Barrier(PETSC_COMM_WORLD);
+  double taken = 1e3 * seconds(work);
+  MPI_Allreduce(MPI_IN_PLACE, &taken, 1, MPI_DOUBLE, MPI_MAX, PETSC_COMM_WORLD);
+  return taken;
 }
 
 // Three time steps, in each of which Newton's method comes so far in four iterations.
@@ -31,7 +41,7 @@ void measure_steps(const Task &task, const History &history, Method &method, Res
         method.set_up();
         has_converged &= method.solve(task.most_iterations) < task.most_iterations;
       };
-      total_ms += 1e3 * seconds(step);
+      total_ms += milliseconds(step);
     }
   }
   if (!has_converged || !(relative_residual(now, task.rhs, method.solution()) <= 2 * task.tolerance)) {
@@ -47,7 +57,7 @@ Result measure(const Task &task, const History &history, const MethodMaker &make
   Result result{maker.description, "converged"};
   try {
     // A set-up is timed with one iteration, so that nothing can be put off.
-    const auto set_up = [&](Method &method) { return 1e3 * seconds([&] { method.set_up(), method.solve(1); }); };
+    const auto set_up = [&](Method &method) { return milliseconds([&] { method.set_up(), method.solve(1); }); };
     if (maker.compiles_kernels) {  // outside the figures
       const std::unique_ptr<Method> rehearsal = maker.make();
       rehearsal->set_up();
@@ -55,7 +65,7 @@ Result measure(const Task &task, const History &history, const MethodMaker &make
     }
     const std::unique_ptr<Method> method = maker.make();
     result.setup_ms = set_up(*method);
-    result.solve_ms = 1e3 * seconds([&] { result.iterations = method->solve(task.most_iterations); });
+    result.solve_ms = milliseconds([&] { result.iterations = method->solve(task.most_iterations); });
     result.residual = relative_residual(task.system, task.rhs, method->solution());
     if (!(result.residual <= 2 * task.tolerance)) result.outcome = "not converged";
     method->assemble(history.doubled);

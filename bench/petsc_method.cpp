@@ -28,20 +28,20 @@ void attach_near_null_space(Mat matrix, const Columns &columns) {
     basis.push_back(next);
   }
   const Handle<MatNullSpace, MatNullSpaceDestroy> space;
-  check(MatNullSpaceCreate(PETSC_COMM_SELF, /*has_cnst=*/PETSC_FALSE, static_cast<PetscInt>(basis.size()), basis.data(),
-                           space.out()));
+  check(MatNullSpaceCreate(PETSC_COMM_WORLD, /*has_cnst=*/PETSC_FALSE, static_cast<PetscInt>(basis.size()),
+                           basis.data(), space.out()));
   check(MatSetNearNullSpace(matrix, space));
 }
 
 // PETSc's multigrids take no BAIJ, so they get AIJ with the same block size and near null space.
 Matrix matrix_for(const Task &task, const std::string &type) {
-  Matrix matrix = to_petsc(task.system);
+  Matrix matrix = to_petsc(task.system, PETSC_COMM_WORLD);
   if (!task.near_null_space.empty()) attach_near_null_space(matrix, task.near_null_space);
   const bool needs_aij = type == "gamg" || type == "hypre" || type == "ml";
   if (!needs_aij || task.system.block_size == 1) return matrix;
   Matrix aij;
   MatNullSpace space = nullptr;
-  check(MatConvert(matrix, MATSEQAIJ, MAT_INITIAL_MATRIX, aij.out()));
+  check(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, aij.out()));
   check(MatGetNearNullSpace(matrix, &space));
   check(MatSetNearNullSpace(aij, space));
   return aij;
@@ -54,7 +54,7 @@ class PetscMethod : public Method {
         matrix_(matrix_for(task, type)),
         x_(to_petsc(matrix_, std::vector<double>(task.rhs.size()))),
         b_(to_petsc(matrix_, task.rhs)) {
-    check(KSPCreate(PETSC_COMM_SELF, ksp_.out()));
+    check(KSPCreate(PETSC_COMM_WORLD, ksp_.out()));
     check(KSPSetOperators(ksp_, matrix_, matrix_));
     check(KSPSetType(ksp_, task.krylov.c_str()));
     check(KSPSetNormType(ksp_, KSP_NORM_UNPRECONDITIONED));
@@ -92,15 +92,20 @@ class PetscMethod : public Method {
   std::vector<double> solution() const override {
     std::vector<double> x(task_.rhs.size());
     const PetscScalar *values = nullptr;
+    PetscInt first = 0, end = 0;
+    check(VecGetOwnershipRange(x_, &first, &end));
     check(VecGetArrayRead(x_, &values));
-    std::transform(values, values + x.size(), x.begin(), [](PetscScalar value) { return PetscRealPart(value); });
+    std::transform(values, values + (end - first), x.begin() + first,
+                   [](PetscScalar value) { return PetscRealPart(value); });
     check(VecRestoreArrayRead(x_, &values));
+    MPI_Allreduce(MPI_IN_PLACE, x.data(), static_cast<int>(x.size()), MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD);
     return x;
   }
 
   Traffic traffic() override {
     Traffic result{1e-6 * figure("device_bytes")};
-    if (figure("resident") != 1) return result;
+    MPI_Allreduce(MPI_IN_PLACE, &result.memory_mb, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD);
+    if (figure("resident") != 1 || rank_count() > 1) return result;
     // Products run on the device only during a solve, so they are timed from a monitor.
     check(KSPMonitorSet(ksp_, time_products, this, nullptr));
     check(KSPSetTolerances(ksp_, task_.tolerance, 0, 1e12, 1));

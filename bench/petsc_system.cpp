@@ -26,15 +26,35 @@ void check(PetscErrorCode code) {
   if (code != 0) throw std::runtime_error(specific_message(PetscErrorMessage, code));
 }
 
-Matrix to_petsc(const System &system) {
+int rank_count() {
+  int count = 1;
+  MPI_Comm_size(PETSC_COMM_WORLD, &count);
+  return count;
+}
+
+bool is_first_rank() {
+  int rank = 0;
+  MPI_Comm_rank(PETSC_COMM_WORLD, &rank);
+  return rank == 0;
+}
+
+Matrix to_petsc(const System &system, MPI_Comm comm) {
+  const PetscInt block_size = system.block_size;
+  PetscInt rows = PETSC_DECIDE, all_rows = system.block_rows(), end = 0;
+  check(PetscSplitOwnership(comm, &rows, &all_rows));
+  MPI_Scan(&rows, &end, 1, MPIU_INT, MPI_SUM, comm);
+  const PetscInt first = end - rows;
+  std::vector<PetscInt> own(rows), beside(rows);
+  for (PetscInt i = first; i < end; ++i) {
+    for (int at = system.start[i]; at < system.start[i + 1]; ++at) {
+      ++(system.column[at] >= first && system.column[at] < end ? own : beside)[i - first];
+    }
+  }
   Matrix matrix;
-  const PetscInt size = system.size(), block_size = system.block_size;
-  std::vector<PetscInt> lengths(system.block_rows());
-  for (int i = 0; i < system.block_rows(); ++i) lengths[i] = system.start[i + 1] - system.start[i];
-  check(MatCreate(PETSC_COMM_SELF, matrix.out()));
-  check(MatSetSizes(matrix, size, size, size, size));
-  check(MatSetType(matrix, block_size > 1 ? MATSEQBAIJ : MATSEQAIJ));
-  check(MatXAIJSetPreallocation(matrix, block_size, lengths.data(), nullptr, nullptr, nullptr));
+  check(MatCreate(comm, matrix.out()));
+  check(MatSetSizes(matrix, rows * block_size, rows * block_size, system.size(), system.size()));
+  check(MatSetType(matrix, block_size > 1 ? MATBAIJ : MATAIJ));
+  check(MatXAIJSetPreallocation(matrix, block_size, own.data(), beside.data(), nullptr, nullptr));
   insert_values(system, system.values, matrix);
   if (!system.coordinates.empty()) attach_rigid_body_modes(matrix, system.coordinates);
   return matrix;
@@ -47,7 +67,9 @@ void insert_values(const System &system, const std::vector<double> &all_values, 
   const auto first_value = [&](PetscInt i) {
     return all_values.begin() + std::ptrdiff_t{system.block_size} * system.block_size * system.start[i];
   };
-  for (PetscInt i = 0; i < system.block_rows(); ++i) {
+  PetscInt first = 0, end = 0;
+  check(MatGetOwnershipRange(matrix, &first, &end));
+  for (PetscInt i = first / system.block_size; i < end / system.block_size; ++i) {
     columns.assign(system.column.begin() + system.start[i], system.column.begin() + system.start[i + 1]);
     values.assign(first_value(i), first_value(i + 1));
     check(MatSetValuesBlocked(matrix, 1, &i, static_cast<PetscInt>(columns.size()), columns.data(), values.data(),
@@ -61,8 +83,10 @@ Vector to_petsc(Mat layout, const std::vector<double> &values) {
   Vector vector;
   PetscScalar *array = nullptr;
   check(MatCreateVecs(layout, vector.out(), nullptr));
+  PetscInt first = 0, end = 0;
+  check(VecGetOwnershipRange(vector, &first, &end));
   check(VecGetArrayWrite(vector, &array));
-  std::copy(values.begin(), values.end(), array);
+  std::copy(values.begin() + first, values.begin() + end, array);
   check(VecRestoreArrayWrite(vector, &array));
   return vector;
 }

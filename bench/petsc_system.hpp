@@ -12,6 +12,10 @@ namespace bench {
 // Throws PETSc's message.
 void check(PetscErrorCode code);
 
+// Of PETSC_COMM_WORLD.
+int rank_count();
+bool is_first_rank();
+
 // Shares a PETSc object, and destroys it with its last owner.
 template <class Object, PetscErrorCode (*destroy)(Object *)>
 class Handle {
@@ -27,8 +31,9 @@ using Matrix = Handle<Mat, MatDestroy>;
 using Vector = Handle<Vec, VecDestroy>;
 using Solver = Handle<KSP, KSPDestroy>;
 
-// Sequential: AIJ for block size 1, else BAIJ.
-Matrix to_petsc(const System &system);
+// Each rank has the whole system and all values, and takes its own rows of them.
+// AIJ for block size 1, else BAIJ.
+Matrix to_petsc(const System &system, MPI_Comm comm = PETSC_COMM_SELF);
 // Assembles values for the system's pattern into a matrix that has that pattern and block size.
 void insert_values(const System &system, const std::vector<double> &all_values, Mat matrix);
 Vector to_petsc(Mat layout, const std::vector<double> &values);

@@ -42,12 +42,14 @@ double matrix_mb(const System &system) {
 
 }  // namespace
 
-Report::Report(Style style, DeviceSummary device) : style_(style), device_(std::move(device)) {
+Report::Report(Style style, DeviceSummary device, int ranks)
+    : style_(style), device_(std::move(device)), ranks_(ranks) {
   if (style_ == Style::csv) {
     std::cout << "device,copy_gbs,problem,unknowns,block_size,matrix_mb,krylov,method,iterations,residual,setup_ms,"
-                 "resetup_ms,solve_ms,memory_mb,apply_gbs,matmult_gbs,outcome,step_ms\n";
+                 "resetup_ms,solve_ms,memory_mb,apply_gbs,matmult_gbs,outcome,step_ms,ranks\n";
   } else {
     std::cout << "Device: " << device_name() << ", which copies at " << number(device_.copy_rate, 0, "") << " GB/s\n";
+    if (ranks_ > 1) std::cout << "Ranks: " << ranks_ << '\n';
     if (!device_.gpu) std::cout << "No GPU is in use, so the times below say nothing about one.\n";
   }
 }
@@ -73,7 +75,7 @@ void Report::add(const Task &task, const Result &result) const {
             << system.size() << ',' << system.block_size << ',' << number(matrix_mb(system), 1, "") << ','
             << task.krylov << ',' << field(result.method);
   for (const std::string &cell : cells(result, "")) std::cout << ',' << cell;
-  std::cout << ',' << field(result.outcome) << ',' << number(result.step_ms, 2, "") << std::endl;
+  std::cout << ',' << field(result.outcome) << ',' << number(result.step_ms, 2, "") << ',' << ranks_ << std::endl;
 }
 
 }  // namespace bench

@@ -21,7 +21,7 @@ struct DeviceSummary {
 class Report {
  public:
   enum class Style { table, csv };
-  Report(Style style, DeviceSummary device);
+  Report(Style style, DeviceSummary device, int ranks);
 
   void start(const Task &task) const;
   void add(const Task &task, const Result &result) const;
@@ -31,6 +31,7 @@ class Report {
 
   Style style_;
   DeviceSummary device_;
+  int ranks_;
 };
 
 }  // namespace bench

@@ -178,7 +178,8 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *
 
 /* The next two calls are not collective, and need PCSetUp() first. They create sequential AIJ matrices for this
    rank's diagonal block, which the caller destroys; pass NULL for any that is not wanted. The matrices are in full
-   precision and in the caller's numbering, so they are triangular only in the order of elimination. */
+   precision and in the caller's numbering, so they are triangular only in the order of elimination. Ranks that share a
+   device need -gpupc_group_size 1. */
 
 /* A ~ lower diagonal upper, with identities on the diagonals of lower and upper. After a matching, lower also undoes
    its scaling of the rows, and upper its scaling and permutation of the columns. */

@@ -23,6 +23,7 @@ int main(int argc, char **argv) try {
     const std::string view = probe.view().substr(probe.view().find("device: "));
     std::cout << view.substr(0, view.find('\n')) << std::endl;
   }
+  owners();
   const int status = RUN_ALL_TESTS();
   stop_petsc();
 #ifdef __SANITIZE_ADDRESS__

@@ -1,11 +1,11 @@
-// A driver that refuses memory, or loses its context, on the last of any number of ranks. No test uses ASSERT.
+// A driver that refuses memory, or loses its context, on the last owner among any number of ranks. No test uses ASSERT.
 #include <petsc/private/petscimpl.h>
 
 #include "support.hpp"
 
 namespace {
 
-bool is_last_rank() { return PetscGlobalRank + 1 == PetscGlobalSize; }
+bool is_last_owner() { return PetscGlobalRank == owners().back(); }
 
 bool on_all_ranks(bool own) { return !on_any_rank(!own); }
 
@@ -23,7 +23,7 @@ struct Problem {
   }
 };
 
-// What became of work during which the last rank's driver was to refuse memory.
+// What became of work during which the last owner's driver was to refuse memory.
 struct Attempt {
   std::string error;
   bool met_refusal;
@@ -41,7 +41,7 @@ long for_each_allocation(const Matrix &matrix, const std::string &options, Refus
   for (Attempt attempt{"", true}; attempt.met_refusal && !on_any_rank(testing::Test::HasFailure());) {
     SCOPED_TRACE(options + ", allocation " + std::to_string(++n));
     const Solve solve(matrix, options + right_side);
-    if (is_last_rank()) refusal == Refusal::once ? spy::refuse_once(n) : spy::fail(spy::allocation, n);
+    if (is_last_owner()) refusal == Refusal::once ? spy::refuse_once(n) : spy::fail(spy::allocation, n);
     attempt.error = error_of([&] { work(solve); });
     attempt.met_refusal = on_any_rank(spy::fault_fired());
     spy::fail(spy::allocation, 0);
@@ -73,7 +73,7 @@ void sweep(const std::string &options) {
   const auto judge = [&](const Solve &solve, const Attempt &attempt) {
     if (on_any_rank(!attempt.error.empty())) {
       // On the other ranks, that option lets PETSc complain of NaN first.
-      const bool may_hear_of_nan = !is_last_rank() && options.find("error_if_not_converged") != std::string::npos;
+      const bool may_hear_of_nan = !is_last_owner() && options.find("error_if_not_converged") != std::string::npos;
       EXPECT_THAT(attempt.error, testing::ContainsRegex(may_hear_of_nan ? "out of memory|NaN|Nan" : "out of memory"));
       EXPECT_TRUE(attempt.met_refusal);
       work(solve);
@@ -128,7 +128,7 @@ TEST(RefusedMemory, InsideOtherTypesNoRankIsLeftWaiting) {
 
 // Whether a solver gets by with what other programs leave of the device.
 bool solves_within(std::size_t bytes, const Matrix &matrix, const std::string &options) {
-  spy::disguise.left_on_device = is_last_rank() ? spy::live_bytes() + bytes : 0;
+  spy::disguise.left_on_device = is_last_owner() ? spy::live_bytes() + bytes : 0;
   const std::string error = error_of([&] { checked_iterations(Solve(matrix, options)); });
   spy::disguise.left_on_device = 0;
   return error.empty();
@@ -157,7 +157,7 @@ TEST(RefusedMemory, WhereGpuisaiHasRoomSoHaveTheTypesThatWantMore) {
 TEST(RefusedMemory, ThresholdFactorsTakeWhatIsLeft) {
   open_device();
   const Matrix matrix = spread(grid_entries(60));
-  EXPECT_TRUE(solves_within(2000000 * sizeof(PetscScalar) / 8 / PetscGlobalSize, matrix,
+  EXPECT_TRUE(solves_within(2000000 * sizeof(PetscScalar) / 8 / owners().size(), matrix,
                             "gpuilut -pc_gpuilut_fill 1000 -ksp_type bcgs" + right_side));
 }
 
@@ -165,7 +165,7 @@ TEST(RefusedMemory, WithoutRoomForTheOperatorTheSolveCopies) {
   const Problem problem;
   const Solve solve(problem.matrix, "gpuilu" + right_side);
   check(PCSetUp(solve.pc));
-  if (is_last_rank()) spy::refuse_once(1);
+  if (is_last_owner()) spy::refuse_once(1);
   EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b)));
   expect_in_view(solve, "copying vectors, because the device has no room for the operator");
 }
@@ -175,7 +175,7 @@ TEST(RefusedMemory, WithoutRoomForTheBasisTheSolveStartsAgainAndCopies) {
   const Solve solve(problem.matrix, "gpujacobi -ksp_max_it 1 -ksp_initial_guess_nonzero" + right_side);
   solve.solve(problem.b);
   check(KSPSetTolerances(solve.ksp, 1e-10, 0, 1e5, 100));
-  if (is_last_rank()) spy::refuse_once(3);
+  if (is_last_owner()) spy::refuse_once(3);
   EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b)));
   expect_in_view(solve, "copying vectors, because the device has no room for them");
 }
@@ -184,7 +184,7 @@ TEST(LostContext, IsAnErrorAfterWhichOldAndNewSolversWork) {
   const Disguised fresh({});
   const Problem problem;
   const auto lose_context = [](KSP, PetscInt iteration, PetscReal, void *) {
-    if (iteration == 2 && is_last_rank()) spy::lose_contexts();
+    if (iteration == 2 && is_last_owner()) spy::lose_contexts();
     return PetscErrorCode{};
   };
   for (const std::string options : {"gpuilu", "bjacobi -sub_pc_type gpuilu"}) {

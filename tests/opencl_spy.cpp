@@ -2,8 +2,10 @@
 
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cfenv>
 #include <map>
 #include <new>
@@ -125,6 +127,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
   if (name == CL_DEVICE_VENDOR_ID && mask.nvidia_gpu) spy::answer<cl_uint>(value, 0x10DE);
   if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE && mask.group_size) spy::answer(value, mask.group_size);
   if (name == CL_DEVICE_GLOBAL_MEM_SIZE && mask.memory) spy::answer<cl_ulong>(value, mask.memory);
+  if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && mask.largest_buffer) spy::answer<cl_ulong>(value, mask.largest_buffer);
   if (name == CL_DEVICE_MAX_COMPUTE_UNITS && mask.compute_units) spy::answer<cl_uint>(value, mask.compute_units);
   if (name == CL_DEVICE_COMPILER_AVAILABLE && mask.no_compiler) spy::answer<cl_bool>(value, CL_FALSE);
   return status;
@@ -229,5 +232,9 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pa
                            size_t offset, size_t bytes, cl_uint waits, const cl_event *wait_list, cl_event *event) {
   if (const cl_int refusal = spy::refusal_of(queue, buffer)) return refusal;
   return REAL(clEnqueueFillBuffer)(queue, buffer, pattern, pattern_bytes, offset, bytes, waits, wait_list, event);
+}
+
+int posix_fallocate(int file, off_t offset, off_t bytes) {
+  return spy::disguise.shared_memory_is_full ? ENOSPC : REAL(posix_fallocate)(file, offset, bytes);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -38,11 +38,12 @@ struct Disguise {
   bool no_double = false;
   bool nvidia_gpu = false;
   std::size_t group_size = 0;  // 0 leaves these as they are
-  std::size_t memory = 0;
+  std::size_t memory = 0, largest_buffer = 0;
   unsigned compute_units = 0;
   std::size_t private_memory_per_scalar = 0;  // of every kernel, for each scalar of its blocks
   bool no_compiler = false;
   bool faulty_compiler = false;
+  bool shared_memory_is_full = false;
   // What other programs leave for all buffers together, whatever the device reports. 0 sets no limit.
   // These three need no restart.
   std::size_t left_on_device = 0, left_on_host = 0;

@@ -91,7 +91,7 @@ class ParallelGalerkin : public testing::Test {
   DistributedMatrix import(Mat matrix, int block_size) const {
     LocalMatrix local(matrix, local_parts(matrix).diagonal);
     const Matrix diagonal = with_block_size(MatrixImport(device(), local.host(), nullptr).matrix(), block_size);
-    return Couplings().add_to(diagonal, matrix, ranks_);
+    return Couplings().add_to(diagonal, OffDiagonal::of(matrix), {*group_, layouts_of(matrix).columns});
   }
 
   // Coarsens down to a level on one rank. `whole` is PETSc's own copy of the matrix.
@@ -132,7 +132,7 @@ class ParallelGalerkin : public testing::Test {
     EXPECT_LT(distance(p, expected), 1e-13);
   }
 
-  std::shared_ptr<Ranks> ranks_ = mpi_ranks(PETSC_COMM_WORLD);
+  std::shared_ptr<Group> group_ = Group::of_single_ranks(PETSC_COMM_WORLD);
 };
 
 // This rank's rows, mode by mode.

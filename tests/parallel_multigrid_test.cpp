@@ -90,7 +90,7 @@ TEST(ParallelMultigrid, AllThreeStoragesGiveOnePreconditioner) {
 
 TEST(ParallelMultigrid, SmallLevelsMoveToFewerRanks) {
   const Matrix matrix = spread(grid_entries(48));
-  const Solve spread_out(matrix, deep_amg + cg);
+  const Solve spread_out(matrix, deep_amg + cg + each_rank_alone);
   const auto last = static_cast<int>(spread_out.figure("multigrid_levels")) - 1;
   EXPECT_EQ(spread_out.figure("level_0_rows"), 48 * 48);
   EXPECT_EQ(spread_out.figure("level_1_ranks"), PetscGlobalSize);
@@ -102,7 +102,7 @@ TEST(ParallelMultigrid, SmallLevelsMoveToFewerRanks) {
   EXPECT_EQ(got(PCGPUAMGGetProcEqLim, spread_out.pc), most_of_the_level);
   EXPECT_EQ(spread_out.figure("level_1_ranks"), 2);
   EXPECT_LE(checked_iterations(spread_out), 14);
-  EXPECT_EQ(Solve(matrix, "gpuamg").figure("level_1_ranks"), 1);
+  EXPECT_EQ(Solve(matrix, "gpuamg" + each_rank_alone).figure("level_1_ranks"), 1);
 }
 
 PetscScalar dot(const Values &x, const Values &y) {
@@ -191,7 +191,7 @@ TEST(ParallelMultigrid, OnlyHalosCrossInACycleAndNoRankHoldsTheWholeMatrix) {
     solve.solve(Values(a.size, 1));
     return spy::log.largest_allocation;
   };
-  const std::string configuration = deep_amg + cg + " -ksp_rtol 1e-30 -ksp_max_it 10";
+  const std::string configuration = deep_amg + cg + " -ksp_rtol 1e-30 -ksp_max_it 10" + each_rank_alone;
   const std::size_t alone = largest_allocation_for(Solve(a.matrix(), configuration));
   const Solve solve(spread(a), configuration);
   EXPECT_LT(largest_allocation_for(solve), 1.2 * alone / PetscGlobalSize);
@@ -200,14 +200,14 @@ TEST(ParallelMultigrid, OnlyHalosCrossInACycleAndNoRankHoldsTheWholeMatrix) {
   EXPECT_EQ(spy::log.transfers_of_at_least(2 * side * sizeof(PetscScalar) + 1), 2) << "b and x";
 }
 
-// Makes a call fail on one rank, and then ever later ones, until `action` does not reach it. `prepare` comes before
+// Makes a call fail on one owner, and then ever later ones, until `action` does not reach it. `prepare` comes before
 // each.
 void expect_faults_on_all_ranks(
     spy::Call kind, const std::function<void()> &action, const std::function<void()> &prepare = [] {}) {
   int faults = 0;
   for (long n = 1;; n += 1 + n / 4, ++faults) {
     prepare();
-    spy::fail(kind, PetscGlobalRank == faults % PetscGlobalSize ? n : 0);
+    spy::fail(kind, PetscGlobalRank == owners()[faults % owners().size()] ? n : 0);
     const std::string error = error_of(action);
     const bool fired = on_any_rank(spy::fault_fired());
     spy::fail(kind, 0);
@@ -282,7 +282,7 @@ std::vector<int> ranks_in_node_order() {
 // PoCL offers one device for each driver that this variable names.
 TEST(TwoDevices, TheRanksOfANodeTakeThemInBlocks) {
   if (!std::getenv("POCL_DEVICES")) GTEST_SKIP() << "POCL_DEVICES is not set";
-  const Solve solve(spread(grid_entries(12)), deep_amg + cg + " -gpupc_device cpu");
+  const Solve solve(spread(grid_entries(12)), deep_amg + cg + " -gpupc_device cpu" + each_rank_alone);
   EXPECT_LE(checked_iterations(solve), 12);
   const std::string view = view_of(solve.pc, PETSC_VIEWER_ASCII_INFO_DETAIL);
   const std::vector<int> ranks = ranks_in_node_order();
@@ -295,6 +295,23 @@ TEST(TwoDevices, TheRanksOfANodeTakeThemInBlocks) {
   for (int place = 1; place < PetscGlobalSize; ++place) {
     EXPECT_EQ(device_at(place) == device_at(0), 2 * place < PetscGlobalSize) << place;
   }
+}
+
+TEST(TwoDevices, TheRanksOfAGroupNeedNotBeNeighbours) {
+  if (!std::getenv("POCL_DEVICES")) GTEST_SKIP() << "POCL_DEVICES is not set";
+  const std::string device = PetscGlobalRank % 2 == 0 ? " -gpupc_device basic" : " -gpupc_device pthread";
+  const Entries a = problem("elasticity", 6);
+  for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
+    const Solve solve(spread(a, type), deep_amg + cg + device);
+    checked_iterations(solve);
+    EXPECT_EQ(solve.figure("group_ranks"), (PetscGlobalSize + 1 - PetscGlobalRank % 2) / 2);
+    EXPECT_EQ(solve.figure("level_0_ranks"), 2);
+  }
+  const Values b = Random(1).values(a.size);
+  const Outcome ours = Solve(spread(a, MATAIJ), "asm -sub_pc_type gpuilu" + gmres + device).solve(b);
+  const Outcome petscs = Solve(spread(a, MATAIJ), "asm" + gmres).solve(b);
+  EXPECT_EQ(ours.iterations, petscs.iterations);
+  EXPECT_LT(relative_error(ours.x, petscs.x), 1e-9);
 }
 
 TEST(TwoDevices, TheOtherCuresOneThatIsUnfit) {

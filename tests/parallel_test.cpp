@@ -57,7 +57,7 @@ TEST(Parallel, OnlyHalosCrossInAnIteration) {
   constexpr int side = 96;
   const Entries a = grid_entries(side);
   for (const std::string method : {"cg", "bcgs", "gmres"}) {
-    const Solve solve(spread(a), "gpuisai -ksp_rtol 1e-30 -ksp_max_it 20 -ksp_type " + method);
+    const Solve solve(spread(a), "gpuisai -ksp_rtol 1e-30 -ksp_max_it 20 -ksp_type " + method + each_rank_alone);
     solve.solve(Values(a.size, 1));
     spy::log = {};
     const int halos = event_count("GPUPCHalo");
@@ -129,8 +129,12 @@ TEST(Parallel, OnlyARowThatIsZeroOnAllRanksIsTakenForOne) {
   for (const std::string type : {"gpuisai", "gpuilut", "gpuamg"}) {
     const Solve solve(spread(a), type), multiplier(spread(tied), type);
     EXPECT_LT(relative_error(a.times(solve.solve(b).x), b), 1e-8) << type;
-    EXPECT_EQ(solve.figure("zero_rows"), rank() + 1 == ranks()) << type;
-    EXPECT_EQ(multiplier.solve(b).reason, KSP_DIVERGED_PC_FAILED) << type;
+    EXPECT_EQ(solve.figure("zero_rows"), rank() >= owners().back()) << type;
+    if (owners().size() > 1) {
+      EXPECT_EQ(multiplier.solve(b).reason, KSP_DIVERGED_PC_FAILED) << type;
+    } else {
+      EXPECT_LT(relative_error(tied.times(multiplier.solve(b).x), b), 1e-8) << type;
+    }
   }
 }
 
@@ -139,7 +143,7 @@ TEST(Parallel, AFailedAllocationOnOneRankIsAnErrorOnAll) {
   long n = 1;
   for (int fired = 1; fired; ++n) {
     const Solve solve(spread(a), "gpuisai");
-    spy::fail(spy::allocation, rank() == 1 ? n : 0);
+    spy::fail(spy::allocation, rank() == owners().back() ? n : 0);
     const std::string error = error_of([&] { check(PCSetUp(solve.pc)); });
     fired = spy::fault_fired();
     spy::fail(spy::allocation, 0);
@@ -157,7 +161,7 @@ TEST(Parallel, MoreRanksCureADeviceThatIsTooSmall) {
   const Disguised disguised(small);
   const std::string configuration = "gpuilu -pc_gpuilu_resident false -ksp_type cg";
   EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr("Use more ranks"));
-  const Solve shared(spread(a), configuration);
+  const Solve shared(spread(a), configuration + each_rank_alone);
   checked_iterations(shared);
   EXPECT_LT(shared.figure("device_bytes"), 1.2 * needed / ranks());
 }
@@ -172,7 +176,7 @@ TEST(Parallel, MoreRanksCureMemoryThatOtherProgramsHold) {
     open_device();
     *left = spy::live_bytes() + static_cast<std::size_t>(needed);
     EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(a.matrix(), configuration).pc)); }), HasSubstr(advice));
-    checked_iterations(Solve(spread(a), configuration));
+    checked_iterations(Solve(spread(a), configuration + each_rank_alone));
   }
 }
 
@@ -185,7 +189,7 @@ TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {
     for (const char *type : {"gpuilu", "gpuicc", "gpuisai"}) {
       const int factorizations = event_count("GPUPCFactor");
       EXPECT_LT(relative_error(Solve(spread(a, MATAIJ), outer + type).solve(a.times(x)).x, x), 1e-6) << outer << type;
-      EXPECT_GT(event_count("GPUPCFactor"), factorizations) << outer << type;
+      EXPECT_EQ(event_count("GPUPCFactor") > factorizations, is_owner()) << outer << type;
     }
   }
 }
@@ -234,7 +238,7 @@ TEST(Parallel, TheResidentProductEqualsALoopOverTheEntries) {
   };
   for (MatType type : {MATAIJ, MATBAIJ}) {
     Product product{random_entries(1, 90, 3)};
-    const Solve solve(spread(product.a, type), "gpujacobi -ksp_max_it 1");
+    const Solve solve(spread(product.a, type), "gpujacobi -ksp_max_it 1" + each_rank_alone);
     check(KSPMonitorSet(solve.ksp, monitor, &product, nullptr));
     solve.solve(Random(1).values(product.a.size));
     EXPECT_LT(product.error, 1e-14) << type;

@@ -91,7 +91,8 @@ double number_after(const std::string &text, const std::string &label) {
 }
 
 Solve::Solve(const Matrix &own_matrix, const std::string &options) : matrix(own_matrix) {
-  replace_options("-ksp_rtol 1e-10 -pc_type " + options);
+  const std::string group_size = std::to_string(number_from_environment("GPUPC_GROUP_SIZE", PETSC_DECIDE));
+  replace_options("-gpupc_group_size " + group_size + " -ksp_rtol 1e-10 -pc_type " + options);
   check(KSPCreate(PetscObjectComm(reinterpret_cast<PetscObject>(Mat{matrix})), ksp.out()));
   check(KSPSetOperators(ksp, matrix, matrix));
   check(KSPSetFromOptions(ksp));
@@ -133,6 +134,21 @@ double Solve::figure(const char *name) const {
   check(PCGPUGetFigure(pc, name, &value));
   return value;
 }
+
+const std::vector<int> &owners() {
+  static const std::vector<int> all = [] {
+    const int own = Solve(spread(grid_entries(4)), "gpujacobi").figure("device_bytes") > 0;
+    std::vector<int> owns(PetscGlobalSize), ranks;
+    MPI_Allgather(&own, 1, MPI_INT, owns.data(), 1, MPI_INT, PETSC_COMM_WORLD);
+    for (int rank = 0; rank < PetscGlobalSize; ++rank) {
+      if (owns[rank]) ranks.push_back(rank);
+    }
+    return ranks;
+  }();
+  return all;
+}
+
+bool is_owner() { return std::count(owners().begin(), owners().end(), PetscGlobalRank) > 0; }
 
 void expect_in_view(const Solve &solve, const std::string &text) {
   const std::string view = solve.view();

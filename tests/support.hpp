@@ -18,6 +18,11 @@ using testing::Not;
 // Over all ranks.
 Matrix spread(const Entries &a, MatType type = nullptr, PetscInt local_rows = PETSC_DECIDE);
 bool on_any_rank(bool own);
+// The ranks that own a device, in groups of at most GPUPC_GROUP_SIZE, which every Solve has. Collective at first.
+const std::vector<int> &owners();
+bool is_owner();
+// For the tests of what passes between devices.
+inline const std::string each_rank_alone = " -gpupc_group_size 1";
 
 // All ranks hold all values.
 Vector to_vector(Mat layout, const Values &values);

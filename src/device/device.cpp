@@ -46,6 +46,8 @@ struct Device::Shared {
   bool reading = false;  // while read_first's `meanwhile` runs
   std::shared_ptr<Account> total = std::make_shared<Account>();
   int sharers = 1;
+  static inline int opened = 0;
+  int serial = ++opened;
   std::size_t least_held_at_refusal = SIZE_MAX;
 };
 
@@ -57,21 +59,20 @@ std::vector<std::shared_ptr<Device::Shared>> &Device::open_devices() {
   return *devices;
 }
 
-Device Device::open(const std::string &request, NodePlace place) {
+Device Device::open(const std::string &request, NodePlace place, int ranks_served) {
   const TrapsSuspended driver_may_overflow;
   const Dealt<cl::Device> dealt = select_device(request, place);
   std::vector<std::shared_ptr<Shared>> &devices = open_devices();
-  const auto known = std::find_if(devices.begin(), devices.end(), [&](const auto &shared) {
+  auto known = std::find_if(devices.begin(), devices.end(), [&](const auto &shared) {
     return shared->owner == Shared::Owner::gpupc && shared->device() == dealt.device();
   });
-  if (known != devices.end()) {
-    if (!Device(*known).is_lost()) return Device(*known);
-    devices.erase(known);
+  if (known == devices.end() || Device(*known).is_lost()) {
+    if (known != devices.end()) devices.erase(known);
+    const cl::CommandQueue commands(cl::Context(dealt.device), dealt.device);
+    known = devices.insert(devices.end(), std::make_shared<Shared>(commands, Shared::Owner::gpupc));
   }
-  const cl::CommandQueue commands(cl::Context(dealt.device), dealt.device);
-  devices.push_back(std::make_shared<Shared>(commands, Shared::Owner::gpupc));
-  devices.back()->sharers = dealt.sharers;
-  return Device(devices.back());
+  (*known)->sharers = (dealt.sharers + ranks_served - 1) / ranks_served;
+  return Device(*known);
 }
 
 Device Device::on_queue(cl_command_queue queue) {
@@ -116,6 +117,7 @@ void Device::forget_refusals() const { shared_->least_held_at_refusal = SIZE_MAX
 bool Device::is_lost() const { return clFinish(queue().commands()) != CL_SUCCESS; }
 
 const DeviceTraits &Device::traits() const { return shared_->traits; }
+int Device::serial() const { return shared_->serial; }
 Queue &Device::queue() const { return shared_->queue; }
 
 // A driver may find a buffer's memory only at its first use. So it is used at once, and any refusal comes from here.

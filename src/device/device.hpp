@@ -16,8 +16,8 @@ namespace gpupc {
 class Device {
  public:
   // Devices stay open, with their programs, until close_all or until they are lost. See select_device for the
-  // arguments.
-  static Device open(const std::string &request, NodePlace place = {});
+  // first two arguments. This process works there for so many of the node's ranks.
+  static Device open(const std::string &request, NodePlace place = {}, int ranks_served = 1);
   // Works on a queue that another library owns.
   static Device on_queue(cl_command_queue queue);
   static void close_all();
@@ -40,6 +40,8 @@ class Device {
 
   const DeviceTraits &traits() const;
   bool operator==(const Device &other) const { return shared_ == other.shared_; }
+  // No two that a process has opened have the same.
+  int serial() const;
   Queue &queue() const;
 
   template <class T>

@@ -1,8 +1,14 @@
 #include "device/selection.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <fstream>
+#include <iterator>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 
@@ -74,14 +80,14 @@ bool fits(const DeviceOffer &offer, std::size_t index, const std::string &reques
   return lower_case(offer.name).find(request) != std::string::npos;
 }
 
+}  // namespace
+
 // Neighbouring ranks share a device, so that all devices have work if only every k-th rank has, as under telescope.
 // That needs the number of ranks.
 Dealt<int> deal(int devices, NodePlace place) {
-  if (!place.ranks || *place.ranks <= devices) return {place.rank % devices};
-  return {place.rank * devices / *place.ranks, (*place.ranks + devices - 1) / devices};
+  if (!place.ranks || *place.ranks <= devices) return {place.rank % devices, 1, devices};
+  return {place.rank * devices / *place.ranks, (*place.ranks + devices - 1) / devices, devices};
 }
-
-}  // namespace
 
 Dealt<std::size_t> choose_offer(const std::vector<DeviceOffer> &offers, const std::string &request, NodePlace place) {
   std::vector<std::size_t> fitting;
@@ -107,14 +113,41 @@ Dealt<std::size_t> choose_offer(const std::vector<DeviceOffer> &offers, const st
   const auto fewer_devices = [](const auto &a, const auto &b) { return a.second < b.second; };
   const int platform = std::max_element(devices_of_platform.begin(), devices_of_platform.end(), fewer_devices)->first;
   prefer([&](const DeviceOffer &offer) { return offer.platform == platform; });
-  const auto [turn, sharers] = deal(static_cast<int>(fitting.size()), place);
-  return {fitting[turn], sharers};
+  const auto [turn, sharers, choices] = deal(static_cast<int>(fitting.size()), place);
+  return {fitting[turn], sharers, choices};
 }
 
 Dealt<cl::Device> select_device(const std::string &request, NodePlace place) {
   const Inventory all = take_inventory();
-  const auto [index, sharers] = choose_offer(all.offers, request, place);
-  return {all.devices[index], sharers};
+  const auto [index, sharers, choices] = choose_offer(all.offers, request, place);
+  return {all.devices[index], sharers, choices};
+}
+
+std::string identity_of(const cl::Device &device) {
+  std::string identity = device.getInfo<CL_DEVICE_NAME>();
+  // The UUID and the PCI address, as the extensions cl_khr_device_uuid and cl_khr_pci_bus_info number them.
+  for (const cl_device_info address : {0x106A, 0x410F}) {
+    std::array<char, 16> bytes{};
+    if (clGetDeviceInfo(device(), address, bytes.size(), bytes.data(), nullptr) != CL_SUCCESS) continue;
+    return identity.append(bytes.begin(), bytes.end());
+  }
+  const std::vector<cl::Device> all = take_inventory().devices;
+  return concat(identity, std::find(all.begin(), all.end(), device) - all.begin());
+}
+
+// Launchers hide devices through variables such as CUDA_VISIBLE_DEVICES, or through control groups.
+std::string outlook_on_devices() {
+  std::set<std::string> settings;
+  for (char **entry = environ; *entry; ++entry) {
+    const std::string setting = *entry, name = setting.substr(0, setting.find('='));
+    for (const char *part : {"DEVICE", "AFFINITY_MASK", "OCL_", "OPENCL", "RUSTICL"}) {
+      if (name.find(part) != std::string::npos) settings.insert(setting);
+    }
+  }
+  std::ostringstream outlook;
+  std::copy(settings.begin(), settings.end(), std::ostream_iterator<std::string>(outlook, "\n"));
+  outlook << std::ifstream("/proc/self/cgroup").rdbuf();
+  return outlook.str();
 }
 
 void require_usable(const cl::Device &device) {

@@ -5,11 +5,8 @@
 #include <thread>
 #include <utility>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/threads.hpp"
+#include "device/pinned.hpp"
 
 namespace gpupc {
 namespace {
@@ -20,25 +17,6 @@ constexpr std::size_t piece_bytes = 128 << 10;
 void copy(char *to, const char *from, std::size_t bytes) {
   for_each_part(part_count(bytes, piece_bytes), bytes,
                 [&](int, std::size_t begin, std::size_t end) { std::memcpy(to + begin, from + begin, end - begin); });
-}
-
-// As memcpy, but past the caches where the processor can. The device reads pinned memory at half the speed from there.
-// `to` is aligned to a cache line.
-void copy_for_device(char *to, const char *from, std::size_t bytes) {
-  std::size_t done = 0;
-#ifdef __SSE2__
-  constexpr std::size_t line = 64, prefetched = 8192;
-  for (; done + line <= bytes; done += line) {
-    _mm_prefetch(reinterpret_cast<const char *>(reinterpret_cast<std::uintptr_t>(from + done) + prefetched),
-                 _MM_HINT_T1);
-    for (std::size_t at = done; at < done + line; at += sizeof(__m128i)) {
-      _mm_stream_si128(reinterpret_cast<__m128i *>(to + at),
-                       _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + at)));
-    }
-  }
-  _mm_sfence();
-#endif
-  std::memcpy(to + done, from + done, bytes - done);
 }
 
 // Large enough to hide the cost of a call, but in proportion to a small device.

@@ -4,7 +4,6 @@
 #include "base/phase.hpp"
 
 namespace gpupc {
-namespace {
 
 // PETSc makes other ones, as submatrices whose indices are not sorted. Its product with them is not the intended one.
 void require_upper_triangle(PatternView pattern, GlobalRows rows) {
@@ -17,8 +16,6 @@ void require_upper_triangle(PatternView pattern, GlobalRows rows) {
                                         " does not. Convert an SBAIJ matrix to BAIJ or AIJ before you reorder it"));
   }
 }
-
-}  // namespace
 
 MatrixImport::MatrixImport(const Device &device, const HostMatrix &host, const SharedPattern &previous,
                            std::int64_t first_row, PatternTest test, Scalars room)

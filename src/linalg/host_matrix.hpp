@@ -12,6 +12,9 @@ struct HostMatrix {
   Symmetry stored = Symmetry::general;
 };
 
+// Throws unless each row that has entries starts at or beyond its diagonal.
+void require_upper_triangle(PatternView pattern, GlobalRows rows);
+
 // The device's copy of a caller's matrix. Keep this, and the caller's arrays, for as long as a set-up works on the
 // pattern; `matrix` itself may outlive both. See PatternImport for `previous`. `first_row` makes rows
 // global in messages. The values go into `room` if that has their size.

@@ -16,12 +16,15 @@ DevicePattern upload_arrays(const Device &device, PatternView arrays) {
 }
 
 void require_distinct_columns(const PatternFingerprint &of_sorted, GlobalRows rows) {
-  if (!of_sorted.first_unsorted_row) return;
-  throw Error(Cause::argument, concat("The matrix's row ", rows.global(*of_sorted.first_unsorted_row),
-                                      " repeats a column, or has one outside the matrix. Add up repeated entries"));
+  if (of_sorted.first_unsorted_row) refuse_columns_of(*of_sorted.first_unsorted_row, rows);
 }
 
 }  // namespace
+
+void refuse_columns_of(int row, GlobalRows rows) {
+  throw Error(Cause::argument, concat("The matrix's row ", rows.global(row),
+                                      " repeats a column, or has one outside the matrix. Add up repeated entries"));
+}
 
 Pattern::Pattern(Device device, HostPattern host, DevicePattern on_device)
     : device_(std::move(device)), on_device_(std::move(on_device)), host_(std::move(host)) {}

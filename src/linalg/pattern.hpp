@@ -86,6 +86,9 @@ struct GlobalRows {
   std::int64_t global(int row) const { return first + std::int64_t{per_pattern_row} * row; }
 };
 
+// For a row that repeats a column, or has one outside the matrix.
+[[noreturn]] void refuse_columns_of(int row, GlobalRows rows);
+
 // When an import compares the arrays with the previous pattern. `meanwhile` presumes that they are the same if their
 // sizes are, and lets other threads find out while the caller works on.
 enum class PatternTest { at_once, meanwhile };

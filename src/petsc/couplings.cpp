@@ -1,71 +1,48 @@
 #include "petsc/couplings.hpp"
 
 #include "linalg/blocking.hpp"
-#include "petsc/local_matrix.hpp"
-#include "petsc/mpi_ranks.hpp"
-#include "petsc/off_diagonal.hpp"
 
 namespace gpupc {
 namespace {
 
-// The ghosts in rising order, and the part's columns in that numbering. A node is `width` of the part's columns, and
-// gets all of them if it has any.
-struct GhostNodes {
-  GhostNodes(PatternView pattern, const PetscInt *ghosts, int width) : column(pattern.entries()) {
-    for (int k = 0; k < pattern.columns; ++k) nodes.push_back(ghosts[k] / width);
-    std::sort(nodes.begin(), nodes.end());
-    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-    std::vector<int> renumbered(pattern.columns);
-    for (int k = 0; k < pattern.columns; ++k) {
-      const auto node = std::lower_bound(nodes.begin(), nodes.end(), ghosts[k] / width) - nodes.begin();
-      renumbered[k] = static_cast<int>(node * width + ghosts[k] % width);
-    }
-    for (int at = 0; at < pattern.entries(); ++at) column[at] = renumbered[pattern.column[at]];
-  }
-
+// Returns the ghost nodes in rising order, and gives the part's columns that numbering. A node is `width` of them, and
+// gets all of those if it has any.
+std::vector<GlobalIndex> number_by_nodes(OffDiagonal &part, int width) {
   std::vector<GlobalIndex> nodes;
-  Indices column;
-};
+  for (const GlobalIndex ghost : part.ghosts) nodes.push_back(ghost / width);
+  std::sort(nodes.begin(), nodes.end());
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  std::vector<int> renumbered;
+  for (const GlobalIndex ghost : part.ghosts) {
+    const auto node = std::lower_bound(nodes.begin(), nodes.end(), ghost / width) - nodes.begin();
+    renumbered.push_back(static_cast<int>(node * width + ghost % width));
+  }
+  for (int &column : part.pattern.column) column = renumbered[column];
+  part.pattern.columns = static_cast<int>(nodes.size()) * width;
+  return nodes;
+}
 
 }  // namespace
 
-Matrix Couplings::import(Mat matrix, const Device &device, const HostMatrix &host) {
-  const MatrixImport imported(device, host, pattern_, layouts_of(matrix).rows->rstart);
+Matrix Couplings::import(const Device &device, const HostMatrix &host) {
+  const MatrixImport imported(device, host, pattern_);
   pattern_ = imported.matrix().pattern;
   return imported.matrix();
 }
 
-std::vector<GlobalIndex> Couplings::import_whole(Mat matrix, DistributedMatrix &parts) {
-  const LocalParts local = local_parts(matrix);
-  LocalMatrix off_diagonal(matrix, local.off_diagonal);
-  HostMatrix host = off_diagonal.host();
-  const int block_size = parts.diagonal.block.rows, width = block_size / host.block.columns;
-  const GhostNodes ghosts(host.pattern, local.ghosts, width);
-  host.pattern.columns = static_cast<int>(ghosts.nodes.size()) * width;
-  host.pattern.column = ghosts.column.data();
-  parts.off_diagonal = with_block_size(import(matrix, parts.diagonal.device(), host), block_size);
-  return ghosts.nodes;
-}
-
-std::vector<GlobalIndex> Couplings::import_upper_triangle(Mat matrix, DistributedMatrix &parts) {
-  OffDiagonal upper = OffDiagonal::of_mpisbaij(matrix);
-  parts.off_diagonal = import(matrix, parts.diagonal.device(), upper.host());
-  if (parts.diagonal.stored == Symmetry::upper_hermitian) {
-    for (PetscScalar &value : upper.values) value = PetscConj(value);
-    parts.conjugate_off_diagonal = import(matrix, parts.diagonal.device(), upper.host());
+DistributedMatrix Couplings::add_to(const Matrix &diagonal, OffDiagonal part, const GroupLayout &columns) {
+  const int block_size = diagonal.block.rows;
+  const std::vector<GlobalIndex> ghosts = number_by_nodes(part, block_size / part.block_size);
+  DistributedMatrix parts{diagonal, with_block_size(import(diagonal.device(), part.host()), block_size)};
+  if (diagonal.stored == Symmetry::upper_hermitian) {
+    for (PetscScalar &value : part.values) value = PetscConj(value);
+    parts.conjugate_off_diagonal = import(diagonal.device(), part.host());
   }
-  return upper.ghosts;
-}
-
-DistributedMatrix Couplings::add_to(const Matrix &diagonal, Mat matrix, const std::shared_ptr<Ranks> &ranks) {
-  DistributedMatrix parts{diagonal};
-  const std::vector<GlobalIndex> ghosts =
-      type_of(matrix) == MATMPISBAIJ ? import_upper_triangle(matrix, parts) : import_whole(matrix, parts);
-  const Distribution columns = distribution_of(ranks, layouts_of(matrix).columns, parts.off_diagonal.block.columns);
-  const bool halo_serves = halo_ && halo_->distribution() == columns && halo_->ghosts() == ghosts;
-  if (ranks->any(!halo_serves)) {
+  const Distribution distribution = columns.among_owners(block_size);
+  const bool halo_serves = halo_ && halo_->distribution() == distribution && halo_->ghosts() == ghosts;
+  if (distribution.ranks->any(!halo_serves)) {
     halo_.reset();
-    halo_ = std::make_shared<Halo>(diagonal.device(), columns, ghosts);
+    halo_ = std::make_shared<Halo>(diagonal.device(), distribution, ghosts);
   }
   parts.halo = halo_;
   return parts;

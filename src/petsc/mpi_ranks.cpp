@@ -131,10 +131,4 @@ std::shared_ptr<Ranks> mpi_ranks(MPI_Comm comm) {
   return count == 1 ? Ranks::alone() : std::make_shared<MpiRanks>(comm, rank, count);
 }
 
-Distribution distribution_of(const std::shared_ptr<Ranks> &ranks, PetscLayout layout, int block_size) {
-  Distribution distribution{ranks, {layout->range, layout->range + layout->size + 1}};
-  for (GlobalIndex &start : distribution.starts) start /= block_size;
-  return distribution;
-}
-
 }  // namespace gpupc

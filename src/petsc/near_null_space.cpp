@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "linalg/matrix.hpp"
-#include "linalg/vector_operations.hpp"
 
 namespace gpupc {
 namespace {
@@ -64,17 +63,6 @@ bool is_constant(const Mode &mode, PetscInt rows) {
   return std::adjacent_find(mode.get(), mode.get() + rows, std::not_equal_to()) == mode.get() + rows;
 }
 
-Vector upload(const Device &device, const std::vector<Mode> &modes, PetscInt rows) {
-  Vector uploaded(device, petsc_field, static_cast<int>(rows), static_cast<int>(modes.size()));
-  for (std::size_t k = 0; k < modes.size(); ++k) {
-    device.write(uploaded.values(), modes[k].get(), uploaded.bytes(), k * uploaded.bytes());
-  }
-  if (!std::isfinite(magnitudes(uploaded.flattened()).sum)) {
-    throw Error(Cause::argument, "The near null space or the coordinates have NaN or Inf");
-  }
-  return uploaded;
-}
-
 }  // namespace
 
 void NearNullSpace::set_coordinates(PetscInt dimension, PetscInt points, const PetscReal *coordinates) {
@@ -117,7 +105,8 @@ NearNullSpace::Modes NearNullSpace::rigid_body_modes(PetscInt rows, int block_si
   return owned;
 }
 
-const Vector &NearNullSpace::modes(const Device &device, Mat matrix, int block_size, Ranks &ranks) {
+const Vector &NearNullSpace::modes(const SharedDevice &device, Mat matrix, int block_size) {
+  Ranks &ranks = *device.group().all();
   MatNullSpace space = space_of(matrix, block_size);
   PetscObjectId id = 0;
   PetscInt rows = 0;
@@ -136,7 +125,9 @@ const Vector &NearNullSpace::modes(const Device &device, Mat matrix, int block_s
                                         " modes on this rank, but ", count, " on another"));
   }
   const bool constants = count == 0 || (block_size == 1 && count == 1 && !ranks.any(!is_constant(found[0], rows)));
-  modes_ = constants ? Vector() : upload(device, found, rows);
+  std::vector<const PetscScalar *> arrays(count);
+  std::transform(found.begin(), found.end(), arrays.begin(), [](const Mode &mode) { return mode.get(); });
+  modes_ = constants ? Vector() : device.send_finite(arrays, rows, "The near null space or the coordinates");
   made_for_ = source;
   return modes_;
 }

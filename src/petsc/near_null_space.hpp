@@ -2,9 +2,7 @@
 #include <optional>
 
 #include "base/bulk_array.hpp"
-#include "linalg/parallel/ranks.hpp"
-#include "linalg/vector.hpp"
-#include "petsc/objects.hpp"
+#include "petsc/group/shared_device.hpp"
 
 namespace gpupc {
 
@@ -15,9 +13,9 @@ class NearNullSpace {
  public:
   // As PCSetCoordinates gives them. They are copied; null drops them.
   void set_coordinates(PetscInt dimension, PetscInt points, const PetscReal *coordinates);
-  // This rank's rows, with a right-hand side for each mode; empty if the modes are the constants. It is the same memory
-  // for as long as its source stays. Collective.
-  const Vector &modes(const Device &device, Mat matrix, int block_size, Ranks &ranks);
+  // The group's rows, with a right-hand side for each mode; empty if the modes are the constants. It is the same memory
+  // for as long as its source stays. Collective, within Ranks::together.
+  const Vector &modes(const SharedDevice &device, Mat matrix, int block_size);
   void drop_device_copy();
 
  private:

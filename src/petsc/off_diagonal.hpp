@@ -1,4 +1,3 @@
-// Off-diagonal parts that PETSc does not hand out as a matrix.
 #pragma once
 #include "linalg/host_matrix.hpp"
 #include "linalg/parallel/ranks.hpp"
@@ -6,24 +5,28 @@
 
 namespace gpupc {
 
-// The entries of this rank's rows whose columns other ranks own.
+// A copy of what some rows have in the columns that other ranks own.
 struct OffDiagonal {
   struct Entry {
-    int row;          // local
-    PetscInt column;  // global
+    int row;             // local
+    GlobalIndex column;  // global
     PetscScalar value;
   };
 
+  static OffDiagonal empty(int rows, int block_size);
   // The entries come by rows.
-  OffDiagonal(int rows, const std::vector<Entry> &entries);
-  // Of the stored upper triangle.
-  static OffDiagonal of_mpisbaij(Mat matrix);
+  static OffDiagonal of_entries(int rows, const std::vector<Entry> &entries);
+  // Of this rank's rows, in the blocks that the matrix stores; for SBAIJ, of its upper triangle. It is empty if PETSc
+  // does not show that part.
+  static OffDiagonal of(Mat matrix);
+  static bool is_shown(Mat matrix);
 
-  HostMatrix host() const { return {pattern.view(), BlockShape::square(1), petsc_field, values.data()}; }
+  HostMatrix host() const { return {pattern.view(), BlockShape::square(block_size), petsc_field, values.data()}; }
 
-  std::vector<GlobalIndex> ghosts;  // the global index of each column
+  int block_size;
   HostPattern pattern;
-  std::vector<PetscScalar> values;
+  std::vector<GlobalIndex> ghosts = {};  // the global block column of each of its own
+  std::vector<PetscScalar> values = {};
 };
 
 // MatGetRow on SBAIJ is an error until it is permitted, as it gives only the upper triangle. This permits it for a

@@ -40,6 +40,7 @@ PetscErrorCode finalize_package() {
   return guarded([] {
     abandon_resident_solve();
     detach_all_vectors();
+    Group::dissolve_all();
     Device::close_all();
   });
 }

@@ -93,9 +93,10 @@ TEST(Selection, EveryKthRankHasADeviceOfItsOwnAsTelescopeNeeds) {
   const std::vector<DeviceOffer> offers(4, {"card"});
   for (const int k : {1, 2, 4, 5}) {
     for (int working = 0; working < 4; ++working) {
-      const auto [device, sharers] = choose_offer(offers, "", {working * k, 4 * k});
+      const auto [device, sharers, choices] = choose_offer(offers, "", {working * k, 4 * k});
       EXPECT_EQ(device, working);
       EXPECT_EQ(sharers, k);
+      EXPECT_EQ(choices, 4);
     }
   }
 }

@@ -15,7 +15,10 @@ struct FailureElsewhere {
   Message first;
 };
 
-Error error_from(const Message &first) { return {static_cast<Cause>(first.kind), "On another rank: " + first.text}; }
+Error error_from(const Message &first) {
+  const std::string elsewhere = "On another rank: ";
+  return {static_cast<Cause>(first.kind), (first.text.rfind(elsewhere, 0) == 0 ? "" : elsewhere) + first.text};
+}
 
 class RouteHome final : public Route {
  public:

@@ -34,20 +34,24 @@ bool apply_unless_failed(PC pc, const Apply &apply) {
   if (!setup) return false;
   ++setup->applications;
   setup->uploaded.reset();  // a resident solve would have taken it before the first application
-  return run_or_hold_error(pc, [&] { iterate_on_all_ranks(comm_of(pc), [&] { apply(*setup); }); });
+  return run_or_hold_error(pc, [&] { iterate_on_all_ranks(setup->ranks(), [&] { apply(*setup); }); });
+}
+
+void log_flops(const Setup &setup, double applications) {
+  if (setup.device.is_here()) check(PetscLogFlops(setup.preconditioner->cost().flops * applications));
 }
 
 void apply_by_copying(Setup &setup, ApplyMode mode, Vec x, Vec y) {
   Vector input = setup.vectors->take(), output = setup.vectors->take();
-  input.upload(ReadVec(x).data());
-  apply_on_device(*setup.preconditioner, mode, input, output);
-  output.download(OverwriteVec(y).data());
+  setup.device.upload(input, ReadVec(x).data(), setup.own_rows);
+  if (setup.device.is_here()) apply_on_device(*setup.preconditioner, mode, input, output);
+  setup.device.download(output, OverwriteVec(y).data(), setup.own_rows);
   setup.vectors->give_back(std::move(input));
   setup.vectors->give_back(std::move(output));
 }
 
 void apply_to_vector(Setup &setup, ApplyMode mode, Vec x, Vec y) {
-  const int size = setup.vectors->size();
+  const PetscInt size = setup.own_rows;
   if (x->map->n != size || y->map->n != size) {
     throw Error(Cause::argument, concat("The preconditioner has ", size, " local rows, but the vectors ", x->map->n,
                                         " and ", y->map->n, ". Call PCReset() when the size changes"));
@@ -58,12 +62,12 @@ void apply_to_vector(Setup &setup, ApplyMode mode, Vec x, Vec y) {
   const ResidentScope *scope = ResidentScope::of({x, y});
   if (scope && scope->device() == setup.device && x != y) {
     scope->map(x, y, launch);
-  } else if (x == y || !with_viennacl_vectors(setup.device, x, y, launch)) {
+  } else if (x == y || setup.group().ranks_share() || !with_viennacl_vectors(setup.device.here(), x, y, launch)) {
     apply_by_copying(setup, mode, x, y);
   }
   check(PetscObjectStateIncrease(as_object(y)));
   const bool half = mode == ApplyMode::left_half || mode == ApplyMode::right_half;
-  check(PetscLogFlops(setup.preconditioner->cost().flops / (half ? 2 : 1)));
+  log_flops(setup, half ? 0.5 : 1);
 }
 
 template <ApplyMode mode>
@@ -94,18 +98,21 @@ using OverwriteColumns = DenseColumns<PetscScalar, MatDenseGetArrayWrite, MatDen
 
 void apply_to_columns(Setup &setup, ApplyMode mode, PetscInt count, const ReadColumns &from,
                       const OverwriteColumns &to) {
-  const int size = setup.vectors->size();
+  const SharedDevice &device = setup.vectors->device();
   for (PetscInt first = 0; first < count; first += batch_right_hand_sides) {
     // A short batch repeats its last column.
     const auto used = static_cast<int>(std::min<PetscInt>(batch_right_hand_sides, count - first));
     const int width = used == 1 ? 1 : batch_right_hand_sides;
-    const Vector input = setup.batch_in.get(setup.vectors->device(), petsc_field, size, width);
-    const Vector output = setup.batch_out.like(setup.vectors->device(), input);
-    for (int k = 0; k < width; ++k) input.upload(from[first + std::min(k, used - 1)], k);
-    apply_on_device(*setup.preconditioner, mode, input, output);
-    for (int k = 0; k < used; ++k) output.download(to[first + k], k);
+    Vector input, output;
+    if (device.is_here()) {
+      input = setup.batch_in.get(device.here(), petsc_field, setup.vectors->size(), width);
+      output = setup.batch_out.like(device.here(), input);
+    }
+    for (int k = 0; k < width; ++k) device.upload(input, from[first + std::min(k, used - 1)], setup.own_rows, k);
+    if (device.is_here()) apply_on_device(*setup.preconditioner, mode, input, output);
+    for (int k = 0; k < used; ++k) device.download(output, to[first + k], setup.own_rows, k);
   }
-  check(PetscLogFlops(setup.preconditioner->cost().flops * static_cast<double>(count)));
+  log_flops(setup, static_cast<double>(count));
 }
 
 template <ApplyMode mode>

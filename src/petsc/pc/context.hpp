@@ -5,6 +5,7 @@
 #include <set>
 
 #include "petsc/couplings.hpp"
+#include "petsc/group/gathered_rows.hpp"
 #include "petsc/near_null_space.hpp"
 #include "petsc/pc/workspace.hpp"
 #include "petsc/resident/plan.hpp"
@@ -23,13 +24,25 @@ struct Options {
   std::set<std::string> ignored;  // settings that would change what PETSc's own types compute, and have no effect here
 };
 
-// What set-ups have made. PCReset drops it.
-struct Setup {
-  Setup(const Device &shared, std::shared_ptr<Ranks> own_ranks)
-      : device(shared.with_own_account()), ranks(std::move(own_ranks)) {}
+// PETSc's orders of the rows of a group's ranks, one after another.
+struct GatheredOrders {
+  std::pair<std::string, std::shared_ptr<const GatheredRows::Merging>> made_for;  // with the ordering's name
+  std::map<int, Indices> by_block_size;
+};
 
-  Device device;
-  std::shared_ptr<Ranks> ranks;
+// What set-ups have made. PCReset drops it. In a group, only the owner has the preconditioner and what goes with it.
+struct Setup {
+  explicit Setup(const SharedDevice &shared) : device(shared.with_own_account()) {}
+
+  const Group &group() const { return device.group(); }
+  Ranks &ranks() const { return *group().all(); }
+  // Whether it is for the blocks of a whole group; see joint_blocks.hpp.
+  bool is_joint() const { return group().is_apart(); }
+
+  SharedDevice device;
+  PetscInt own_rows = 0;
+  GatheredRows rows;
+  GatheredOrders orders;
   SharedPattern pattern;                                     // of the last matrix's diagonal block
   std::pair<PetscObjectId, PetscObjectState> nonzero_state;  // of that block, with its id
   Couplings couplings;                                       // for a preconditioner that spans the ranks
@@ -37,6 +50,9 @@ struct Setup {
   std::unique_ptr<Preconditioner> preconditioner;
   Refresher refresher;
   Workspace workspace;
+  // What all ranks of a group know of those.
+  std::map<std::string, double> figures;
+  bool has_kept_something = false;
   std::int64_t applications = 0;
   bool is_steered = false;             // by a solve that is under way
   std::optional<std::string> failure;  // the same on all ranks
@@ -44,7 +60,7 @@ struct Setup {
   std::optional<UploadedMatrix> uploaded;
   // While solves are resident. By the PC that they are for: this one, or an outer one.
   std::map<PetscObjectId, KeptForSolves> kept_for_solves;
-  std::shared_ptr<VectorPool> vectors;
+  std::shared_ptr<SharedVectorPool> vectors;
   WorkVector batch_in, batch_out;  // for PCMatApply
 };
 
@@ -64,6 +80,9 @@ struct Context {
   NearNullSpace near_null_space;
   Owned<Vec, VecDestroy> weights;
   std::unique_ptr<Setup> setup;
+  // Of a block of bjacobi or asm; see joint_blocks.hpp.
+  std::shared_ptr<Group> blocks_group;
+  bool is_used_jointly = false;
   std::optional<PetscErrorText> held_error;  // see held_errors.hpp; there may then be no set-up
   LastSolve last_solve;
   // Of the KSP that used the PC last.
@@ -81,6 +100,12 @@ inline void require_setup(PC pc) { pc->setupcalled = {}; }
 
 // Of the PC's matrix, if it has one yet.
 MatrixKind matrix_kind(PC pc);
+
+// The types that stand in for PETSc's own factorizations have a block for each rank, also within a group.
+inline bool drops_couplings(PC pc) {
+  const Method &method = context_of(pc).method;
+  return (method.has(Feature::factors) && !method.has(Feature::singular)) || !OffDiagonal::is_shown(pc->pmat);
+}
 
 inline Usage usage_of(const Context &context) {
   return {context.options.choices.usage.expected_solves, context.setup->applications,

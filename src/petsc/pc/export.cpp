@@ -147,6 +147,9 @@ Factorization factorization_of(PC pc) {
   if (!context->setup || !pc->setupcalled) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
   if (context->setup->failure)
     throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "The set-up failed: " + *context->setup->failure);
+  if (context->setup->group().size() > 1) {
+    throw_petsc_error(PETSC_ERR_SUP, "One rank has the factors of its whole group. Set -gpupc_group_size 1");
+  }
   Preconditioner &whole = *context->setup->preconditioner;
   const auto *matched = dynamic_cast<Matched *>(&whole);
   return {dynamic_cast<FactoredPreconditioner &>(matched ? matched->inner() : whole),

@@ -32,12 +32,13 @@ std::string advice_for(Failure::Kind kind, const Method &method) {
 
 }  // namespace
 
-std::string message_for(PC pc, const Failure &failure) {
-  PetscLayout rows = layouts_of(pc->pmat).rows;
+std::string message_for(PC pc, const PlacedFailure &failure) {
+  const Setup &setup = *context_of(pc).setup;
   const bool singular =
       failure.kind == Failure::Kind::singular_nonzeros || failure.kind == Failure::Kind::singular_pattern;
-  const char *scope = singular && rows->size > 1 ? ". That is said of its rank's diagonal block" : "";
-  return failure.message(rows->rstart) + scope + advice_for(failure.kind, context_of(pc).method);
+  const bool is_whole = setup.group().groups() == 1 && (setup.group().size() == 1 || !drops_couplings(pc));
+  const char *scope = singular && !is_whole ? ". That is said of the diagonal block of its rank or group" : "";
+  return failure.message(failure.first_row) + scope + advice_for(failure.kind, context_of(pc).method);
 }
 
 void report_failure(PC pc, const Message &failure) {

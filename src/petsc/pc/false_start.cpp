@@ -61,7 +61,7 @@ Expectation expectation_for(KSP ksp, const SteeredPcs &steered) {
   bool has_kept_something = false;
   Progress last;
   steered.for_each([&](PC, const Setup &setup, double) {
-    has_kept_something |= setup.refresher.has_kept_something();
+    has_kept_something |= setup.has_kept_something;
     last = setup.refresher.last_solve().value_or(last);
   });
   const std::shared_ptr<Ranks> ranks = mpi_ranks(comm_of(ksp));
@@ -144,10 +144,10 @@ void run_steering_refreshes(KSP ksp, const std::function<void()> &run, const std
   if (last.is_false_start) {
     check(PetscInfo(ksp, "The solve fails or falls behind with the refreshed PC, so it starts again with a new one\n"));
     steered.for_each([&](PC pc, Setup &setup, double) {
-      if (!setup.refresher.has_kept_something()) return;
+      if (!setup.has_kept_something) return;
       setup.refresher.note_false_start(last.progress);
       require_setup(pc);
-      ready(pc);
+      if (!setup.is_joint()) ready(pc);  // else its outer PC does that
     });
     start.restore();
     if (guess) guess->restore();

@@ -7,7 +7,7 @@
 namespace gpupc {
 namespace {
 
-constexpr const char *device_option = "-gpupc_device";
+constexpr const char *device_option = "-gpupc_device", *group_option = "-gpupc_group_size";
 
 constexpr Accepted<PetscInt> step_counts{"0 to 10000", [](PetscInt count) { return count >= 0 && count <= 10000; }};
 
@@ -139,10 +139,13 @@ constexpr Setting<PetscBool> resident{"-pc_T_resident",
 void list_global_options(OptionItems PetscOptionsObject) {
   std::array<char, 256> request{};
   PetscBool nested = PETSC_TRUE;
+  PetscInt ranks = PETSC_DECIDE;
   const auto prefix = std::exchange(PetscOptionsObject->prefix, nullptr);
   const PetscErrorCode listed = guarded([&] {
     check(PetscOptionsString(device_option, "OpenCL device: gpu, cpu, an index or part of a name", "GPUPCSetDevice", "",
                              request.data(), request.size(), nullptr));
+    check(PetscOptionsInt(group_option, "The most ranks that share one owner of a device", "None", ranks, &ranks,
+                          nullptr));
     check(PetscOptionsBool(nested_option,
                            "Keep solves on the device inside bjacobi, asm, fieldsplit, composite, mg, gamg and ksp",
                            "None", nested, &nested, nullptr));
@@ -169,6 +172,16 @@ std::string device_request(PC pc) {
   check(PetscOptionsGetString(as_object(pc)->options, nullptr, device_option, request.data(), request.size(), &found));
   if (!found) check(GPUPCGetDevice(request.data(), request.size()));
   return request.data();
+}
+
+int most_group_ranks(PC pc) {
+  PetscInt ranks = PETSC_DECIDE;
+  PetscBool found = PETSC_FALSE;
+  check(PetscOptionsGetInt(as_object(pc)->options, nullptr, group_option, &ranks, &found));
+  if (!found) check(PetscOptionsGetInt(nullptr, nullptr, group_option, &ranks, nullptr));
+  if (ranks == PETSC_DECIDE) return INT_MAX;
+  if (ranks < 1) throw Error(Cause::argument, concat(group_option, " must be at least 1, not ", ranks));
+  return static_cast<int>(std::min<PetscInt>(ranks, INT_MAX));
 }
 
 }  // namespace gpupc

@@ -1,6 +1,7 @@
 #include "petsc/pc/outer_presolve.hpp"
 
 #include "petsc/constructors.hpp"
+#include "petsc/pc/joint_blocks.hpp"
 #include "petsc/pc/presolve.hpp"
 #include "petsc/pc/solver_tree.hpp"
 
@@ -8,7 +9,9 @@ namespace gpupc {
 namespace {
 
 void extend(PC pc) {
-  if (reaches_into_outer_types(pc)) install_presolve(pc);
+  if (!reaches_into_outer_types(pc)) return;
+  install_presolve(pc);
+  use_blocks_jointly(pc);
 }
 
 }  // namespace

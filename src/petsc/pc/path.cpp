@@ -14,7 +14,8 @@ std::string describe(const Residency &residency, const std::vector<PC> &ours, Ve
   const Setup *setup = ours.empty() ? nullptr : context_of(ours.front()).setup.get();
   if (!residency.obstacle || !setup) return path;
   if (setup->failure) return "not run, because the set-up failed";
-  const bool shares_vectors = is_viennacl(x) && viennacl_device(ours.front()->pmat) == setup->device;
+  const bool shares_vectors =
+      is_viennacl(x) && setup->device.is_here() && viennacl_device(ours.front()->pmat) == setup->device.here();
   return shares_vectors ? "resident in PETSc's ViennaCL vectors" : path;
 }
 

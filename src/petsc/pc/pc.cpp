@@ -19,6 +19,7 @@ int living_pcs = 0;
 PetscErrorCode reset(PC pc) {
   Context &context = context_of(pc);
   context.setup.reset();
+  context.blocks_group.reset();
   context.held_error.reset();
   context.last_solve = {};
   context.near_null_space = {};

@@ -1,20 +1,34 @@
 #include "petsc/pc/planning.hpp"
 
 #include "petsc/collectives.hpp"
-#include "petsc/pc/context.hpp"
+#include "petsc/pc/joint_blocks.hpp"
+#include "petsc/pc/setup.hpp"
 #include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/krylov.hpp"
 
 namespace gpupc {
 namespace {
 
+// A callback may have changed the blocks.
+bool apply_jointly(PC outer, Subdomains &subdomains, ResidentScope &scope, Vec x, Vec y, Transpose transpose) {
+  const JointBlocks joint(outer);
+  if (!joint.block()) return false;
+  Setup *setup = ready(joint.block());
+  const bool serves = setup && setup->device == scope.device() && subdomains.serves(outer);
+  if (on_any_rank(comm_of(outer), !serves) || !serves) return false;
+  ++setup->applications;
+  subdomains.apply_jointly(outer, setup->preconditioner.get(), scope, x, y, transpose);
+  return true;
+}
+
 class Planner {
  public:
   explicit Planner(const Residency &outermost) : transpose_(transpose_of(outermost.solver.ksp)) {
     plan.matrices.checks_before_solving = is_outer(outermost.solver.pc) || !runs_unobserved(outermost.solver.ksp);
-    plan.pc_may_call_the_user = parts_may_call_the_user(outermost.solver.pc);
+    Setup &first = *context_of(outermost.first_of_ours).setup;
+    plan.pc_may_call_the_user = !first.group().ranks_share() && parts_may_call_the_user(outermost.solver.pc);
     collect_from_set_ups(outermost);
-    add(outermost, *context_of(outermost.first_of_ours).setup);
+    add(outermost, first);
     plan.inner_solvers.erase(outermost.solver.ksp);
     plan.matrices.uploads.clear();
   }
@@ -37,6 +51,10 @@ class Planner {
     KSP ksp = residency.solver.ksp;
     if (residency.obstacle) {
       if (!ksp) plan.preconditioners[pc] = {};  // so that a composite's vectors end there
+      if (enclosing_holder.group().ranks_share() && !find_context(pc)) {
+        const bool is_users = on_any_rank(comm_of(pc), may_call_the_user(residency.solver));
+        plan.preconditioners[pc].host_code = is_users ? Author::user : Author::petsc;
+      }
       return;
     }
     Setup &holder = residency.first_of_ours ? *context_of(residency.first_of_ours).setup : enclosing_holder;
@@ -62,7 +80,7 @@ class Planner {
     }
   }
 
-  void add_outer(PC pc, const Device &device, KeptForSolves &kept) {
+  void add_outer(PC pc, const SharedDevice &device, KeptForSolves &kept) {
     const std::vector<Mat> matrices = outer_type_of(pc)->matrices(pc, transpose_);
     kept.matrices.resize(matrices.size());
     for (std::size_t k = 0; k < matrices.size(); ++k) plan.matrices.add(matrices[k], device, kept.matrices[k]);
@@ -73,6 +91,10 @@ class Planner {
     if (!kept.subdomains) kept.subdomains = std::make_shared<Subdomains>();
     kept.subdomains->update(pc, device);
     plan.preconditioners[pc].subdomains = kept.subdomains;
+    if (!device.group().is_apart() || !has_blocks_on_ranks(pc)) return;
+    plan.preconditioners[pc].apply_jointly = [pc, subdomains = kept.subdomains](auto &&...arguments) {
+      return apply_jointly(pc, *subdomains, arguments...);
+    };
   }
 
   Transpose transpose_;

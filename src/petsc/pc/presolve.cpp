@@ -33,9 +33,10 @@ void allow_further_search(PC pc, Context &context, KSP ksp) {
   check(PCGetReusePreconditioner(pc, &is_frozen));
   const bool may_change =
       context.solver_met_its_tolerance || tested_true_residual != context.solver_tests_true_residual;
-  if (!context.setup || is_frozen || !may_change) return;
+  if (!context.setup || is_frozen || !may_change || context.setup->is_joint()) return;
   const Setup &setup = *context.setup;
-  if (setup.ranks->any(setup.preconditioner->would_search_further(usage_of(context)))) require_setup(pc);
+  const bool would_search = setup.device.is_here() && setup.preconditioner->would_search_further(usage_of(context));
+  if (setup.ranks().any(would_search)) require_setup(pc);
 }
 
 void prepare_solve(PC pc, KSP ksp, Vec b, Vec x) {

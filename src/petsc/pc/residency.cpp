@@ -1,7 +1,9 @@
 #include "petsc/pc/residency.hpp"
 
 #include "petsc/collectives.hpp"
+#include "petsc/pc/joint_blocks.hpp"
 #include "petsc/pc/setup.hpp"
+#include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/krylov.hpp"
 #include "petsc/resident/stock_code.hpp"
 
@@ -16,11 +18,14 @@ Obstacle first_on_any_rank(PC pc, const Obstacle &own) {
   return first ? Obstacle(first->text) : std::nullopt;
 }
 
-Obstacle why_ours_is_not_resident(PC pc, const std::optional<Device> &device) {
+Obstacle why_ours_is_not_resident(PC pc, const std::optional<SharedDevice> &device) {
   const Context &context = context_of(pc);
   if (!context.options.resident) return concat("-pc_", context.method.name, "_resident is false");
   if (!ready(pc)) return "the set-up failed";
-  if (device && !(*device == context.setup->device)) return "the solvers are on different devices";
+  if (device && *device != context.setup->device) {
+    const bool groups_differ = !device->group().shares_as(context.setup->group());
+    return groups_differ ? "the solvers' ranks form different groups" : "the solvers are on different devices";
+  }
   return std::nullopt;
 }
 
@@ -98,6 +103,8 @@ class ResidencyAnalysis {
   // An outer type runs on the device only if one of our types does inside it, on every rank.
   void analyse_parts(Residency &outer) {
     PC pc = outer.solver.pc;
+    const JointBlocks joint(pc);
+    if (joint.block()) leave_lost_device(joint.block());
     Obstacle of_ours;
     for (const Solver &part : parts_of(pc)) {
       const bool has_ours = part_holds_ours(pc, part);
@@ -118,8 +125,26 @@ class ResidencyAnalysis {
   }
 
   Transpose transpose_;
-  std::optional<Device> device_;
+  std::optional<SharedDevice> device_;
 };
+
+bool has_inner_callback(const Residency &outer) {
+  return std::any_of(outer.parts.begin(), outer.parts.end(), [](const Residency &part) {
+    return may_call_the_user_beside_its_pc(part.solver) || has_inner_callback(part);
+  });
+}
+
+// A group's ranks must all call the program's code at once, and have no vector only on the device while it runs.
+Obstacle why_group_is_not_resident(const Residency &residency) {
+  const Solver &solver = residency.solver;
+  const std::shared_ptr<Ranks> ranks = mpi_ranks(comm_of(solver.pc));
+  if (ranks->any(has_inner_callback(residency))) return "ranks share the device, and an inner solver calls the program";
+  for (const auto has_callback : {has_users_monitor, has_users_convergence_test, has_users_modify_pc}) {
+    const double count = ranks->sum(has_callback(solver.ksp));
+    if (count > 0 && count < ranks->count()) return "ranks share the device, and only some have a callback";
+  }
+  return std::nullopt;
+}
 
 // The parts of a solve on the device that run on the host all the same.
 struct HostParts {
@@ -147,7 +172,10 @@ Residency analyse_residency(KSP ksp, Vec b, Vec x) {
   const Solver solver{ksp, pc_of(ksp)};
   Obstacle obstacle = why_method_is_not_resident(ksp);
   if (!obstacle) obstacle = why_call_is_not_resident(solver, b, x);
-  return ResidencyAnalysis(transpose_of(ksp)).analyse(solver, obstacle);
+  Residency residency = ResidencyAnalysis(transpose_of(ksp)).analyse(solver, obstacle);
+  if (residency.obstacle || !context_of(residency.first_of_ours).setup->group().ranks_share()) return residency;
+  obstacle = why_group_is_not_resident(residency);
+  return obstacle ? Residency{solver, obstacle, {}} : residency;
 }
 
 std::string describe_path(const Residency &residency) {

@@ -9,5 +9,7 @@ void set_up(PC pc);
 Setup *ready(PC pc);
 // Collective. If its device was lost, the PC is set up anew when it is next used.
 void leave_lost_device(PC pc);
+// Leaves nothing of any set-up.
+void drop_set_up(PC pc);
 
 }  // namespace gpupc

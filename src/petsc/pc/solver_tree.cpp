@@ -36,14 +36,20 @@ bool parts_hold_ours(PC pc) {
 }
 
 // The blocks of bjacobi and asm may differ between ranks, which must then talk. So that a solver without our types
-// does not pay for that in every solve, the PC remembers the matrix for which the answer was no.
+// does not pay for that in every solve, the PC remembers the matrix for which the answer was no. That is by its
+// address, which later PCs take over, so that the map does not grow with every PC that a program makes.
+using Stamp = std::tuple<PetscObjectId, PetscObjectId, PetscObjectState>;
+std::map<PC, Stamp> &without_ours() {
+  static std::map<PC, Stamp> known;
+  return known;
+}
+
+Stamp stamp_of(PC pc) { return {id_of(pc), id_of(pc->pmat), state_of(pc->pmat)}; }
+
 bool blocks_hold_ours(PC pc) {
-  // By address, which later PCs take over, so that it does not grow with every PC that a program makes.
-  static std::map<PC, std::tuple<PetscObjectId, PetscObjectId, PetscObjectState>> without_ours;
-  const std::tuple now{id_of(pc), id_of(pc->pmat), state_of(pc->pmat)};
-  if (const auto known = without_ours.find(pc); known != without_ours.end() && known->second == now) return false;
+  if (is_known_to_lack_ours(pc)) return false;
   if (on_any_rank(comm_of(pc), parts_hold_ours(pc))) return true;
-  without_ours[pc] = now;
+  without_ours()[pc] = stamp_of(pc);
   return false;
 }
 
@@ -51,14 +57,19 @@ bool may_call_the_user(Mat matrix) {
   return matrix && (why_not_resident(matrix, "the matrix") || has_null_space_function(matrix));
 }
 
+}  // namespace
+
+bool may_call_the_user_beside_its_pc(const Solver &solver) {
+  return (solver.ksp && has_users_callback(solver.ksp)) || has_users_presolve(solver.pc) ||
+         may_call_the_user(solver.pc->mat);
+}
+
 // Only those types are trusted that are common beside ours and have no callbacks. No type yet means PETSc's default.
 bool may_call_the_user(const Solver &solver) {
   static const std::set<std::string> self_contained{"",    PCNONE, PCJACOBI, PCPBJACOBI, PCVPBJACOBI, PCSOR,
                                                     PCILU, PCICC,  PCLU,     PCCHOLESKY, PCSVD};
   PC pc = solver.pc;
-  if ((solver.ksp && has_users_callback(solver.ksp)) || has_users_presolve(pc) || may_call_the_user(pc->mat)) {
-    return true;
-  }
+  if (may_call_the_user_beside_its_pc(solver)) return true;
   if (find_context(pc) || self_contained.count(type_of(pc)) > 0) return false;
   if (!pc->setupcalled) return true;
   if (type_of(pc) != PCREDUNDANT) return !is_outer(pc) || parts_may_call_the_user(pc);
@@ -66,8 +77,6 @@ bool may_call_the_user(const Solver &solver) {
   check(PCRedundantGetKSP(pc, &inner));
   return may_call_the_user(solver_of(inner));
 }
-
-}  // namespace
 
 bool lags_behind_matrix(PC pc) { return object_state(pc->matstate) != state_of(pc->pmat); }
 
@@ -90,11 +99,17 @@ void set_up_part(PC outer, const Solver &part) {
   check(PCSetUp(part.pc));
 }
 
+bool has_blocks_on_ranks(PC pc) { return size_of(comm_of(pc)) > 1 && has_trait(pc, OuterType::parts_differ_by_rank); }
+
+bool is_known_to_lack_ours(PC pc) {
+  const auto known = without_ours().find(pc);
+  return known != without_ours().end() && known->second == stamp_of(pc);
+}
+
 bool holds_ours(PC pc) {
   if (find_context(pc)) return true;
   if (!is_outer(pc) || !pc->setupcalled) return false;
-  const bool ranks_may_differ = size_of(comm_of(pc)) > 1 && has_trait(pc, OuterType::parts_differ_by_rank);
-  return ranks_may_differ ? blocks_hold_ours(pc) : parts_hold_ours(pc);
+  return has_blocks_on_ranks(pc) ? blocks_hold_ours(pc) : parts_hold_ours(pc);
 }
 
 // An outer type makes its inner solvers only when it is set up, which PETSc may put off to the first application.

@@ -38,33 +38,66 @@ std::size_t bytes_of_resident_matmult(PC pc) {
   return own != kept.end() && own->second.ksp_operator ? own->second.ksp_operator->product().cost().bytes : 0;
 }
 
+void describe_group(const Group &group, Report &report) {
+  report.add_figure("group_ranks", group.size());
+  if (group.size() == 1) return;
+  const std::string &why_messages = group.window().why_messages();
+  report.add_line("group: ", group.size(), " ranks share the device through ", group.is_owner() ? "this" : "another",
+                  " one, by ", why_messages.empty() ? "shared memory" : "messages, as " + why_messages);
+}
+
+void describe_device(PC pc, Report &report) {
+  const Setup &setup = *context_of(pc).setup;
+  const bool is_here = setup.device.is_here();
+  const std::size_t device_bytes = is_here ? setup.device.here().bytes_held() : 0;
+  const std::size_t vector_bytes = is_here ? setup.vectors->device().here().bytes_held() : 0;
+  if (is_here)
+    report.add_line("device memory: ", megabytes(device_bytes), ", and ", megabytes(vector_bytes), " in vectors");
+  report.add_figure("device_bytes", device_bytes);
+  report.add_figure("vector_bytes", vector_bytes);
+  if (setup.failure) return;
+
+  const std::size_t apply_bytes = is_here ? setup.preconditioner->cost().bytes : 0;
+  const std::size_t matmult_bytes = is_here ? bytes_of_resident_matmult(pc) : 0;
+  if (is_here) {
+    report.add_line("traffic: ", megabytes(apply_bytes), " an application",
+                    matmult_bytes > 0 ? concat(", ", megabytes(matmult_bytes), " a MatMult") : "");
+  }
+  report.add_figure("apply_bytes", apply_bytes);
+  report.add_figure("matmult_bytes", matmult_bytes);
+}
+
 Report describe_rank(PC pc) {
   const Setup &setup = *context_of(pc).setup;
   const LastSolve &last_solve = context_of(pc).last_solve;
-  const DeviceTraits &device = setup.device.traits();
-  const std::size_t device_bytes = setup.device.bytes_held(), vector_bytes = setup.vectors->device().bytes_held();
-  Report report;
-  report.add_line("device: ", device.name, device.gpu ? " (GPU)" : " (CPU device, not a GPU)");
-  const ThreadCount &threads = host_threads();
-  report.add_line("host threads: ", threads.count, threads.why_not_more.empty() ? "" : ", as ", threads.why_not_more);
-  report.add_figure("host_threads", threads.count);
-  setup.zero_rows.describe(report);
-  setup.refresher.describe(report);
-  setup.preconditioner->describe(report);
-  report.add_line("device memory: ", megabytes(device_bytes), ", and ", megabytes(vector_bytes), " in vectors");
-  report.add_figure("device_bytes", device_bytes);
-  report.add_figure("vector_bytes", vector_bytes);
+  Report report{{}, setup.figures};
+  if (setup.device.is_here()) {
+    const DeviceTraits &device = setup.device.here().traits();
+    report = describe_decisions(setup);
+    const ThreadCount &threads = host_threads();
+    report.lines.insert(
+        report.lines.begin(),
+        {concat("device: ", device.name, device.gpu ? " (GPU)" : " (CPU device, not a GPU)"),
+         concat("host threads: ", threads.count, threads.why_not_more.empty() ? "" : ", as ", threads.why_not_more)});
+  }
+  report.add_figure("host_threads", host_threads().count);
+  describe_group(setup.group(), report);
+  describe_device(pc, report);
   if (setup.failure) return report;
-
-  const std::size_t apply_bytes = setup.preconditioner->cost().bytes;
-  const std::size_t matmult_bytes = bytes_of_resident_matmult(pc);
-  report.add_line("traffic: ", megabytes(apply_bytes), " an application",
-                  matmult_bytes > 0 ? concat(", ", megabytes(matmult_bytes), " a MatMult") : "");
-  report.add_figure("apply_bytes", apply_bytes);
-  report.add_figure("matmult_bytes", matmult_bytes);
   report.add_figure("resident", last_solve.resident);
   if (!last_solve.path.empty()) report.add_line("vectors copied in the last solve: ", last_solve.copied_vectors);
   return report;
+}
+
+std::string describe_spread(PC pc) {
+  const Group &group = context_of(pc).setup->group();
+  const int ranks = group.all()->count();
+  const bool has_levels = context_of(pc).method.has(Feature::coarse_levels);
+  if (!has_levels && drops_couplings(pc)) return concat("block Jacobi over ", ranks, " ranks");
+  if (group.groups() == 1) return concat("one matrix of ", ranks, " ranks");
+  const std::string owners = concat(group.groups(), group.ranks_share() ? " groups" : " ranks");
+  return has_levels ? concat("levels that span ", owners, ", with block Jacobi smoothers")
+                    : "block Jacobi over " + owners;
 }
 
 double figure_of(PC pc, const std::string &name) {
@@ -80,6 +113,14 @@ double figure_of(PC pc, const std::string &name) {
 
 }  // namespace
 
+Report describe_decisions(const Setup &setup) {
+  Report report;
+  setup.zero_rows.describe(report);
+  setup.refresher.describe(report);
+  setup.preconditioner->describe(report);
+  return report;
+}
+
 void view(PC pc, PetscViewer viewer) {
   if (type_of(viewer) != PETSCVIEWERASCII) return;
   const auto print = [&](const std::string &line) { check(PetscViewerASCIIPrintf(viewer, "  %s\n", line.c_str())); };
@@ -92,9 +133,7 @@ void view(PC pc, PetscViewer viewer) {
   check_mpi(MPI_Comm_size(comm_of(pc), &ranks));
   check(PetscViewerGetFormat(viewer, &format));
   const Report own = describe_rank(pc);
-  const std::string spread = context_of(pc).method.has(Feature::coarse_levels)
-                                 ? concat("levels that span ", ranks, " ranks, with block Jacobi smoothers")
-                                 : concat("block Jacobi over ", ranks, " ranks");
+  const std::string spread = describe_spread(pc);
   if (ranks == 1 || format != PETSC_VIEWER_ASCII_INFO_DETAIL) {
     if (ranks > 1) print(spread + "; rank 0 follows (::ascii_info_detail shows all)");
     for (const std::string &line : own.lines) print(line);

@@ -59,8 +59,6 @@ void for_each_modify_pc_setter(const Visit &visit) {
 #endif
 }
 
-bool has_users_modify_pc(KSP ksp) { return composed<void (*)()>(ksp, users_modify_pc) != nullptr; }
-
 // The KSP whose solve has started and not yet reached its PC's presolve.
 std::optional<PetscObjectId> starting;
 
@@ -121,6 +119,8 @@ void note_start_of_solve(KSP ksp) {
   watch_start_of_solves(ksp);  // KSPSetPreSolve replaces the hook
 }
 
+bool has_monitor(KSP ksp) { return ksp->numbermonitors > 0; }
+
 bool has_users_monitor(KSP ksp) {
   return std::any_of(ksp->monitor, ksp->monitor + ksp->numbermonitors,
                      [](auto monitor) { return !is_stock_callback(monitor); });
@@ -131,6 +131,8 @@ bool has_users_convergence_test(KSP ksp) {
   return test != KSPConvergedDefault && !is_stock_callback(test);
 }
 
+bool has_users_modify_pc(KSP ksp) { return composed<void (*)()>(ksp, users_modify_pc) != nullptr; }
+
 bool has_users_callback(KSP ksp) {
   const bool has_presolve = ksp->presolve == start_solve ? start_hook.replaced(ksp) : ksp->presolve;
   return has_users_monitor(ksp) || has_users_convergence_test(ksp) || has_users_modify_pc(ksp) ||
@@ -139,7 +141,7 @@ bool has_users_callback(KSP ksp) {
 
 // Knoll's guess is made before the method starts, and would not be made again.
 bool runs_unobserved(KSP ksp) {
-  return ksp->numbermonitors == 0 && !has_users_convergence_test(ksp) && !has_users_modify_pc(ksp) &&
+  return !has_monitor(ksp) && !has_users_convergence_test(ksp) && !has_users_modify_pc(ksp) &&
          !ksp->errorifnotconverged && !ksp->guess_knoll;
 }
 

@@ -32,8 +32,10 @@ class ConvergenceObserver {
 };
 
 // These are false for PETSc's own monitors and tests.
+bool has_monitor(KSP ksp);
 bool has_users_monitor(KSP ksp);
 bool has_users_convergence_test(KSP ksp);
+bool has_users_modify_pc(KSP ksp);
 // Any callback, also those before and after its method.
 bool has_users_callback(KSP ksp);
 // Whether a solve could be done again without the program's noticing.

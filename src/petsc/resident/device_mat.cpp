@@ -30,6 +30,13 @@ UploadedMatrix::UploadedMatrix(Mat matrix, const MatrixImport &import)
       values_as_given(import.values_as_given()),
       read_at(users_code_runs()) {}
 
+UploadedMatrix::UploadedMatrix(Mat matrix, Matrix gathered, GatheredRows by)
+    : stamp(MatrixStamp::of(matrix)),
+      diagonal(std::move(gathered)),
+      of_own_rows(MatrixChecksums(matrix).finish()),
+      rows(std::move(by)),
+      read_at(users_code_runs()) {}
+
 std::optional<std::string> why_not_resident(Mat matrix, const std::string &role, Transpose transpose) {
   static const std::set<std::string> types{MATSEQAIJ,   MATMPIAIJ,  MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ,
                                            MATMPISBAIJ, MATSEQMAIJ, MATMPIMAIJ, MATNEST};
@@ -51,7 +58,7 @@ bool has_null_space_function(Mat matrix) {
   return (matrix->nullsp && matrix->nullsp->remove) || (matrix->transnullsp && matrix->transnullsp->remove);
 }
 
-std::shared_ptr<DeviceMat> DeviceMats::add(Mat matrix, const Device &device, std::shared_ptr<DeviceMat> &kept) {
+std::shared_ptr<DeviceMat> DeviceMats::add(Mat matrix, const SharedDevice &device, std::shared_ptr<DeviceMat> &kept) {
   if (const auto known = copies_.find(matrix); known != copies_.end()) {
     if (kept != known->second) kept.reset();
     return known->second;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "linalg/operator.hpp"
+#include "petsc/group/gathered_rows.hpp"
 #include "petsc/resident/matrix_checksums.hpp"
 #include "petsc/resident/matrix_stamp.hpp"
 
@@ -11,10 +12,15 @@ namespace gpupc {
 // A matrix's diagonal part as a set-up has sent it to the device. A resident solve that follows need not send it again.
 struct UploadedMatrix {
   UploadedMatrix(Mat matrix, const MatrixImport &import);
+  // For a group's rows, just after they were gathered.
+  UploadedMatrix(Mat matrix, Matrix gathered, GatheredRows by);
 
   MatrixStamp stamp;
   Matrix diagonal;
+  // What was sent is known by one of these.
   Scalars values_as_given;
+  Checksums of_own_rows;
+  GatheredRows rows;
   long read_at;  // a count of users_code_runs
 };
 
@@ -40,6 +46,7 @@ class DeviceMat {
   virtual Mat holder_in_doubt(Mat) const { return nullptr; }
   // Whether those arrays are as they were. If not, this rank's copy is no longer current.
   virtual bool confirm(MatrixChecksums &) { return true; }
+  // Only a group's owner may use it.
   virtual Operator &product() = 0;
 };
 
@@ -48,7 +55,7 @@ class DeviceMats {
  public:
   // Collective. `kept` is where the user of the matrix keeps its copy between solves. It is left empty if another user
   // has one.
-  std::shared_ptr<DeviceMat> add(Mat matrix, const Device &device, std::shared_ptr<DeviceMat> &kept);
+  std::shared_ptr<DeviceMat> add(Mat matrix, const SharedDevice &device, std::shared_ptr<DeviceMat> &kept);
   // Null if there is none, or if the matrix has changed since.
   DeviceMat *find_current(Mat matrix) const;
   std::vector<Mat> matrices() const;

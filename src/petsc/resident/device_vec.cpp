@@ -23,7 +23,7 @@ struct Patched {
 struct Registry {
   std::unordered_map<Vec, DeviceVec> attached;
   std::unordered_map<Vec, Patched> patched;
-  long forced_downloads = 0;
+  long forced_downloads = 0, attachments = 0;
 };
 
 // Never destroyed, like the devices.
@@ -50,7 +50,9 @@ void update_host(Vec whole, DeviceVec &state, Access access) {
       state.owner == Owner::solver && state.current == Offload::device && state.pool->device().is_lost();
   if (is_lost) state.current = Offload::zero;
   if (access != Access::overwrite) {
-    if (state.current == Offload::device) state.data.download(host_array(whole));
+    if (state.current == Offload::device) {
+      state.pool->device().download(state.data, host_array(whole), whole->map->n);
+    }
     if (state.current == Offload::zero) std::fill_n(host_array(whole), whole->map->n, 0);
   }
   const bool device_is_current = state.current == Offload::device || state.current == Offload::both;
@@ -103,7 +105,8 @@ PetscErrorCode get_array(Vec vector, Array *array) {
     if (access != Access::read) ++state.open_arrays;
     *array = host_array(vector);
     const ResidentScope *scope = ResidentScope::innermost();
-    if (scope && scope->in_users_code && state.owner == Owner::unknown) state.owner = Owner::caller;
+    if (scope && scope->in_users_code && !scope->is_shared() && state.owner == Owner::unknown)
+      state.owner = Owner::caller;
     // Outside a solve, a vector of the caller's is still here only because its download failed then.
     if (!scope && state.owner != Owner::solver) drop_device_copy(whole_of(vector));
   });
@@ -221,6 +224,7 @@ DeviceVec &attach_vector(Vec vector, DeviceVec state) {
     install_host_access(*form->ops);
   }
   install_device_operations(*vector->ops);
+  state.number = ++registry().attachments;
   return registry().attached.emplace(vector, std::move(state)).first->second;
 }
 
@@ -232,10 +236,14 @@ DeviceVec *find_attached(Vec vector) {
 std::vector<Vec> attached_vectors() {
   std::vector<Vec> vectors;
   for (const auto &entry : registry().attached) vectors.push_back(entry.first);
+  std::sort(vectors.begin(), vectors.end(),
+            [](Vec left, Vec right) { return find_attached(left)->number < find_attached(right)->number; });
   return vectors;
 }
 
 void bring_to_host(Vec vector) { update_host(vector, registry().attached.at(vector), Access::change); }
+
+void read_on_host(Vec vector) { on_host(vector, Access::read); }
 
 void open_on_host(Vec vector) { on_host(vector, Access::change); }
 

@@ -1,12 +1,12 @@
 // PETSc vectors with a second copy on the device. That is attached in place: the vector keeps its type, and only its
-// table of operations changes, so that any host access first brings the host's copy up to date.
+// table of operations changes, so that any host access first brings the host's copy up to date. In a group that
+// is collective, so all its ranks must see the same copies as current.
 #pragma once
 #include <petsc/private/vecimpl.h>
 
 #include <optional>
 
-#include "linalg/vector.hpp"
-#include "petsc/objects.hpp"
+#include "petsc/group/shared_device.hpp"
 
 namespace gpupc {
 
@@ -20,13 +20,14 @@ enum class Owner {
 };
 
 struct DeviceVec {
-  std::shared_ptr<VectorPool> pool;  // null until a work vector meets its device
+  std::shared_ptr<SharedVectorPool> pool;  // null until a work vector meets its device
   Owner owner = Owner::unknown;
   int depth = 0;  // of the scope that attached it
   Vector data = {};
   Offload current = Offload::host;
   // Writable arrays and subvectors that are out. While there are any, the host's copy is the current one.
   int open_arrays = 0;
+  long number = 0;  // in the order of attaching
 };
 
 std::optional<std::string> why_not_resident(Vec vector);
@@ -37,10 +38,13 @@ Vec local_form_of(Vec vector);
 DeviceVec &attach_vector(Vec vector, DeviceVec state);
 // Null if it is not attached.
 DeviceVec *find_attached(Vec vector);
+// In the order of attaching.
 std::vector<Vec> attached_vectors();
 // Makes the host's copy the only current one.
 void bring_to_host(Vec vector);
-// The same for code on the host that has asked for it, or may. It counts as a forced download.
+// Makes the host's copy a current one.
+void read_on_host(Vec vector);
+// As bring_to_host, for code on the host that has asked for it, or may. It counts as a forced download.
 void open_on_host(Vec vector);
 // Leaves a vector with the values that the host last had, and frees its memory on the device.
 void discard_device_copy(Vec vector);

@@ -13,7 +13,6 @@
 
 #include "petsc/locks.hpp"
 #include "petsc/resident/callbacks.hpp"
-#include "petsc/resident/users_code.hpp"
 #include "petsc/resident/work_vectors.hpp"
 
 namespace gpupc {
@@ -135,11 +134,7 @@ void KrylovRun::call_back(KSP ksp, Author author, const std::function<void()> &c
   KrylovRun *run = of(ksp);
   if (!run) return callback();
   run->leave_method();
-  {
-    std::optional<UsersCode> users_code;
-    if (author == Author::user) users_code.emplace();
-    callback();
-  }
+  author == Author::user ? run_users_code(callback) : callback();
   run->enter_method();
 }
 

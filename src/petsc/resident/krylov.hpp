@@ -5,6 +5,7 @@
 
 #include "linalg/matrix.hpp"
 #include "petsc/resident/scope.hpp"
+#include "petsc/resident/users_code.hpp"
 
 namespace gpupc {
 
@@ -60,9 +61,6 @@ class FailureTolerated {
   KSP ksp_;
   PetscBool was_error_;
 };
-
-// Of a callback.
-enum class Author { petsc, user };
 
 // One run of a KSP's method. It lets the scope take the vectors that the method works in, which the KSP may hide, but
 // none that a callback uses.

@@ -30,7 +30,8 @@ void NestCopy::update(Mat matrix, DeviceMats &solve) {
   std::vector<IS> row_indices(rows), column_indices(columns);
   check(MatNestGetISs(matrix, row_indices.data(), column_indices.data()));
   const Layouts layouts = layouts_of(matrix);
-  shape_ = {static_cast<int>(layouts.rows->n), static_cast<int>(layouts.columns->n)};
+  const SharedDevice device = device_.on(comm_of(matrix));
+  shape_ = {GroupLayout(device.group(), layouts.rows).size(), GroupLayout(device.group(), layouts.columns).size()};
   update_strips(rows_, layouts.rows, row_indices);
   update_strips(columns_, layouts.columns, column_indices);
 
@@ -57,7 +58,7 @@ Cost NestCopy::cost() const {
 }
 
 Vector NestCopy::entries_of(Strip &strip) const {
-  return strip.entries.get(device_, petsc_field, strip.selection->size());
+  return strip.entries.get(device_.here(), petsc_field, strip.selection->size());
 }
 
 void NestCopy::do_apply(const Vector &x, const Vector &y, Transpose transpose) {

@@ -10,7 +10,7 @@ std::vector<Mat> blocks_of(Mat nest);
 // The copy of a MATNEST, for products with plain vectors.
 class NestCopy final : public DeviceMat, private Operator {
  public:
-  explicit NestCopy(Device device) : device_(std::move(device)) {}
+  explicit NestCopy(SharedDevice device) : device_(std::move(device)) {}
 
   void update(Mat matrix, DeviceMats &solve) override;
   bool is_current(Mat matrix) const override;
@@ -30,7 +30,7 @@ class NestCopy final : public DeviceMat, private Operator {
   bool communicates() const override { return true; }
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
 
-  Device device_;
+  SharedDevice device_;
   Shape shape_;
   std::vector<Strip> rows_, columns_;
   // A block that another solver uses too may be kept there instead.

@@ -14,13 +14,13 @@ bool awaits_device(Vec vector) {
 
 }  // namespace
 
-ResidentScope::ResidentScope(std::vector<std::shared_ptr<VectorPool>> pools)
+ResidentScope::ResidentScope(std::vector<std::shared_ptr<SharedVectorPool>> pools)
     : pools_(std::move(pools)), enclosing_(innermost_scope), depth_(enclosing_ ? enclosing_->depth_ + 1 : 0) {
   innermost_scope = this;
 }
 
 ResidentScope::~ResidentScope() {
-  reset_prediction(device());
+  if (device().is_here()) reset_prediction(device().here());
   innermost_scope = enclosing_;
 }
 
@@ -33,7 +33,7 @@ bool ResidentScope::has(Vec vector) const {
 
 // Code on the host may then read and write its array at any time.
 bool ResidentScope::is_open_on_host(const DeviceVec &state) const {
-  if (state.open_arrays > 0) return true;
+  if (state.open_arrays > 0 && !is_shared()) return true;  // a group's ranks may differ in that
   for (const ResidentScope *scope = this; scope && scope->depth_ >= state.depth; scope = scope->enclosing_) {
     if (scope->in_users_code && state.owner == Owner::caller) return true;
   }
@@ -42,7 +42,7 @@ bool ResidentScope::is_open_on_host(const DeviceVec &state) const {
 
 ResidentScope *ResidentScope::of(std::initializer_list<Vec> vectors, PetscInt more_count, const Vec *more) {
   ResidentScope *scope = innermost_scope;
-  if (!scope) return nullptr;
+  if (!scope || scope->is_suspended) return nullptr;
   const auto take = [&](Vec vector) {
     if (scope->has(vector)) return true;
     return (scope->takes_new_vectors || awaits_device(vector)) && scope->attach(vector, Owner::unknown);
@@ -51,16 +51,35 @@ ResidentScope *ResidentScope::of(std::initializer_list<Vec> vectors, PetscInt mo
   return has_all ? scope : nullptr;
 }
 
-std::shared_ptr<VectorPool> ResidentScope::pool_for(Vec vector) {
-  PetscInt size = 0;
-  check(VecGetLocalSize(vector, &size));
+std::shared_ptr<SharedVectorPool> ResidentScope::pool_for(Vec vector) {
+  const SharedDevice for_vector = is_shared() ? device().on(comm_of(vector)) : device();
+  const int size = is_shared() ? GroupLayout(for_vector.group(), vector->map).size() : static_cast<int>(vector->map->n);
   for (const auto &pool : pools_) {
     if (pool->size() == size) return pool;
   }
-  return pools_.emplace_back(std::make_shared<VectorPool>(device(), petsc_field, static_cast<int>(size)));
+  return pools_.emplace_back(std::make_shared<SharedVectorPool>(for_vector, size));
+}
+
+std::vector<Vec> ResidentScope::vectors() const {
+  std::vector<Vec> all = attached_vectors();
+  all.erase(std::remove_if(all.begin(), all.end(), [&](Vec vector) { return !has(vector); }), all.end());
+  return all;
+}
+
+void ResidentScope::agree_on_copies() const {
+  if (device().group().size() == 1) return;
+  const std::vector<Vec> all = vectors();
+  std::vector<Complex> only_on_host(all.size());
+  std::transform(all.begin(), all.end(), only_on_host.begin(),
+                 [](Vec vector) { return find_attached(vector)->current == Offload::host ? 1 : 0; });
+  only_on_host = device().group().members().sum(only_on_host);
+  for (std::size_t k = 0; k < all.size(); ++k) {
+    if (only_on_host[k] != Complex()) bring_to_host(all[k]);
+  }
 }
 
 bool ResidentScope::attach(Vec vector, Owner owner) {
+  if (is_shared() && !has(vector) && !device().group().on(comm_of(vector))) return false;
   if (awaits_device(vector)) find_attached(vector)->pool = pool_for(vector);
   if (has(vector)) {
     Owner &known = find_attached(vector)->owner;
@@ -75,7 +94,8 @@ bool ResidentScope::attach(Vec vector, Owner owner) {
 
 void ResidentScope::attach_duplicate(Vec parent, Vec child) {
   ResidentScope *scope = innermost_scope;
-  if (scope && scope->has(parent)) scope->attach(child, scope->takes_new_vectors ? Owner::solver : Owner::unknown);
+  if (scope && !scope->is_suspended && scope->has(parent))
+    scope->attach(child, scope->takes_new_vectors ? Owner::solver : Owner::unknown);
 }
 
 void ResidentScope::claim(Vec vector) const {
@@ -94,7 +114,7 @@ void ResidentScope::release() const {
         detach_vector(vector);
       } catch (...) {
         failure = std::current_exception();
-        if (device().is_lost()) discard_device_copy(vector);
+        if (state.pool->device().is_lost()) discard_device_copy(vector);
       }
     }
   }
@@ -110,10 +130,10 @@ DeviceVec &ResidentScope::allocated(Vec vector) {
 Vector ResidentScope::read(Vec vector) const {
   DeviceVec &state = allocated(vector);
   if (state.current == Offload::zero) {
-    combine({}, state.data);
+    if (device().is_here()) combine({}, state.data);
     state.current = Offload::device;
   } else if (state.current == Offload::host) {
-    state.data.upload(host_array(vector));
+    device().upload(state.data, host_array(vector), vector->map->n);
     if (!is_open_on_host(state)) state.current = Offload::both;
   }
   return state.data;

@@ -7,11 +7,11 @@
 namespace gpupc {
 
 // While this lives, operations on attached vectors run on the device, whatever their lengths. Scopes nest, and all that
-// live at one time are on one device.
+// live at one time are on one device. In a group, only the owner launches anything.
 class ResidentScope {
  public:
   // Vectors get their memory from the pool of their length, or else from a new one like the first.
-  explicit ResidentScope(std::vector<std::shared_ptr<VectorPool>> pools);
+  explicit ResidentScope(std::vector<std::shared_ptr<SharedVectorPool>> pools);
   ~ResidentScope();
   ResidentScope(const ResidentScope &) = delete;
   ResidentScope &operator=(const ResidentScope &) = delete;
@@ -29,12 +29,19 @@ class ResidentScope {
   // Detaches the vectors that this scope attached, with their values, except for the solvers' own.
   void release() const;
 
-  const Device &device() const { return pools_.front()->device(); }
+  const SharedDevice &device() const { return pools_.front()->device(); }
+  bool is_shared() const { return device().group().ranks_share(); }
+  // Collective. Where some rank of the group has only the host's copy of a vector, so have all. Ranks can come to
+  // differ in that wherever code on the host runs.
+  void agree_on_copies() const;
+  // Those that it has.
+  std::vector<Vec> vectors() const;
+
   Vector read(Vec vector) const;
   // Runs launch(vector on the device), which must set all of it. Its old value, if needed, must have been `read`.
   template <class Launch>
   void write(Vec vector, const Launch &launch) const {
-    launch(allocated(vector).data);
+    if (device().is_here()) launch(allocated(vector).data);
     note_written(vector, Offload::device);
   }
   // Costs nothing until the vector is read.
@@ -53,15 +60,17 @@ class ResidentScope {
   bool is_solving = false;
   // While a UsersCode lives.
   bool in_users_code = false;
+  // While code runs that may use vectors on some ranks of a group only. It then has none.
+  bool is_suspended = false;
 
  private:
   bool has(Vec vector) const;
   bool is_open_on_host(const DeviceVec &state) const;
-  std::shared_ptr<VectorPool> pool_for(Vec vector);
+  std::shared_ptr<SharedVectorPool> pool_for(Vec vector);
   static DeviceVec &allocated(Vec vector);
   void note_written(Vec vector, Offload current) const;
 
-  std::vector<std::shared_ptr<VectorPool>> pools_;
+  std::vector<std::shared_ptr<SharedVectorPool>> pools_;
   ResidentScope *enclosing_;
   int depth_;
 };

@@ -1,30 +1,47 @@
 #include "petsc/resident/selection.hpp"
 
-#include "petsc/mpi_ranks.hpp"
 #include "petsc/off_diagonal.hpp"
 
 namespace gpupc {
 namespace {
 
-DistributedMatrix selecting_matrix(const Device &device, const Distribution &whole, IS indices) {
+struct Selected {
+  GlobalIndex index;  // the owners'
+  GlobalIndex is_of_own_rank;
+};
+
+std::vector<Selected> gather_indices(const Group &group, PetscLayout whole, IS indices) {
+  const GroupLayout layout(group, whole);
   PetscInt count = 0;
   check(ISGetLocalSize(indices, &count));
-  const auto rows = static_cast<int>(count);
   const ReadIndices global(indices);
+  std::vector<Selected> own(count);
+  std::transform(global.data(), global.data() + count, own.begin(), [&](PetscInt index) {
+    return Selected{layout.renumbered(index), index >= whole->rstart && index < whole->rend};
+  });
+  return group.gather(own);
+}
 
-  const HostPattern own = build_pattern(rows, whole.own(), [&](int row, const auto &emit) {
-    if (whole.owns(global.data()[row])) emit(static_cast<int>(global.data()[row] - whole.first()));
+Matrix diagonal_part(const Device &device, const Distribution &whole, const std::vector<Selected> &selected,
+                     Reach reach) {
+  const HostPattern own = build_pattern(static_cast<int>(selected.size()), whole.own(), [&](int row, const auto &emit) {
+    const auto [index, is_of_own_rank] = selected[row];
+    if (reach == Reach::own_rank ? is_of_own_rank : whole.owns(index)) emit(static_cast<int>(index - whole.first()));
   });
   const std::vector<PetscScalar> ones(own.column.size(), 1);
-  DistributedMatrix matrix{
-      MatrixImport(device, {own.view(), BlockShape::square(1), petsc_field, ones.data()}, {}).matrix()};
+  return MatrixImport(device, {own.view(), BlockShape::square(1), petsc_field, ones.data()}, {}).matrix();
+}
 
+DistributedMatrix selecting_matrix(const Device &device, const Distribution &whole,
+                                   const std::vector<Selected> &selected) {
+  DistributedMatrix matrix{diagonal_part(device, whole, selected, Reach::all_ranks)};
+  const auto rows = static_cast<int>(selected.size());
   std::vector<OffDiagonal::Entry> entries;
   for (int row = 0; row < rows; ++row) {
-    if (!whole.owns(global.data()[row])) entries.push_back({row, global.data()[row], 1});
+    if (!whole.owns(selected[row].index)) entries.push_back({row, selected[row].index, 1});
   }
   if (!whole.ranks->any(!entries.empty())) return matrix;
-  const OffDiagonal others(rows, entries);
+  const OffDiagonal others = OffDiagonal::of_entries(rows, entries);
   matrix.off_diagonal = MatrixImport(device, others.host(), {}).matrix();
   matrix.halo = std::make_shared<Halo>(device, whole, others.ghosts);
   return matrix;
@@ -32,9 +49,22 @@ DistributedMatrix selecting_matrix(const Device &device, const Distribution &who
 
 }  // namespace
 
-Selection::Selection(const Device &device, PetscLayout whole, IS indices) : key_(key_of(whole, indices)) {
-  const std::shared_ptr<Ranks> ranks = mpi_ranks(whole->comm);
-  ranks->together([&] { matrix_.set_up(selecting_matrix(device, distribution_of(ranks, whole), indices)); });
+Selection::Selection(const SharedDevice &device, PetscLayout whole, IS indices)
+    : key_(key_of(whole, indices)), device_(device.on(whole->comm)) {
+  const Group &group = device_.group();
+  group.all()->together([&] {
+    std::vector<Selected> selected;
+    group.in_each([&] { selected = gather_indices(group, whole, indices); });
+    group.on_owners([&] {
+      const Distribution columns = GroupLayout(group, whole).among_owners();
+      matrix_.set_up(selecting_matrix(device_.here(), columns, selected));
+      const auto is_of_another_member = [&](const Selected &one) {
+        return !one.is_of_own_rank && columns.owns(one.index);
+      };
+      if (std::none_of(selected.begin(), selected.end(), is_of_another_member)) return;
+      within_ranks_.emplace().set_up(diagonal_part(device_.here(), columns, selected, Reach::own_rank));
+    });
+  });
 }
 
 Selection::Key Selection::key_of(PetscLayout whole, IS indices) {
@@ -43,7 +73,10 @@ Selection::Key Selection::key_of(PetscLayout whole, IS indices) {
 
 bool Selection::serves(PetscLayout whole, IS indices) const { return key_ == key_of(whole, indices); }
 
-Operator &Selection::matrix_with(Reach reach) { return reach == Reach::all_ranks ? matrix_ : matrix_.diagonal(); }
+Operator &Selection::matrix_with(Reach reach) {
+  if (reach == Reach::all_ranks) return matrix_;
+  return within_ranks_ ? *within_ranks_ : matrix_.diagonal();
+}
 
 void Selection::restrict_to(const Vector &whole, const Vector &part, Reach reach) {
   matrix_with(reach).apply(whole, part);

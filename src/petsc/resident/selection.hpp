@@ -1,6 +1,6 @@
 #pragma once
 #include "linalg/parallel/distributed_operator.hpp"
-#include "petsc/objects.hpp"
+#include "petsc/group/shared_device.hpp"
 
 namespace gpupc {
 
@@ -11,10 +11,12 @@ enum class Reach { all_ranks, own_rank };
 class Selection {
  public:
   // Collective. The indices are global.
-  Selection(const Device &device, PetscLayout whole, IS indices);
+  Selection(const SharedDevice &device, PetscLayout whole, IS indices);
 
   // Whether it is, on this rank, what those arguments would make.
   bool serves(PetscLayout whole, IS indices) const;
+
+  // The rest is for the groups' owners, which have the entries of all their ranks' sets.
   int size() const { return matrix_.shape().rows; }
 
   // Both are collective.
@@ -28,7 +30,9 @@ class Selection {
   Operator &matrix_with(Reach reach);
 
   Key key_;
+  SharedDevice device_;
   DistributedOperator matrix_;
+  std::optional<MatrixOperator> within_ranks_;  // if that is not the diagonal part
 };
 
 }  // namespace gpupc

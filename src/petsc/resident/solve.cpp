@@ -44,7 +44,7 @@ bool multiply_on_device(Mat matrix, Vec x, Vec base, Vec y, Transpose transpose)
   const Vector addend = base ? scope->read(base) : Vector();
   scope->map(
       x, y, [&](const Vector &input, const Vector &output) { product.apply_add(addend, 1, input, output, transpose); });
-  check(PetscLogFlops(product.cost().flops));
+  if (scope->device().is_here()) check(PetscLogFlops(product.cost().flops));
   return true;
 }
 
@@ -88,15 +88,37 @@ template <Transpose transpose>
 constexpr Hook apply_hook{transpose == Transpose::no ? "GPUPCOwnApply_C" : "GPUPCOwnApplyTranspose_C",
                           &apply<transpose>};
 
+// For the arguments of a part that runs on the host.
+void open_if_attached(Vec vector) {
+  if (find_attached(vector)) open_on_host(vector);
+}
+template <class Other>
+void open_if_attached(Other) {}
+
+void run_on_host(Author author, const std::function<void()> &code) {
+  if (author == Author::user) return run_users_code(code);
+  const Raised on_the_host(running->scope.is_suspended);
+  code();
+}
+
+void apply_on_host(PC pc, Author author, Vec x, Vec y, PetscErrorCode (*own_apply)(PC, Vec, Vec)) {
+  if (find_attached(x)) read_on_host(x);
+  if (x != y) static_cast<void>(OverwriteVec(y));
+  run_on_host(author, [&] { check(own_apply(pc, x, y)); });
+}
+
 void apply_as_planned(PC pc, const PcPlan &plan, Vec x, Vec y, Transpose transpose,
                       PetscErrorCode (*own_apply)(PC, Vec, Vec)) {
+  if (plan.host_code) return apply_on_host(pc, *plan.host_code, x, y, own_apply);
   std::optional<UsersCode> users_code;
   if (running->plan.pc_may_call_the_user) users_code.emplace();
   const bool has_vectors = ResidentScope::of({x, y}) != nullptr;
   if (plan.takes_new_vectors) return check(own_apply(pc, x, y));
   {
     const UsersCodeScope may_call_the_user(running->scope);
-    if (has_vectors && plan.subdomains && plan.subdomains->serves(pc)) {
+    if (has_vectors && plan.apply_jointly) {
+      if (!plan.apply_jointly(running->scope, x, y, transpose)) apply_on_host(pc, Author::user, x, y, own_apply);
+    } else if (has_vectors && plan.subdomains && plan.subdomains->serves(pc)) {
       plan.subdomains->apply(pc, running->scope, x, y, transpose);
     } else {
       check(own_apply(pc, x, y));
@@ -129,7 +151,11 @@ PetscErrorCode apply_richardson(PC pc, Arguments... arguments) {
     const UsersCodeScope may_call_the_user(running->scope);
     std::optional<UsersCode> users_code;
     if (running->plan.pc_may_call_the_user) users_code.emplace();
-    check(richardson_hook.replaced(pc)(pc, arguments...));
+    const auto iterate = [&] { check(richardson_hook.replaced(pc)(pc, arguments...)); };
+    const PcPlan *plan = plan_for(pc);
+    if (!plan || !plan->host_code) return iterate();
+    (open_if_attached(arguments), ...);
+    run_on_host(*plan->host_code, iterate);
   });
 }
 
@@ -182,6 +208,7 @@ SolveOutcome run_with_hooks(ResidentSolve &solve, SolveFunction method) {
     drop_locks(vector, 0);  // which an error on a host level leaves
     solve.scope.attach(vector, Owner::solver);
   }
+  solve.scope.agree_on_copies();
   ScopedHooks hooks;
   install_hooks(solve.plan, hooks);
   const SolveOutcome outcome = run_and_check_copies(solve, method);

@@ -18,6 +18,7 @@ Mat holder_of_values(Mat matrix) {
 
 // The device sums the diagonal part, which is nearly all, in far less time than the host would take.
 Checksums checksums_as_sent(Mat matrix, const UploadedMatrix &upload) {
+  if (!upload.of_own_rows.empty()) return upload.of_own_rows;
   Checksums all = upload.diagonal.pattern->imported_checksums();
   all.insert(all.begin(), checksum_of(upload.diagonal.device(), upload.values_as_given));
   const Checksums others = MatrixChecksums(matrix, MatrixChecksums::Parts::off_diagonal).finish();
@@ -53,9 +54,13 @@ bool SparseCopy::equals(Mat matrix) {
   return confirm(of_holder);
 }
 
-UploadedMatrix SparseCopy::upload_diagonal(Mat matrix) const {
+UploadedMatrix SparseCopy::upload_diagonal(Mat matrix) {
+  if (device_.group().ranks_share()) {
+    const Matrix gathered = rows_.send(device_, matrix, Between::kept);
+    return {matrix, gathered, rows_};
+  }
   LocalMatrix local(matrix, local_parts(matrix).diagonal);
-  return {matrix, MatrixImport(device_, local.host(), diagonal_pattern_, layouts_of(matrix).rows->rstart)};
+  return {matrix, MatrixImport(device_.here(), local.host(), diagonal_pattern_, layouts_of(matrix).rows->rstart)};
 }
 
 void SparseCopy::send(Mat matrix, const MatrixStamp &stamp, const UploadedMatrix *uploaded) {
@@ -63,14 +68,25 @@ void SparseCopy::send(Mat matrix, const MatrixStamp &stamp, const UploadedMatrix
   Owned<Mat, MatDestroy> expanded;
   if (is_maij(matrix)) check(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, expanded.out()));
   Mat entries = expanded ? expanded : matrix;
-  if (std::exchange(comm_, comm_of(matrix)) != comm_of(matrix)) ranks_ = mpi_ranks(comm_);
-  ranks_->together([&] {
-    const UploadedMatrix upload = uploaded ? *uploaded : upload_diagonal(entries);
-    const Matrix &diagonal = upload.diagonal;
-    diagonal_pattern_ = diagonal.pattern;
-    checksums_ = expanded ? MatrixChecksums(holder_of_values(matrix)).finish() : checksums_as_sent(matrix, upload);
-    read_at_ = upload.read_at;
-    product_.set_up(ranks_->count() > 1 ? couplings_.add_to(diagonal, entries, ranks_) : DistributedMatrix{diagonal});
+  if (std::exchange(comm_, comm_of(matrix)) != comm_of(matrix)) device_ = device_.on(comm_);
+  const Group &group = device_.group();
+  group.all()->together([&] {
+    Matrix diagonal;
+    std::optional<OffDiagonal> off_diagonal;
+    group.in_each([&] {
+      if (group.members().any(!uploaded)) uploaded = nullptr;
+      const UploadedMatrix upload = uploaded ? *uploaded : upload_diagonal(entries);
+      diagonal = upload.diagonal;
+      diagonal_pattern_ = diagonal.pattern;
+      rows_ = upload.rows;
+      checksums_ = expanded ? MatrixChecksums(holder_of_values(matrix)).finish() : checksums_as_sent(matrix, upload);
+      read_at_ = upload.read_at;
+      if (group.groups() > 1) off_diagonal = gather_off_diagonal(group, entries, Between::kept);
+    });
+    group.on_owners([&] {
+      if (!off_diagonal) return product_.set_up({diagonal});
+      product_.set_up(couplings_.add_to(diagonal, std::move(*off_diagonal), {group, layouts_of(entries).columns}));
+    });
   });
   id_ = id_of(matrix);
   stamp_ = stamp;

@@ -8,7 +8,7 @@ namespace gpupc {
 // The copy of an AIJ, BAIJ, SBAIJ or MAIJ matrix.
 class SparseCopy final : public DeviceMat {
  public:
-  explicit SparseCopy(Device device) : device_(std::move(device)) {}
+  explicit SparseCopy(SharedDevice device) : device_(std::move(device)) {}
 
   void update(Mat matrix, DeviceMats &solve) override;
   bool is_current(Mat matrix) const override;
@@ -19,17 +19,17 @@ class SparseCopy final : public DeviceMat {
  private:
   void send(Mat matrix, const MatrixStamp &stamp, const UploadedMatrix *uploaded);
   bool equals(Mat matrix);
-  UploadedMatrix upload_diagonal(Mat matrix) const;
+  UploadedMatrix upload_diagonal(Mat matrix);
 
-  Device device_;
+  SharedDevice device_;
   PetscObjectId id_ = -1;
   MatrixStamp stamp_;
   Checksums checksums_;  // of what was sent
   long read_at_ = 0;     // the count of users_code_runs at which the host last had those
   bool changes_unnoted_ = false;
   SharedPattern diagonal_pattern_;
-  MPI_Comm comm_ = MPI_COMM_NULL;
-  std::shared_ptr<Ranks> ranks_;  // of that communicator
+  MPI_Comm comm_ = MPI_COMM_NULL;  // that the device's group is for
+  GatheredRows rows_;
   Couplings couplings_;
   DistributedOperator product_;
 };

@@ -96,7 +96,7 @@ void pass_on_reuse(PC outer, PC inner) {
   check(PCSetReusePreconditioner(inner, reuse));
 }
 
-void Subdomains::update(PC pc, const Device &device) {
+void Subdomains::update(PC pc, const SharedDevice &device) {
   const std::vector<Solver> solvers = outer_type_of(pc)->parts(pc);
   PetscLayout whole = layouts_of(pmat_of(pc)).rows;
   if (!on_any_rank(whole->comm, !serves(pc))) return;
@@ -169,6 +169,19 @@ void Subdomains::apply(PC pc, ResidentScope &scope, Vec x, Vec y, Transpose tran
               [&](const Vector &own, const Vector &sum) { part.selection->prolong(so_far, own, sum, reaches.second); });
     is_first = false;
   }
+}
+
+void Subdomains::apply_jointly(PC pc, Operator *blocks, ResidentScope &scope, Vec x, Vec y, Transpose transpose) {
+  scope.map(x, y, [&](const Vector &input, const Vector &output) {
+    Selection *selection = parts_.front()->selection.get();
+    if (!selection) return blocks->apply(input, output, transpose);
+    const auto [restriction, prolongation] = reaches_of(pc, transpose);
+    const Vector rhs = joint_rhs_.get(scope.device().here(), petsc_field, selection->size());
+    const Vector solution = joint_solution_.like(scope.device().here(), rhs);
+    selection->restrict_to(input, rhs, restriction);
+    blocks->apply(rhs, solution, transpose);
+    selection->prolong(Vector(), solution, output, prolongation);
+  });
 }
 
 }  // namespace gpupc

@@ -13,11 +13,13 @@ void pass_on_reuse(PC outer, PC inner);
 class Subdomains {
  public:
   // Collective.
-  void update(PC pc, const Device &device);
+  void update(PC pc, const SharedDevice &device);
   // Whether the PC still has the parts that `update` saw.
   bool serves(PC pc) const;
   // Collective.
   void apply(PC pc, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
+  // Likewise for bjacobi or asm, where one operator on a group's owner stands for the blocks of all its ranks.
+  void apply_jointly(PC pc, Operator *blocks, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
 
  private:
   struct Part {
@@ -30,6 +32,7 @@ class Subdomains {
 
   std::vector<std::unique_ptr<Part>> parts_;
   Owned<Vec, VecDestroy> residual_;
+  WorkVector joint_rhs_, joint_solution_;
 };
 
 }  // namespace gpupc

@@ -27,4 +27,18 @@ UsersCode::UsersCode() {
 
 UsersCode::~UsersCode() { ++runs; }
 
+void run_users_code(const std::function<void()> &code) {
+  const UsersCode users_code;
+  ResidentScope *scope = ResidentScope::innermost();
+  if (!scope || !scope->is_shared()) return code();
+  for (Vec vector : scope->vectors()) {
+    const DeviceVec &state = *find_attached(vector);
+    if (state.owner != Owner::solver) open_on_host(vector);
+    if (state.current == Offload::device) read_on_host(vector);
+  }
+  const Raised on_the_host(scope->is_suspended);
+  scope->device().group().whole()->all()->together(code);
+  scope->agree_on_copies();
+}
+
 }  // namespace gpupc

@@ -134,7 +134,7 @@ PetscErrorCode maxpy(Vec y, PetscInt count, const PetscScalar *factors, Vec *x) 
   return guarded([&] { dispatch<&_VecOps::maxpy>(ResidentScope::of({y}, count, x), on_device, y, count, factors, x); });
 }
 
-// Whether a reduction is over this rank's entries or over all.
+// Whether a reduction is over this rank's entries or over all. A group's owner counts all the group's as its own.
 enum class Extent { local, global };
 
 template <class Number>
@@ -147,7 +147,8 @@ void reduce(Vec vector, Number *values, PetscInt count, MPI_Op operation = MPI_S
 template <auto operation, Conjugate conjugate, Extent extent>
 PetscErrorCode dot(Vec x, Vec y, PetscScalar *result) {
   const auto on_device = [&](ResidentScope &scope) {
-    *result = to_scalar(gpupc::dot(scope.read(x), scope.read(y), conjugate));
+    const Vector first = scope.read(x), second = scope.read(y);
+    *result = scope.device().is_here() ? to_scalar(gpupc::dot(first, second, conjugate)) : 0;
     if (extent == Extent::global) reduce(x, result, 1);
     log_flops(x, 2);
   };
@@ -159,7 +160,9 @@ PetscErrorCode dot_many(Vec x, PetscInt count, const Vec *y, PetscScalar *result
   const auto on_device = [&](ResidentScope &scope) {
     std::vector<Vector> others(count);
     for (PetscInt k = 0; k < count; ++k) others[k] = scope.read(y[k]);
-    const std::vector<Complex> sums = gpupc::dot_many(scope.read(x), others, conjugate);
+    const Vector first = scope.read(x);
+    const std::vector<Complex> sums =
+        scope.device().is_here() ? gpupc::dot_many(first, others, conjugate) : std::vector<Complex>(count);
     std::transform(sums.begin(), sums.end(), results, to_scalar);
     if (extent == Extent::global) reduce(x, results, count);
     log_flops(x, 2.0 * static_cast<double>(count));
@@ -171,15 +174,16 @@ template <auto operation, Extent extent>
 PetscErrorCode norm(Vec x, NormType type, PetscReal *result) {
   const auto on_device = [&](ResidentScope &scope) {
     const Vector data = scope.read(x);
-    const auto over_ranks = [&](PetscReal value, MPI_Op how) {
+    const auto over_ranks = [&](const auto &measure, MPI_Op how) {
+      PetscReal value = scope.device().is_here() ? measure() : 0;
       if (extent == Extent::global) reduce(x, &value, 1, how);
       return value;
     };
-    const auto norm_1 = [&] { return over_ranks(magnitudes(data).sum, MPI_SUM); };
-    const auto norm_2 = [&] { return std::sqrt(over_ranks(squared_norm(data), MPI_SUM)); };
+    const auto norm_1 = [&] { return over_ranks([&] { return magnitudes(data).sum; }, MPI_SUM); };
+    const auto norm_2 = [&] { return std::sqrt(over_ranks([&] { return squared_norm(data); }, MPI_SUM)); };
     switch (type) {
       case NORM_1: *result = norm_1(); break;
-      case NORM_INFINITY: *result = over_ranks(magnitudes(data).largest, MPI_MAX); break;
+      case NORM_INFINITY: *result = over_ranks([&] { return magnitudes(data).largest; }, MPI_MAX); break;
       case NORM_1_AND_2:
         result[0] = norm_1();
         result[1] = norm_2();
@@ -194,7 +198,8 @@ PetscErrorCode norm(Vec x, NormType type, PetscReal *result) {
 PetscErrorCode dot_and_norm(Vec x, Vec y, PetscScalar *product, PetscScalar *norm_of_y) {
   return guarded([&] {
     if (ResidentScope *scope = ResidentScope::of({x, y})) {
-      const DotAndNorm own = gpupc::dot_and_norm(scope->read(x), scope->read(y));
+      const Vector first = scope->read(x), second = scope->read(y);
+      const DotAndNorm own = scope->device().is_here() ? gpupc::dot_and_norm(first, second) : DotAndNorm{};
       std::array<PetscScalar, 2> both{to_scalar(own.dot), own.squared_norm_of_y};
       reduce(x, both.data(), 2);
       *product = both[0];
@@ -212,7 +217,8 @@ PetscErrorCode dot_and_norm(Vec x, Vec y, PetscScalar *product, PetscScalar *nor
 PetscErrorCode sum(Vec x, PetscScalar *result) {
   return guarded([&] {
     if (ResidentScope *scope = ResidentScope::of({x})) {
-      *result = to_scalar(gpupc::sum(scope->read(x)));
+      const Vector data = scope->read(x);
+      *result = scope->device().is_here() ? to_scalar(gpupc::sum(data)) : 0;
       return;
     }
     const ReadVec values(x);

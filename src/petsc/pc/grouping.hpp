@@ -1,0 +1,12 @@
+// Which device a PC works on, and with which other ranks.
+#pragma once
+#include "petsc/group/shared_device.hpp"
+
+namespace gpupc {
+
+// Collective over the communicator, on each of whose ranks there is such a PC.
+std::shared_ptr<Group> form_group(MPI_Comm comm, PC pc);
+// Collective within the group.
+SharedDevice open_device(PC pc, const std::shared_ptr<Group> &group);
+
+}  // namespace gpupc
