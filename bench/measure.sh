@@ -2,19 +2,14 @@
 # Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH large|irregular|tenth|one-thread|small
 set -euo pipefail
 program=$1
-bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3" "${@:4}"; }
+bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3"; }
 
 case $2 in
 large)
-  # Steps are for the headline: multigrid, and the peer with the shortest solve.
-  bench poisson,convection 160 "gpuamg;cusparse-multicolor" -steps
-  bench poisson,convection 160 "cusparse;gpuisai;gpuilu;gpujacobi"
-  bench elasticity 64 "gpuamg;cusparse-multicolor" -steps
-  bench elasticity 64 "cusparse-bsr;gpuisai;gpuilu;gpujacobi"
-  bench reservoir 100 "gpucpr;cusparse-bsr" -steps
-  bench reservoir 100 "cusparse-multicolor;gpuamg;gpuisai;gpuilu"
-  bench tetrahedra 72 "gpuamg;cusparse-multicolor" -steps
-  bench tetrahedra 72 "cusparse-bsr;gpuisai;gpuilu;gpujacobi"
+  bench poisson,convection 160 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse;cusparse-multicolor"
+  bench elasticity 64 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse-bsr;cusparse-multicolor"
+  bench reservoir 100 "gpucpr;gpuamg;gpuisai;gpuilu;cusparse-bsr;cusparse-multicolor"
+  bench tetrahedra 72 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse-bsr;cusparse-multicolor"
   ;;
 irregular)
   bench unstructured 100 "gpuamg;gpuisai;gpuilu;viennacl;cusparse;cusparse-multicolor"
