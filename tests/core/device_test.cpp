@@ -30,8 +30,8 @@ TEST(Memory, ACpuDeviceLeavesRoomForItsCompiler) {
 }
 
 TEST(Slabs, KeepWhatLivesOnThroughReuseAndCompaction) {
-  const std::size_t before = spy::live_bytes();
   const Device own = device().with_own_account();
+  const std::size_t before = spy::live_bytes();
   Random random(1);
   std::vector<std::pair<Buffer<int>, std::vector<int>>> alive;
   spy::log = {};
