@@ -21,7 +21,9 @@ bool only_applies_ours(const Solver &block) {
   PetscBool is_scaled = PETSC_FALSE;
   check(MatGetNullSpace(block.pc->mat, &null_space));
   check(MatGetTransposeNullSpace(block.pc->mat, &transposed_null_space));
+#if PETSC_VERSION_LT(3, 26, 0)
   check(KSPGetDiagonalScale(block.ksp, &is_scaled));
+#endif
   return !null_space && !transposed_null_space && !is_scaled && !has_monitor(block.ksp) &&
          !has_users_callback(block.ksp) && !has_users_presolve(block.pc);
 }

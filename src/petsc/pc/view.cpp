@@ -51,8 +51,9 @@ void describe_device(PC pc, Report &report) {
   const bool is_here = setup.device.is_here();
   const std::size_t device_bytes = is_here ? setup.device.here().bytes_held() : 0;
   const std::size_t vector_bytes = is_here ? setup.vectors->device().here().bytes_held() : 0;
-  if (is_here)
+  if (is_here) {
     report.add_line("device memory: ", megabytes(device_bytes), ", and ", megabytes(vector_bytes), " in vectors");
+  }
   report.add_figure("device_bytes", device_bytes);
   report.add_figure("vector_bytes", vector_bytes);
   if (setup.failure) return;

@@ -105,8 +105,8 @@ PetscErrorCode get_array(Vec vector, Array *array) {
     if (access != Access::read) ++state.open_arrays;
     *array = host_array(vector);
     const ResidentScope *scope = ResidentScope::innermost();
-    if (scope && scope->in_users_code && !scope->is_shared() && state.owner == Owner::unknown)
-      state.owner = Owner::caller;
+    const bool may_keep_the_array = scope && scope->in_users_code && !scope->is_shared();
+    if (may_keep_the_array && state.owner == Owner::unknown) state.owner = Owner::caller;
     // Outside a solve, a vector of the caller's is still here only because its download failed then.
     if (!scope && state.owner != Owner::solver) drop_device_copy(whole_of(vector));
   });

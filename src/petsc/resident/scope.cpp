@@ -94,8 +94,8 @@ bool ResidentScope::attach(Vec vector, Owner owner) {
 
 void ResidentScope::attach_duplicate(Vec parent, Vec child) {
   ResidentScope *scope = innermost_scope;
-  if (scope && !scope->is_suspended && scope->has(parent))
-    scope->attach(child, scope->takes_new_vectors ? Owner::solver : Owner::unknown);
+  if (!scope || scope->is_suspended || !scope->has(parent)) return;
+  scope->attach(child, scope->takes_new_vectors ? Owner::solver : Owner::unknown);
 }
 
 void ResidentScope::claim(Vec vector) const {
