@@ -118,16 +118,18 @@ TEST_P(Kernels, BuildAndCycleSeveralLevels) {
 }
 
 TEST_P(Kernels, CompareNewValuesAndFindACut) {
-  Entries a = entries(12);
+  Entries a = entries(24);
   const Solve solve(a.matrix(), "gpuamg -pc_gpuamg_coarse_eq_limit 6 -pc_gpuamg_power 1 -pc_gpuamg_smoother isai");
   EXPECT_GE(solve.figure("multigrid_levels"), 2);
   check(MatScale(solve.matrix, 1.5));
   EXPECT_EQ(solve.figure("refresh_depth"), 2);
+  const int cut_off = 2 * GetParam();
   for (auto &[place, value] : a.at) {
-    if ((place.first < GetParam()) != (place.second < GetParam())) value *= 1e-9;
+    if ((place.first < cut_off) != (place.second < cut_off)) value *= 1e-9;
   }
   a.insert_into(solve.matrix);
   EXPECT_EQ(solve.figure("refresh_depth"), 4);
+  expect_in_view(solve, "some couplings have all but vanished");
 }
 
 TEST_P(Kernels, DecoupleThePressure) {

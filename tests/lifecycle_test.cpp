@@ -70,6 +70,8 @@ TEST(Lifecycle, AfterEachChangeKeptAggregatesAreAboutAsGoodAsFreshOnes) {
   for (const int block_size : {1, 3}) {
     for (const std::string &configuration : multilevel_configurations(block_size)) {
       const Solve solve(random_entries(1, 30, block_size, Symmetry::values).matrix(), configuration);
+      // A shallower refresh keeps more than the aggregates, and may trade iterations for that.
+      check(PCGPUSetRefresh(solve.pc, PC_GPU_REFRESH_TRANSFERS));
       checked_iterations(solve);
       for (const auto &[name, change] : changes(block_size)) {
         change(solve.matrix);
