@@ -143,7 +143,7 @@ TEST(RefusedMemory, WhereGpuisaiHasRoomSoHaveTheTypesThatWantMore) {
   for (const bool late : {false, true}) {
     spy::disguise.refuses_at_first_use = late;
     std::size_t least = 50000;
-    while (!solves_within(least, matrix, "gpuisai" + method)) least += least / 4;
+    while (!solves_within(least, matrix, "gpuisai" + method)) least += least / 20;
     for (const double factor : {1.25, 2.0, 3.0, 5.0}) {
       for (const std::string type : {"gpuamg", "gpucpr", "gpuisai"}) {
         EXPECT_TRUE(solves_within(static_cast<std::size_t>(factor * least), matrix, type + method))
@@ -152,6 +152,19 @@ TEST(RefusedMemory, WhereGpuisaiHasRoomSoHaveTheTypesThatWantMore) {
     }
   }
   spy::disguise.refuses_at_first_use = false;
+}
+
+TEST(RefusedMemory, MultigridThatHadNoRoomForLevelsTakesNewValues) {
+  open_device();
+  for (const std::string &options : {deep_amg, deep_cpr}) {
+    const Problem problem;
+    const Solve solve(problem.matrix, options + right_side);
+    if (is_last_owner()) spy::refuse_once(1);
+    EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b))) << options;
+    expect_in_view(solve, "no coarse levels, as the device has no room for them");
+    check(MatShift(problem.matrix, 1));
+    checked_iterations(solve);
+  }
 }
 
 TEST(RefusedMemory, ThresholdFactorsTakeWhatIsLeft) {

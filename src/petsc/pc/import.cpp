@@ -52,6 +52,9 @@ struct Source {
   Room room;
 };
 
+// Without coarse levels, multigrid is block Jacobi, and can save the room for its rows' couplings too.
+bool uses_couplings(PC pc, const Source &source) { return spans_ranks(pc) && source.room != Room::scarce; }
+
 // Whether the owner's diagonal part has all entries of its rows.
 bool is_whole(const Group &group, const Source &source) {
   return size_of(comm_of(source.matrix)) == 1 || (group.groups() == 1 && source.between == Between::kept);
@@ -86,7 +89,7 @@ std::optional<Failure> set_up_on_owner(PC pc, const Source &source, const Matrix
   } else {
     setup.zero_rows = {};
   }
-  if (beside && spans_ranks(pc)) {
+  if (beside && uses_couplings(pc, source)) {
     parts = setup.couplings.add_to(parts.diagonal, std::move(*beside), {group, layouts_of(source.matrix).columns});
   }
   const std::optional<Failure> failure = setup.refresher.refresh(*setup.preconditioner, parts, context.options.refresh);
@@ -111,13 +114,13 @@ std::optional<PlacedFailure> set_up_for(PC pc, const Source &source, const Matri
   std::optional<OffDiagonal> beside;
   const bool looks_for_zero_rows =
       context.method.repairs_singular_matrices(choices) && local_parts(source.matrix).off_diagonal;
-  if (!is_whole(group, source) && (spans_ranks(pc) || looks_for_zero_rows)) {
+  if (!is_whole(group, source) && (uses_couplings(pc, source) || looks_for_zero_rows)) {
     group.in_each([&] { beside = gather_off_diagonal(group, source.matrix, source.between); });
   }
   std::optional<Failure> failure;
   group.on_owners([&] { failure = set_up_on_owner(pc, source, sent, choices, std::move(beside)); });
   if (failure) return PlacedFailure{*failure, rows.petsc_index(failure->row) - failure->row};
-  return spans_ranks(pc) ? std::nullopt : find_nonfinite_coupling(source.matrix);
+  return uses_couplings(pc, source) ? std::nullopt : find_nonfinite_coupling(source.matrix);
 }
 
 // The pattern itself is tested: another Mat may have the same one, and a changed one may not say so. But if PETSc knows
