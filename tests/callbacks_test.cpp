@@ -201,16 +201,15 @@ TEST(Callbacks, ThoseOfAnInnerSolverKeepTheirVectors) {
   const Entries a = grid_entries(8);
   const Solve solve(a.matrix(), "bjacobi -sub_pc_type gpuilu -sub_ksp_type cg -sub_ksp_max_it 2 -ksp_type fgmres");
   OwnVectors own(solve, a.size);
-  KSP *blocks = nullptr;
   check(KSPSetUp(solve.ksp));
-  check(PCBJacobiGetSubKSP(solve.pc, nullptr, nullptr, &blocks));
+  KSP block = solve.first_block();
   const auto monitor = [](KSP, PetscInt, PetscReal, void *context) {
     return static_cast<OwnVectors *>(context)->use();
   };
   const auto around = [](KSP, Vec, Vec, void *context) { return static_cast<OwnVectors *>(context)->use(); };
-  check(KSPMonitorSet(blocks[0], monitor, &own, nullptr));
-  check(KSPSetPreSolve(blocks[0], around, &own));
-  check(KSPSetPostSolve(blocks[0], around, &own));
+  check(KSPMonitorSet(block, monitor, &own, nullptr));
+  check(KSPSetPreSolve(block, around, &own));
+  check(KSPSetPostSolve(block, around, &own));
   checked_iterations(solve);
   own.expect_never_adopted();
   EXPECT_THAT(solve.view(), HasSubstr("resident on the device\n"));

@@ -6,7 +6,7 @@ namespace {
 
 const std::string bcgs = " -ksp_type bcgs -ksp_pc_side right";
 
-Entries reservoir(int side) { return entries_of(bench::make_problem("reservoir", side)); }
+Entries reservoir(int side) { return problem_entries("reservoir", side); }
 
 // Moves each cell's unknowns on by so many places, and gives its equations and unknowns other units.
 Entries rearranged(const Entries &a, int places) {

@@ -1,5 +1,4 @@
 // Each cure that a message advises, on an input that gets that message. parallel_test.cpp has that of more ranks.
-#include "problems.hpp"
 #include "support.hpp"
 
 namespace {
@@ -27,13 +26,13 @@ void expect_cure(const Entries &a, const std::string &configuration, const std::
 }
 
 Entries stokes_with_diagonal(double of_pressure) {
-  Entries a = entries_of(bench::make_problem("stokes", 4));
+  Entries a = problem_entries("stokes", 4);
   for (int pressure = 0; pressure < a.size; pressure += 4) a.at[{pressure, pressure}] = of_pressure;
   return a;
 }
 
 TEST(Cures, OfAZeroOrMissingDiagonal) {
-  const Entries missing = entries_of(bench::make_problem("stokes", 4)), zero = stokes_with_diagonal(0);
+  const Entries missing = problem_entries("stokes", 4), zero = stokes_with_diagonal(0);
   for (const Entries &a : {missing, zero}) {
     for (const std::string type : {"gpuilu", "gpuicc -pc_factor_shift_type none", "gpujacobi"}) {
       if (a.at == missing.at && type != "gpuilu") continue;  // these take it for a zero
@@ -74,7 +73,7 @@ TEST(Cures, OfOverflow) {
 }
 
 TEST(Cures, OfBlocksAndSettingsThatDoNotFitTheMethod) {
-  Entries large_blocks = random_entries(1, 2, 17), cells = entries_of(bench::make_problem("reservoir", 3));
+  Entries large_blocks = random_entries(1, 2, 17), cells = problem_entries("reservoir", 3);
   const Matrix with_large_blocks = large_blocks.matrix(), with_cells = cells.matrix(MATAIJ);
   large_blocks.block_size = cells.block_size = 1;
   const Matrix scalars = cells.matrix();

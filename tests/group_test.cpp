@@ -1,7 +1,6 @@
 // Ranks that share a device through one owner; run on three or more. No test may stop early on one rank, so none uses
 // ASSERT.
 #include "petsc/group/dealing.hpp"
-#include "problems.hpp"
 #include "support.hpp"
 
 namespace {
@@ -9,26 +8,10 @@ namespace {
 int rank() { return PetscGlobalRank; }
 int ranks() { return PetscGlobalSize; }
 
-Entries problem(const char *name, int size) { return entries_of(bench::make_problem(name, size)); }
-
 Entries diagonal_entries(int size) {
   Entries a{size, 1, {}};
   for (int i = 0; i < size; ++i) a.at[{i, i}] = 1 + i % 7;
   return a;
-}
-
-PC block_of(const Solve &solve) {
-  KSP *blocks = nullptr;
-  PC block = nullptr;
-  check(PCBJacobiGetSubKSP(solve.pc, nullptr, nullptr, &blocks));
-  check(KSPGetPC(blocks[0], &block));
-  return block;
-}
-
-double figure_of(PC pc, const char *name) {
-  PetscReal value = 0;
-  check(PCGPUGetFigure(pc, name, &value));
-  return value;
 }
 
 TEST(Groups, AreDealtByDeviceAndWithinAllLimits) {
@@ -46,11 +29,11 @@ TEST(Groups, AreDealtByDeviceAndWithinAllLimits) {
 }
 
 TEST(Groups, OneGroupHasThePreconditionerOfOneRank) {
-  const Entries a = with_phases(problem("elasticity", 5));
+  const Entries a = with_phases(problem_entries("elasticity", 5));
   const Values x = Random(1).values(a.size);
   const PetscInt uneven = rank() == 0 ? 0 : rank() + 1 < ranks() ? 3 : a.size - 3 * (ranks() - 2);
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
-    const Entries stored = type == std::string(MATSBAIJ) ? problem("elasticity", 5) : a;
+    const Entries stored = type == std::string(MATSBAIJ) ? problem_entries("elasticity", 5) : a;
     for (const char *configuration : {"gpuisai", "gpuilut", "gpujacobi", "gpuamg -pc_gpuamg_coarse_eq_limit 30"}) {
       const Solve alone(stored.matrix(type), configuration);
       const Values plain = alone.apply(x), transposed = alone.apply(x, PCApplyTranspose);
@@ -94,7 +77,7 @@ TEST(Groups, AllRanksHaveTheOwnersFiguresButNotItsMemory) {
 }
 
 TEST(Groups, PetscsOrderingsAreThoseOfEachRanksBlock) {
-  for (const Entries &a : {random_entries(1, 90, 1, Symmetry::pattern), problem("elasticity", 5)}) {
+  for (const Entries &a : {random_entries(1, 90, 1, Symmetry::pattern), problem_entries("elasticity", 5)}) {
     const Values x = Random(1).values(a.size);
     const Values expected = Solve(spread(a), "bjacobi -sub_pc_factor_mat_ordering_type rcm").apply(x);
     for (const char *ours : {"gpuilu -pc_factor_mat_ordering_type rcm",
@@ -204,7 +187,7 @@ TEST(Groups, AMonitorsErrorOnOneRankReachesAll) {
 }
 
 TEST(Groups, APartOnTheHostMaySkipAnEmptyRank) {
-  const Entries a = problem("elasticity", 4);
+  const Entries a = problem_entries("elasticity", 4);
   const Values b = Random(1).values(a.size);
   const Matrix matrix = spread(a, MATBAIJ, rank() == 1 ? a.size : 0);
   const std::string outer = "composite -pc_composite_type multiplicative -pc_composite_pcs ";
@@ -236,7 +219,7 @@ TEST(Groups, ABlockMayBeUsedAloneBetweenJointSolves) {
   const Entries a = grid_entries(12);
   const Solve solve(spread(a), "bjacobi -sub_pc_type gpuilu -ksp_pc_side right");
   const PetscInt iterations = checked_iterations(solve);
-  PC block = block_of(solve);
+  PC block = pc_of(solve.first_block());
   EXPECT_EQ(figure_of(block, "group_ranks"), ranks());
   for (const int user : {0, 1}) {
     if (rank() == user) {
@@ -259,7 +242,7 @@ TEST(Groups, BlocksThatDifferKeepTheirOwnSettings) {
   const auto with_fill_on_one_rank = [&](const std::string &type) {
     const Solve solve(spread(a), "bjacobi -sub_pc_type " + type);
     check(KSPSetUp(solve.ksp));
-    if (rank() == 1) check(PCFactorSetLevels(block_of(solve), 2));
+    if (rank() == 1) check(PCFactorSetLevels(pc_of(solve.first_block()), 2));
     return solve.apply(x);
   };
   EXPECT_LT(relative_error(with_fill_on_one_rank("gpuilu"), with_fill_on_one_rank("ilu")), 1e-12);

@@ -133,7 +133,7 @@ TEST_P(Kernels, CompareNewValuesAndFindACut) {
 }
 
 TEST_P(Kernels, DecoupleThePressure) {
-  const Entries a = entries_of(bench::make_problem("reservoir", 3));
+  const Entries a = problem_entries("reservoir", 3);
   const Solve solve(a.matrix(GetParam() == 1 ? MATAIJ : MATBAIJ), "gpucpr -pc_gpucpr_power 1 -ksp_pc_side right");
   EXPECT_LE(checked_iterations(solve), 15);
   EXPECT_EQ(solve.figure("pressure_index"), 0);

@@ -1,12 +1,11 @@
 // Matchings through PETSc's interface. core/matching_test.cpp checks that they are the best.
-#include "problems.hpp"
 #include "support.hpp"
 
 namespace {
 
 const std::string gmres = " -ksp_pc_side right -ksp_gmres_restart 200";
 
-Entries stokes() { return entries_of(bench::make_problem("stokes", 5)); }
+Entries stokes() { return problem_entries("stokes", 5); }
 
 TEST(Matching, GivesEachTypeTheMatrixWhoseColumnsWereShuffled) {
   for (const int block_size : {1, 3}) {
@@ -100,7 +99,7 @@ TEST(Matching, IsNotUsedUnaskedInThePlaceOfADefinitePreconditioner) {
 }
 
 TEST(Matching, LeavesAGoodDiagonalItsBlocksAndItsSymmetry) {
-  const Entries a = entries_of(bench::make_problem("elasticity", 4));
+  const Entries a = problem_entries("elasticity", 4);
   const Values x = Random(1).values(a.size);
   for (const std::string type : {"gpuilu", "gpuicc", "gpuisai", "gpuilut"}) {
     const int matchings = event_count("GPUPCMatching");

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "problems.hpp"
+
 using bench::check;
 
 PetscScalar Random::scalar([[maybe_unused]] bool with_imaginary_part) {
@@ -163,6 +165,8 @@ Entries entries_of(const bench::System &system) {
   }
   return result;
 }
+
+Entries problem_entries(const char *name, int size) { return entries_of(bench::make_problem(name, size)); }
 
 Entries entries_of(Mat sequential) {
   PetscInt size = 0, block_size = 1;

@@ -59,6 +59,8 @@ Entries grid_entries(int side, double diagonal = 4, double neighbour = -1);
 // With complex scalars, a similar matrix whose entries have small phases; it is Hermitian if the given one is.
 Entries with_phases(const Entries &a);
 Entries entries_of(const bench::System &system);
+// One of the benchmark's.
+Entries problem_entries(const char *name, int size);
 Entries entries_of(Mat sequential);
 Entries operator*(const Entries &left, const Entries &right);
 

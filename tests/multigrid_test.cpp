@@ -50,7 +50,7 @@ TEST(Multigrid, SolvesTransportAndIrregularGraphs) {
 }
 
 TEST(Multigrid, IsSymmetricAndDefiniteWhenTheMatrixIs) {
-  const Entries elasticity = entries_of(bench::make_problem("elasticity", 4));
+  const Entries elasticity = problem_entries("elasticity", 4);
   for (const Entries &a : {grid_entries(12), with_phases(grid_entries(12)), elasticity}) {
     for (const char *options : {"", " -pc_gpuamg_smoother jacobi -pc_gpuamg_smoothing_steps 2 -pc_gpuamg_levels 2",
                                 " -pc_gpuamg_smoother ilu -pc_gpuamg_coarse_smoother ilu"}) {
@@ -66,7 +66,7 @@ TEST(Multigrid, IsSymmetricAndDefiniteWhenTheMatrixIs) {
 }
 
 TEST(Multigrid, HasTheTransposeThatItClaimsOnAllLevels) {
-  const Solve solve(with_phases(entries_of(bench::make_problem("convection", 6))).matrix(), "gpuamg" + deep);
+  const Solve solve(with_phases(problem_entries("convection", 6)).matrix(), "gpuamg" + deep);
   for (int round = 0; round < 2; ++round) {
     EXPECT_LT(relative_error(solve.as_matrix(PCApplyTranspose), solve.as_matrix().transposed()), 1e-13);
     EXPECT_GE(solve.figure("multigrid_levels"), 3);
@@ -77,7 +77,7 @@ TEST(Multigrid, HasTheTransposeThatItClaimsOnAllLevels) {
 }
 
 TEST(Multigrid, AllThreeStoragesGiveOnePreconditioner) {
-  const Entries a = entries_of(bench::make_problem("elasticity", 7));
+  const Entries a = problem_entries("elasticity", 7);
   const Values x = Random(1).values(a.size), expected = Solve(a.matrix(MATBAIJ), "gpuamg").apply(x);
   for (MatType type : {MATAIJ, MATSBAIJ})
     EXPECT_LT(relative_error(Solve(a.matrix(type), "gpuamg").apply(x), expected), 1e-6) << type;

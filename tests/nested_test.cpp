@@ -298,12 +298,9 @@ TEST(Nested, AReusedPcStaysAndTheOperatorIsNew) {
 TEST(Nested, AnInnerSolveThatWasPreparedAndNeverRanDoesNoHarm) {
   const Solve solve(spread(three_fields(), MATAIJ), "bjacobi -sub_pc_type gpuilu -ksp_pc_side right");
   const PetscInt iterations = checked_iterations(solve);
-  KSP *blocks = nullptr;
-  PC inner = nullptr;
-  check(PCBJacobiGetSubKSP(solve.pc, nullptr, nullptr, &blocks));
-  check(KSPGetPC(blocks[0], &inner));
-  check(PCPreSolve(inner, blocks[0]));
-  check(PCPostSolve(inner, blocks[0]));
+  KSP block = solve.first_block();
+  check(PCPreSolve(pc_of(block), block));
+  check(PCPostSolve(pc_of(block), block));
   EXPECT_EQ(checked_iterations(solve), iterations);
 }
 

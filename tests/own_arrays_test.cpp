@@ -91,10 +91,8 @@ TEST(OwnArrays, SoDoesAShellBesideOurPc) {
 TEST(OwnArrays, SoDoTheCallbacksOfAnInnerSolver) {
   for (const auto set : {KSPSetPreSolve, KSPSetPostSolve}) {
     expect_as_on_the_host("bjacobi -sub_pc_type @ -ksp_type cg", [&](Program &program) {
-      KSP *blocks = nullptr;
       check(KSPSetUp(program.solve.ksp));
-      check(PCBJacobiGetSubKSP(program.solve.pc, nullptr, nullptr, &blocks));
-      check(set(blocks[0], look, &program));
+      check(set(program.solve.first_block(), look, &program));
     });
   }
 }

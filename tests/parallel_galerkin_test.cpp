@@ -151,7 +151,7 @@ Vector rigid_body_modes(const bench::System &system, const Distribution &nodes) 
 
 TEST_F(ParallelGalerkin, OfScalarsWithAnyNumberOfSmoothingSteps) {
   // The last has a pattern without symmetry.
-  ::Entries upwind = ::entries_of(bench::make_problem("convection", 10));
+  ::Entries upwind = ::problem_entries("convection", 10);
   for (int i = 100; i < upwind.size; i += 2) upwind.at.erase({i - 100, i});
   for (const auto &[entries, symmetry] :
        {std::pair{::grid_entries(30), Symmetry::upper_symmetric}, {::with_phases(upwind), Symmetry::general}}) {
@@ -171,7 +171,7 @@ TEST_F(ParallelGalerkin, OfElasticityWithRigidBodyModes) {
 }
 
 TEST_F(ParallelGalerkin, OfAReservoirAndOfItsPressure) {
-  const ::Entries entries = ::entries_of(bench::make_problem("reservoir", 8));
+  const ::Entries entries = ::problem_entries("reservoir", 8);
   const bench::Matrix whole = entries.matrix(MATAIJ, PETSC_COMM_WORLD);
   for (MatType type : {MATAIJ, MATBAIJ}) {
     const DistributedMatrix parts = import(entries.matrix(type, PETSC_COMM_WORLD), 3);

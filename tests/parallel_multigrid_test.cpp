@@ -18,8 +18,6 @@ const std::string deep_cpr = "gpucpr -pressure_pc_gpuamg_coarse_eq_limit 12 -pre
 const std::array both_methods{deep_amg + " -pc_gpuamg_smoother isai -pc_gpuamg_power 1",
                               deep_cpr + " -pc_gpucpr_power 1"};
 
-Entries problem(const char *name, int size) { return entries_of(bench::make_problem(name, size)); }
-
 // With the rigid-body modes, if the system has coordinates.
 PetscInt iterations_on(const Matrix &matrix, bench::System system, const std::string &configuration) {
   const Solve solve(matrix, configuration);
@@ -70,7 +68,7 @@ TEST(ParallelMultigrid, RanksMayBeEmpty) {
 }
 
 TEST(ParallelMultigrid, WithAllRowsOnOneRankItIsTheSerialPreconditioner) {
-  const Entries a = problem("reservoir", 6);
+  const Entries a = problem_entries("reservoir", 6);
   const Values x = Random(1).values(a.size);
   for (const std::string &configuration : both_methods) {
     const Values expected = Solve(a.matrix(), configuration).apply(x);
@@ -81,7 +79,7 @@ TEST(ParallelMultigrid, WithAllRowsOnOneRankItIsTheSerialPreconditioner) {
 }
 
 TEST(ParallelMultigrid, AllThreeStoragesGiveOnePreconditioner) {
-  const Entries a = problem("elasticity", 6);
+  const Entries a = problem_entries("elasticity", 6);
   const Values x = Random(1).values(a.size), expected = Solve(spread(a, MATBAIJ), deep_amg).apply(x);
   for (MatType type : {MATAIJ, MATSBAIJ}) {
     EXPECT_LT(relative_error(Solve(spread(a, type), deep_amg).apply(x), expected), 1e-6) << type;
@@ -115,7 +113,7 @@ Values conjugated(Values x) {
 }
 
 TEST(ParallelMultigrid, IsHermitianWhenTheMatrixIs) {
-  for (const Entries &a : {with_phases(grid_entries(20)), problem("elasticity", 6)}) {
+  for (const Entries &a : {with_phases(grid_entries(20)), problem_entries("elasticity", 6)}) {
     const Solve solve(spread(a), deep_amg);
     const Values x = Random(1).values(a.size), y = Random(2).values(a.size);
     const PetscScalar ratio = dot(conjugated(y), solve.apply(x)) / dot(conjugated(solve.apply(y)), x);
@@ -125,7 +123,7 @@ TEST(ParallelMultigrid, IsHermitianWhenTheMatrixIs) {
 
 TEST(ParallelMultigrid, HasTheTransposeThatItClaims) {
   // The second has a pattern without symmetry.
-  for (const Entries &a : {with_phases(problem("reservoir", 6)), random_entries(1, 200, 3)}) {
+  for (const Entries &a : {with_phases(problem_entries("reservoir", 6)), random_entries(1, 200, 3)}) {
     for (const std::string &configuration : both_methods) {
       const Solve solve(spread(a), configuration + bcgs);
       const Values x = Random(1).values(a.size), y = Random(2).values(a.size);
@@ -137,7 +135,7 @@ TEST(ParallelMultigrid, HasTheTransposeThatItClaims) {
 }
 
 TEST(ParallelMultigrid, SeveralColumnsGetWhatEachWouldAlone) {
-  const Entries a = problem("reservoir", 6);
+  const Entries a = problem_entries("reservoir", 6);
   for (const std::string &configuration : both_methods) {
     const Solve solve(spread(a), configuration);
     const Matrix columns, results;
@@ -157,7 +155,7 @@ TEST(ParallelMultigrid, SeveralColumnsGetWhatEachWouldAlone) {
 }
 
 TEST(ParallelMultigrid, NewValuesReuseAllPatternsAndPlansButANewPatternOnOneRankDoesNot) {
-  const Entries a = problem("reservoir", 6);
+  const Entries a = problem_entries("reservoir", 6);
   const Values x = Random(1).values(a.size);
   for (const std::string &configuration : both_methods) {
     const Solve solve(spread(a, MATAIJ), configuration + bcgs + " " + own_option(configuration, "refresh transfers"));
@@ -300,7 +298,7 @@ TEST(TwoDevices, TheRanksOfANodeTakeThemInBlocks) {
 TEST(TwoDevices, TheRanksOfAGroupNeedNotBeNeighbours) {
   if (!std::getenv("POCL_DEVICES")) GTEST_SKIP() << "POCL_DEVICES is not set";
   const std::string device = PetscGlobalRank % 2 == 0 ? " -gpupc_device basic" : " -gpupc_device pthread";
-  const Entries a = problem("elasticity", 6);
+  const Entries a = problem_entries("elasticity", 6);
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
     const Solve solve(spread(a, type), deep_amg + cg + device);
     checked_iterations(solve);

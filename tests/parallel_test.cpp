@@ -1,7 +1,6 @@
 // Run on several ranks. No test may stop early on one rank, so none uses ASSERT.
 #include <petsc/private/petscimpl.h>
 
-#include "problems.hpp"
 #include "support.hpp"
 
 namespace {
@@ -9,7 +8,7 @@ namespace {
 int rank() { return PetscGlobalRank; }
 int ranks() { return PetscGlobalSize; }
 
-Entries elasticity() { return entries_of(bench::make_problem("elasticity", 6)); }
+Entries elasticity() { return problem_entries("elasticity", 6); }
 
 TEST(Parallel, GpuiluTakesTheIterationsOfBlockJacobiWithIlu) {
   for (const Entries &a : {grid_entries(30), elasticity(), random_entries(1, 200, 3)}) {
@@ -197,11 +196,8 @@ TEST(Parallel, TheTypesWorkInsideOtherPreconditioners) {
 TEST(Parallel, BlocksOfMixedTypesTakeTheCopyingPath) {
   const Entries a = grid_entries(12);
   const Solve solve(spread(a), "bjacobi -ksp_pc_side right");
-  KSP *blocks = nullptr;
-  PC inner = nullptr;
   check(KSPSetUp(solve.ksp));
-  check(PCBJacobiGetSubKSP(solve.pc, nullptr, nullptr, &blocks));
-  check(KSPGetPC(blocks[0], &inner));
+  PC inner = pc_of(solve.first_block());
   if (rank() == 1) check(PCSetType(inner, PCGPUILU));
   checked_iterations(solve);
   EXPECT_THAT(view_of(inner), HasSubstr(rank() == 1 ? "because some blocks of bjacobi have other types" : "ilu"));

@@ -171,8 +171,8 @@ std::string reasons_of(const Solve &solve) {
 
 TEST(Policy, ScalingRowsChangesNoFigureAndScalingColumnsNoChoice) {
   Random random(1);
-  for (const Entries &a : {entries_of(bench::make_problem("poisson", 12)), tied_system(random, 16).a,
-                           transport_system(random, 16).a, thin_system(random, 20).a}) {
+  for (const Entries &a : {problem_entries("poisson", 12), tied_system(random, 16).a, transport_system(random, 16).a,
+                           thin_system(random, 20).a}) {
     const auto powers_of_two = [&](int most) {
       Values scales(a.size);
       for (PetscScalar &scale : scales) scale = std::ldexp(1.0, random.below(2 * most + 1) - most);

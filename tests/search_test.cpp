@@ -89,7 +89,7 @@ TEST(Search, CprTakesWeightsThatConserveMassWhereTheEquationsDo) {
 
 TEST(Search, WhereverGpuisaiSolvesSoDoGpuamgAndGpucpr) {
   Entries shuffled = with_shuffled_columns(random_entries(1, 150, 2), 2);
-  for (const Entries &a : {entries_of(bench::make_problem("stokes", 5)), shuffled}) {
+  for (const Entries &a : {problem_entries("stokes", 5), shuffled}) {
     const std::string gmres = " -ksp_pc_side right -ksp_gmres_restart 200";
     const PetscInt of_gpuisai = checked_iterations(Solve(a.matrix(MATAIJ), "gpuisai" + gmres));
     EXPECT_LE(checked_iterations(Solve(a.matrix(MATAIJ), "gpuamg" + gmres)), of_gpuisai);

@@ -25,7 +25,7 @@ TEST(Jacobi, EqualsPbjacobi) {
 }
 
 TEST(Jacobi, SolvesResidentInTheIterationsOfPbjacobiAfterEachChange) {
-  const Entries a = entries_of(bench::make_problem("elasticity", 5));
+  const Entries a = problem_entries("elasticity", 5);
   const Values b = Random(1).values(a.size);
   for (MatType type : {MATAIJ, MATBAIJ, MATSBAIJ}) {
     const Solve ours(a.matrix(type), "gpujacobi -ksp_type cg");

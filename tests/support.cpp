@@ -129,10 +129,26 @@ Outcome Solve::solve(Vec b, Vec x) const {
 }
 
 double Solve::figure(const char *name) const {
-  PetscReal value = 0;
   check(PCSetUp(pc));
+  return figure_of(pc, name);
+}
+
+KSP Solve::first_block() const {
+  KSP *blocks = nullptr;
+  check(PCBJacobiGetSubKSP(pc, nullptr, nullptr, &blocks));
+  return blocks[0];
+}
+
+double figure_of(PC pc, const char *name) {
+  PetscReal value = 0;
   check(PCGPUGetFigure(pc, name, &value));
   return value;
+}
+
+PC pc_of(KSP ksp) {
+  PC pc = nullptr;
+  check(KSPGetPC(ksp, &pc));
+  return pc;
 }
 
 const std::vector<int> &owners() {

@@ -32,6 +32,8 @@ double true_residual(Mat matrix, const Values &x, const Values &b);
 
 // What PCView prints.
 std::string view_of(PC pc, PetscViewerFormat format = PETSC_VIEWER_DEFAULT);
+double figure_of(PC pc, const char *name);
+PC pc_of(KSP ksp);
 // The number that follows `label` in the text, or NaN.
 double number_after(const std::string &text, const std::string &label);
 
@@ -54,6 +56,8 @@ class Solve {
   std::string view() const { return view_of(pc); }
   // From PCGPUGetFigure, after a set-up.
   double figure(const char *name) const;
+  // On this rank, of a bjacobi that is set up.
+  KSP first_block() const;
 
   Matrix matrix;
   bench::Solver ksp;

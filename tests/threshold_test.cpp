@@ -1,5 +1,4 @@
 // Threshold factors, in gpuilut and gpuisai.
-#include "problems.hpp"
 #include "support.hpp"
 
 namespace {
@@ -71,7 +70,7 @@ TEST(Threshold, BeatsLevelsOfFillWithAsManyEntriesWhereCouplingsVary) {
 TEST(Threshold, IsHermitianAndDefiniteWhenTheMatrixIs) {
   // The square of a Laplacian has incomplete factors with negative pivots.
   const Entries plate = with_phases(grid_entries(12) * grid_entries(12));
-  for (const Entries &a : {plate, entries_of(bench::make_problem("elasticity", 4))}) {
+  for (const Entries &a : {plate, problem_entries("elasticity", 4)}) {
     for (const std::string configuration :
          {"gpuilut -pc_gpuilut_fill 0.7", "gpuilut", "gpuisai -pc_gpuisai_fill 1.5"}) {
       const Solve solve(a.matrix(), configuration + cg);

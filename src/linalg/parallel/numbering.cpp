@@ -5,7 +5,7 @@
 
 namespace gpupc {
 
-Distribution Distribution::of_counts(const std::shared_ptr<Ranks> &ranks, int own) {
+Distribution Distribution::of_counts(const std::shared_ptr<Ranks> &ranks, GlobalIndex own) {
   std::vector<GlobalIndex> starts = ranks->all_gather(own);
   starts.insert(starts.begin(), 0);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());

@@ -12,7 +12,7 @@ struct Distribution {
   std::vector<GlobalIndex> starts;
 
   // Collective.
-  static Distribution of_counts(const std::shared_ptr<Ranks> &ranks, int own);
+  static Distribution of_counts(const std::shared_ptr<Ranks> &ranks, GlobalIndex own);
 
   GlobalIndex first() const { return starts[ranks->rank()]; }
   int own() const { return static_cast<int>(starts[ranks->rank() + 1] - first()); }

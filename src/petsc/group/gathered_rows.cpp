@@ -1,9 +1,6 @@
 #include "petsc/group/gathered_rows.hpp"
 
-#include <numeric>
-
 #include "base/phase.hpp"
-#include "linalg/rank_limit.hpp"
 #include "petsc/local_matrix.hpp"
 
 namespace gpupc {
@@ -13,15 +10,6 @@ namespace {
 std::optional<int> column_within(const GroupLayout &columns, GlobalIndex ghost, int block_size) {
   const std::optional<int> column = columns.within_group(columns.renumbered(ghost * block_size));
   return column ? std::optional(*column / block_size) : std::nullopt;
-}
-
-// The sum of a count over the group's ranks before this one, and over all of them.
-std::pair<int, int> sums_over(Ranks &members, std::size_t own, const char *items) {
-  const std::vector<GlobalIndex> counts = members.all_gather(static_cast<GlobalIndex>(own));
-  const GlobalIndex total = std::accumulate(counts.begin(), counts.end(), GlobalIndex{0});
-  require_within_rank_limit(total, items);
-  return {static_cast<int>(std::accumulate(counts.begin(), counts.begin() + members.rank(), GlobalIndex{0})),
-          static_cast<int>(total)};
 }
 
 enum class Part { diagonal, off_diagonal };
@@ -88,10 +76,10 @@ HostPattern merge(const Key &key, PatternView diagonal, PatternView off_diagonal
 
 // Null on all but the owner.
 SharedPattern send_pattern(const SharedDevice &device, HostPattern own) {
-  Ranks &members = device.group().members();
-  const int rows = sums_over(members, own.start.size() - 1, "rows").second;
-  const auto [entries_before, entries] = sums_over(members, own.column.size(), "stored entries");
-  for (int &start : own.start) start += entries_before;
+  const int rows = device.group().starts_of(own.start.size() - 1, "rows").back();
+  const std::vector<int> first_entries = device.group().starts_of(own.column.size(), "stored entries");
+  const int entries = first_entries.back();
+  for (int &start : own.start) start += first_entries[device.group().members().rank()];
   DevicePattern arrays;
   if (device.is_here()) arrays = {device.here().allocate<int>(rows + 1), device.here().allocate<int>(entries)};
   const std::size_t known = device.is_here() ? 0 : 1;  // where the rank before ends
@@ -162,7 +150,7 @@ OffDiagonal gather_off_diagonal(const Group &group, Mat matrix, Between between)
     place_of_ghost.push_back(is_merged ? -1 : static_cast<int>(ghosts.size()));
     if (!is_merged) ghosts.push_back(columns.renumbered(ghost * block_size) / block_size);
   }
-  const int ghosts_before = sums_over(group.members(), ghosts.size(), "ghosts").first;
+  const int ghosts_before = group.starts_of(ghosts.size(), "ghosts")[group.members().rank()];
   std::vector<std::array<int, 2>> places;
   std::vector<PetscScalar> values;
   for (int row = 0; row < own.pattern.view().rows; ++row) {

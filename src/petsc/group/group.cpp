@@ -118,25 +118,28 @@ void Group::on_owners(const std::function<void()> &body) const {
   if (owners_) owners_->together(body);
 }
 
+std::vector<int> Group::starts_of(std::size_t own, const char *items) const {
+  const Distribution all = Distribution::of_counts(members_, static_cast<GlobalIndex>(own));
+  require_within_rank_limit(all.total(), items);
+  return {all.starts.begin(), all.starts.end()};
+}
+
 void Group::gather_items(const void *own, std::size_t count, std::size_t item_bytes,
                          const std::function<void *(std::size_t)> &room_for) const {
   if (size() == 1) {
     std::copy_n(static_cast<const char *>(own), count * item_bytes, static_cast<char *>(room_for(count)));
     return;
   }
-  const std::vector<GlobalIndex> given = members_->all_gather(static_cast<GlobalIndex>(count));
-  const GlobalIndex total = std::accumulate(given.begin(), given.end(), GlobalIndex{0});
-  require_within_rank_limit(total, "items from its group");
-  const std::vector<int> counts(given.begin(), given.end());
-  std::vector<int> firsts(size());
-  std::exclusive_scan(counts.begin(), counts.end(), firsts.begin(), 0);
-  void *all = is_owner() ? room_for(total) : nullptr;
+  const std::vector<int> starts = starts_of(count, "items from its group");
+  std::vector<int> counts(size());
+  for (int member = 0; member < size(); ++member) counts[member] = starts[member + 1] - starts[member];
+  void *all = is_owner() ? room_for(starts.back()) : nullptr;
   members_->check_in();
   MPI_Datatype item = MPI_DATATYPE_NULL;
   check_mpi(MPI_Type_contiguous(static_cast<int>(item_bytes), MPI_BYTE, &item));
   check_mpi(MPI_Type_commit(&item));
   check_mpi(
-      MPI_Gatherv(own, static_cast<int>(count), item, all, counts.data(), firsts.data(), item, 0, sharing_->members));
+      MPI_Gatherv(own, static_cast<int>(count), item, all, counts.data(), starts.data(), item, 0, sharing_->members));
   check_mpi(MPI_Type_free(&item));
 }
 
@@ -157,7 +160,7 @@ GroupLayout::GroupLayout(const Group &group, PetscLayout layout)
       group_(group.group_of(rank_)),
       starts_(group.groups() + 1) {
   if (is_apart_) {
-    ranges_ = Distribution::of_counts(group.all(), static_cast<int>(layout->n)).starts;
+    ranges_ = Distribution::of_counts(group.all(), layout->n).starts;
   } else {
     ranges_.assign(layout->range, layout->range + layout->size + 1);
   }

@@ -43,6 +43,10 @@ class Group {
   void in_each(const std::function<void()> &body) const;
   void on_owners(const std::function<void()> &body) const;
 
+  // Where each member's items would begin on the owner, and last their number. It refuses more than one rank can hold.
+  // Collective within the group.
+  std::vector<int> starts_of(std::size_t own, const char *items) const;
+
   // Both are collective within the group. The first gives the other ranks nothing.
   template <class Item>
   std::vector<Item> gather(const std::vector<Item> &own) const {
