@@ -1,10 +1,16 @@
 #!/usr/bin/env bash
-# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH large|irregular|tenth|one-thread|small
+# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|tenth|one-thread|small
 set -euo pipefail
 program=$1
-bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3"; }
+bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3" "${@:4}"; }
 
 case $2 in
+steps) # with the variant of cuSPARSE that is the fastest in `large`
+  bench poisson,convection 160 "gpuamg;cusparse-multicolor" -steps
+  bench elasticity 64 "gpuamg;cusparse-multicolor" -steps
+  bench reservoir 100 "gpucpr;cusparse-bsr" -steps
+  bench tetrahedra 72 "gpuamg;cusparse-multicolor" -steps
+  ;;
 large)
   bench poisson,convection 160 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse;cusparse-multicolor"
   bench elasticity 64 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse-bsr;cusparse-multicolor"

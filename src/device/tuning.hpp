@@ -12,10 +12,12 @@ constexpr std::size_t cpu_group_size = 64;
 constexpr std::size_t reduction_groups_per_unit = 8;
 
 // A lane of a slice reads its entries one after another, so a wide slice ends late. Larger matrices hide wider
-// ones: the width may grow by one for so many entries of the matrix, within these bounds.
+// ones: the width may grow by one for so many entries of the matrix, up to a bound.
 constexpr int entries_per_slice_width = 200000;
-constexpr int least_slice_width = 16;
 constexpr int most_slice_width = 128;
+// To share a row costs too, so in any matrix a lane may take so many entries, unless they have more scalars than this.
+constexpr int short_lane_entries = 16;
+constexpr int short_lane_scalars = 144;
 
 // A launch costs about as much as so many passes of a GPU's work-group, or a CPU thread's pass over so many items.
 // Levels that are no wider share a launch of one work-group.

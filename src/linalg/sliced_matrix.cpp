@@ -29,11 +29,10 @@ void SlicedMatrix::set_up(const SlicedSource &source, const Packing &packing) {
   config_ = source.matrix.config().stored_in(packing.precision);
   if (source.transpose == Transpose::yes) config_.block = config_.block.transposed();
   const SharedPattern &pattern = applied_pattern(source);
-  const int most_lanes = most_lanes_per_row(pattern->device(), config_);
-  if (!layout_ || layout_->pattern != pattern || layout_->numbering != source.numbering ||
-      layout_->most_lanes != most_lanes) {
+  const SliceLimits limits{most_lanes_per_row(pattern->device(), config_), widest_slice(*pattern, config_.block)};
+  if (!layout_ || layout_->pattern != pattern || layout_->numbering != source.numbering || layout_->limits != limits) {
     values_ = {};
-    layout_.emplace(pattern, source.numbering, most_lanes, empty_rows_);
+    layout_.emplace(pattern, source.numbering, limits, empty_rows_);
   }
 
   const PhaseScope phase(Phase::pack);

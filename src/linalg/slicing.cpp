@@ -12,12 +12,6 @@ namespace {
 
 constexpr std::string_view kernel_file = "linalg/slicing";
 
-// A row gets more lanes rather than make its slice wider than this.
-int widest_slice(const Pattern &pattern) {
-  return std::clamp(pattern.entries() / tuning::entries_per_slice_width, tuning::least_slice_width,
-                    tuning::most_slice_width);
-}
-
 // With one of the two kernels that cut windows, and its further arguments.
 template <class... Arguments>
 void cut_slices(SlicedPattern &sliced, std::string_view kernel_name, const Arguments &...arguments) {
@@ -38,7 +32,7 @@ void cut_slices(SlicedPattern &sliced, std::string_view kernel_name, const Argum
 // Returns false if that would pad too much, or give a slice that holds up the others.
 bool cut_in_place(SlicedPattern &sliced) {
   const Pattern &pattern = *sliced.pattern;
-  if (pattern.fingerprint().longest_row > 2 * widest_slice(pattern)) return false;
+  if (pattern.fingerprint().longest_row > 2 * sliced.limits.width) return false;
   cut_slices(sliced, "cut_windows_in_place");
   const std::size_t entries = pattern.entries(), tolerable_padding = entries / 16;
   return sliced.padded_entries <= entries + tolerable_padding;
@@ -48,7 +42,7 @@ void cut_by_length(SlicedPattern &sliced, EmptyRows empty_rows) {
   const Pattern &pattern = *sliced.pattern;
   const DeviceStatus shared_rows(pattern.device());
   sliced.sorted = pattern.device().allocate<std::uint16_t>(pattern.rows());
-  cut_slices(sliced, "cut_windows_by_length", widest_slice(pattern), sliced.most_lanes,
+  cut_slices(sliced, "cut_windows_by_length", sliced.limits.width, sliced.limits.lanes_per_row,
              empty_rows == EmptyRows::written, sliced.sorted, shared_rows.slots());
   sliced.shared_rows = shared_rows.read()[0].has_value();
 }
@@ -69,9 +63,15 @@ bool pack_slice_columns(SlicedPattern &sliced) {
 
 }  // namespace
 
-SlicedPattern::SlicedPattern(SharedPattern own_pattern, SharedPermutation own_numbering, int own_most_lanes,
+int widest_slice(const Pattern &pattern, BlockShape block) {
+  const int by_scalars = tuning::short_lane_scalars / static_cast<int>(block.scalars());
+  const int short_lane = std::clamp(by_scalars, 1, tuning::short_lane_entries);
+  return std::clamp(pattern.entries() / tuning::entries_per_slice_width, short_lane, tuning::most_slice_width);
+}
+
+SlicedPattern::SlicedPattern(SharedPattern own_pattern, SharedPermutation own_numbering, SliceLimits own_limits,
                              EmptyRows empty_rows)
-    : pattern(std::move(own_pattern)), numbering(std::move(own_numbering)), most_lanes(own_most_lanes) {
+    : pattern(std::move(own_pattern)), numbering(std::move(own_numbering)), limits(own_limits) {
   const PhaseScope phase(Phase::analysis);
   // Renumbered rows are a triangle's, whose lengths differ by level, so they are always sorted.
   if (numbering || empty_rows == EmptyRows::skipped || !cut_in_place(*this)) cut_by_length(*this, empty_rows);

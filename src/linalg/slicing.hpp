@@ -22,9 +22,23 @@ struct Slice {
   int shape;     // as kernels/linalg/slice_layout.h packs it
 };
 
+// A row gets more lanes, up to so many, rather than make its slice wider than this.
+struct SliceLimits {
+  int lanes_per_row;
+  int width;
+
+  bool operator!=(const SliceLimits &other) const {
+    return lanes_per_row != other.lanes_per_row || width != other.width;
+  }
+};
+
+// The limit on the width under which products end soonest.
+int widest_slice(const Pattern &pattern, BlockShape block);
+
 // A pattern's slices, with their columns, on the device.
 struct SlicedPattern {
-  SlicedPattern(SharedPattern own_pattern, SharedPermutation own_numbering, int own_most_lanes, EmptyRows empty_rows);
+  SlicedPattern(SharedPattern own_pattern, SharedPermutation own_numbering, SliceLimits own_limits,
+                EmptyRows empty_rows);
 
   std::size_t lanes() const { return SLICE_LANES * slices.size(); }
   std::size_t bytes() const { return slices.bytes() + sorted.bytes() + columns.bytes(); }
@@ -35,7 +49,7 @@ struct SlicedPattern {
 
   SharedPattern pattern;
   SharedPermutation numbering;  // of the pattern's rows and columns; the slices are in the caller's
-  int most_lanes;
+  SliceLimits limits;
   Buffer<Slice> slices;
   Buffer<std::uint16_t> sorted;  // each position's row within its window; empty if the rows keep their order
   std::size_t padded_entries = 0;

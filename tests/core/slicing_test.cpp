@@ -8,6 +8,8 @@ namespace {
 
 using Lengths = std::vector<int>;
 
+constexpr SliceLimits usual_limits{SLICE_LANES, 16};
+
 struct Slicing {
   std::vector<Slice> slices;
   std::vector<std::uint16_t> sorted;
@@ -42,26 +44,26 @@ Decoded decode(const Slicing &slicing, const Slice &slice) {
   return decoded;
 }
 
-Slicing slice(const Lengths &lengths, int most_lanes = SLICE_LANES, EmptyRows empty_rows = EmptyRows::written) {
+Slicing slice(const Lengths &lengths, SliceLimits limits = usual_limits, EmptyRows empty_rows = EmptyRows::written) {
   const int columns = lengths.empty() ? 0 : *std::max_element(lengths.begin(), lengths.end());
   HostPattern pattern = build_pattern(static_cast<int>(lengths.size()), columns, [&](int row, const auto &emit) {
     for (int column = 0; column < lengths[row]; ++column) emit(column);
   });
-  const SlicedPattern sliced(Pattern::upload(device(), std::move(pattern)), nullptr, most_lanes, empty_rows);
+  const SlicedPattern sliced(Pattern::upload(device(), std::move(pattern)), nullptr, limits, empty_rows);
   return {device().download<Slice>(sliced.slices), device().download<std::uint16_t>(sliced.sorted),
           sliced.padded_entries, sliced.shared_rows};
 }
 
 // Each row is written once, and has room for its entries.
-void expect_covered(const Lengths &lengths, int most_lanes, EmptyRows empty_rows) {
-  const Slicing slicing = slice(lengths, most_lanes, empty_rows);
+void expect_covered(const Lengths &lengths, SliceLimits limits, EmptyRows empty_rows) {
+  const Slicing slicing = slice(lengths, limits, empty_rows);
   std::vector<int> writers(lengths.size());
   int total_width = 0;
   bool shared_rows = false;
   for (const Slice &each : slicing.slices) {
     const Decoded decoded = decode(slicing, each);
     ASSERT_EQ(each.first, total_width);
-    ASSERT_LE(decoded.lanes_per_row, most_lanes);
+    ASSERT_LE(decoded.lanes_per_row, limits.lanes_per_row);
     total_width += each.width;
     shared_rows |= decoded.lanes_per_row > 1;
     for (int k = 0; k < SLICE_LANES; ++k) {
@@ -89,10 +91,11 @@ TEST(Slicing, GivesEveryRowOneWriterAndRoom) {
     for (const int longest : {0, 1, 9, 700}) {
       Lengths lengths(rows);
       for (int &length : lengths) length = random.below(3) == 0 ? 0 : random.below(longest + 1);
-      for (const int most_lanes : {1, 4, 32}) {
-        SCOPED_TRACE(testing::Message() << rows << " rows up to " << longest << ", " << most_lanes << " lanes");
-        expect_covered(lengths, most_lanes, EmptyRows::written);
-        expect_covered(lengths, most_lanes, EmptyRows::skipped);
+      for (const SliceLimits limits : {SliceLimits{1, 16}, {4, 16}, {32, 16}, {32, 1}}) {
+        SCOPED_TRACE(testing::Message() << rows << " rows up to " << longest << ", " << limits.lanes_per_row
+                                        << " lanes, width " << limits.width);
+        expect_covered(lengths, limits, EmptyRows::written);
+        expect_covered(lengths, limits, EmptyRows::skipped);
       }
     }
   }
@@ -102,6 +105,17 @@ TEST(Slicing, LeavesRowsOfOneLengthInPlace) {
   const Slicing slicing = slice(Lengths(4096, 7));
   EXPECT_TRUE(slicing.sorted.empty());
   EXPECT_EQ(slicing.padded_entries, 4096 * 7);
+}
+
+TEST(Slicing, SharesShorterRowsWhereBlocksAreLarge) {
+  const SharedPattern pattern = Pattern::upload(device(), pattern_of({{0, 0}}, 1, 1));
+  const auto lanes_per_row = [&](int block_size) {
+    const Slicing slicing =
+        slice(Lengths(64, 48), {SLICE_LANES, widest_slice(*pattern, BlockShape::square(block_size))});
+    return decode(slicing, slicing.slices.front()).lanes_per_row;
+  };
+  EXPECT_GT(lanes_per_row(6), lanes_per_row(1));
+  EXPECT_EQ(lanes_per_row(16), SLICE_LANES);
 }
 
 TEST(Slicing, PadsLittleForMixedLengthsAndOneLongRow) {
@@ -125,7 +139,7 @@ TEST(Slicing, TakesShortOffsetsExactlyWhileTheyFit) {
   for (const int distance : {32767, 32768}) {
     for (const auto &place : {std::pair{0, distance}, {distance, 0}}) {
       const SharedPattern pattern = Pattern::upload(device(), pattern_of({place}, 40000, 40000));
-      EXPECT_EQ(SlicedPattern(pattern, nullptr, SLICE_LANES, EmptyRows::written).short_offsets, distance == 32767);
+      EXPECT_EQ(SlicedPattern(pattern, nullptr, usual_limits, EmptyRows::written).short_offsets, distance == 32767);
     }
   }
 }
