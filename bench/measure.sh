@@ -9,7 +9,6 @@ steps) # with the variant of cuSPARSE that is the fastest in `large`
   bench poisson,convection 160 "gpuamg;cusparse-multicolor" -steps
   bench elasticity 64 "gpuamg;cusparse-multicolor" -steps
   bench reservoir 100 "gpucpr;cusparse-bsr" -steps
-  bench tetrahedra 72 "gpuamg;cusparse-multicolor" -steps
   ;;
 large)
   bench poisson,convection 160 "gpuamg;gpuisai;gpuilu;gpujacobi;cusparse;cusparse-multicolor"

@@ -38,18 +38,14 @@ def full(problems: list[list[Row]]) -> Iterator[list[str]]:
             yield [problem, row["method"], number(row["iterations"]), *times(row), *(number(row[f]) for f in figures)]
 
 
-def step_time(row: Row) -> float:
-    return float(row["resetup_ms"]) + float(row["solve_ms"])
-
-
 def summary(problems: list[list[Row]]) -> Iterator[list[str]]:
-    """Each problem's first method, beside the cuSPARSE variant with the shortest step."""
+    """Each problem's first method, beside the cuSPARSE variant with the shortest step. It needs runs with -steps."""
     yield ["Problem, unknowns", "Type", "First set-up", "New values", "Solve", "Step", "Step with cuSPARSE", "Gain"]
     for rows in problems:
         own = rows[0]
-        peer = min(step_time(row) for row in rows if row["method"].startswith("cusparse") and converged(row))
-        steps = [f"{step_time(own):,.0f}", f"{peer:,.0f}", f"{peer / step_time(own):.1f}"]
-        yield [title(own), f"`{own['method']}`", *times(own), *steps]
+        step = float(own["step_ms"])
+        peer = min(float(row["step_ms"]) for row in rows if row["method"].startswith("cusparse") and row["step_ms"])
+        yield [title(own), f"`{own['method']}`", *times(own), f"{step:,.0f}", f"{peer:,.0f}", f"{peer / step:.1f}"]
 
 
 def with_tables(page: Path) -> str:
