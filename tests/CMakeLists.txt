@@ -26,7 +26,7 @@ add_executable(gpupc_parallel_tests parallel_test.cpp parallel_multigrid_test.cp
                group_test.cpp)
 # These run on any number of ranks.
 add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp kept_pointers_test.cpp own_arrays_test.cpp
-               orders_test.cpp memory_test.cpp false_start_test.cpp)
+               orders_test.cpp memory_test.cpp false_start_test.cpp schur_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests gpupc_nested_tests)
   target_link_libraries(${program} PRIVATE test_support)
   target_precompile_headers(${program} PRIVATE <gmock/gmock.h> <map> <random> <petscksp.h>)

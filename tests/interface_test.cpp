@@ -146,6 +146,12 @@ TEST(Interface, TheViewShowsDeviceSettingsColoursMemoryAndPath) {
   EXPECT_THAT(solve.view(), HasSubstr("copying vectors, because the KSP's type is bicg"));
 }
 
+TEST(RaisedByOptions, HmgIsToldThatOurTypesShowNoLevels) {
+  const Solve solve(grid_entries(8).matrix(), "hmg -hmg_inner_pc_type gpuamg");
+  EXPECT_THAT(error_of([&] { check(KSPSetUp(solve.ksp)); }),
+              AllOf(HasSubstr("cannot be the inner PC of hmg"), HasSubstr("Use -pc_type gpuamg")));
+}
+
 TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
   const Matrix matrix = grid_entries(3).matrix();
   for (const auto &[configuration, message] : std::vector<std::pair<std::string, std::string>>{

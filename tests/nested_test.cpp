@@ -30,23 +30,6 @@ std::string with_type(const std::string &options, const std::string &type) {
                             std::regex("@"), by_blocks);
 }
 
-using Solver = PetscErrorCode (*)(KSP, Vec, Vec);
-
-struct Counted {
-  Values x;
-  PetscInt iterations = 0;
-  int crossings = 0;
-};
-
-Counted count(const Solve &solve, const Values &b, Solver solver = KSPSolve) {
-  const Vector x = to_vector(solve.matrix, Values(b.size()));
-  const int before = crossings();
-  check(solver(solve.ksp, to_vector(solve.matrix, b), x));
-  Counted result{values_of(x), 0, crossings() - before};
-  check(KSPGetIterationNumber(solve.ksp, &result.iterations));
-  return result;
-}
-
 using MakeSolve = std::function<Solve(const std::string &options)>;
 
 // Solves, changes the matrix and solves again, and then does the same with ilu inside.
@@ -90,6 +73,20 @@ void expect_resident_and_like_ilu(const std::string &options, Solver solver = KS
 const std::string fieldsplit = "fieldsplit -fieldsplit_pc_type @ -pc_fieldsplit_type ";
 const std::string composite = "composite -pc_composite_pcs @,@ -pc_composite_type ";
 
+// Debian's PETSc with 64-bit indices fails in its default partitioner.
+const std::string several_for_asm = "asm -pc_asm_blocks 7 -mat_partitioning_type average";
+
+// On 2 or 3 ranks, their numbers of blocks differ.
+TEST(Nested, InsideSeveralBlocksOnARank) {
+  for (const Solver solver : {KSPSolve, KSPSolveTranspose}) {
+    for (const std::string &outer :
+         {std::string("bjacobi -pc_bjacobi_blocks 7"), several_for_asm, several_for_asm + " -pc_asm_type basic"}) {
+      expect_resident_and_like_ilu(outer + " -sub_pc_type @", solver);
+    }
+  }
+  expect_resident_and_like_ilu("bjacobi -pc_bjacobi_blocks 4 -sub_pc_type @", KSPSolve, MATBAIJ);
+}
+
 TEST(Nested, InsideBjacobiAndAsm) {
   for (const Solver solver : {KSPSolve, KSPSolveTranspose}) {
     for (const std::string outer :
@@ -131,6 +128,10 @@ TEST(Nested, InsideGamg) {
   expect_resident_and_like_ilu(
       "gamg -mg_levels_pc_type @ -mg_levels_ksp_type richardson -pc_mg_distinct_smoothup"
       " -mg_levels_up_pc_type @ -mg_levels_up_ksp_type richardson");
+}
+
+TEST(Nested, InsideHmg) {
+  expect_resident_and_like_ilu("hmg -hmg_inner_pc_type gamg -mg_levels_ksp_type richardson -mg_levels_pc_type @");
 }
 
 // With several fields, the interpolation is a MAIJ matrix.
@@ -211,15 +212,14 @@ TEST(Nested, WhatStillCopiesSaysWhy) {
   const std::string two_fields =
       "fieldsplit -pc_fieldsplit_0_fields 0 -pc_fieldsplit_1_fields 1,2 -fieldsplit_0_pc_type gpuilu";
   for (const auto &[options, reason] : std::vector<std::pair<std::string, std::string>>{
-           {"bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type gpuilu", "because bjacobi does not have one block a rank"},
-           // Debian's PETSc with 64-bit indices fails in its default partitioner.
-           {"asm -pc_asm_local_blocks 2 -mat_partitioning_type average -sub_pc_type gpuilu -sub_ksp_type gmres"
-            " -sub_ksp_rtol 1e-12",
-            "because asm does not have one block a rank"},
+           {several_for_asm + " -pc_asm_local_type multiplicative -sub_pc_type gpuilu",
+            "because asm's local type is multiplicative"},
            {"gamg -mg_levels_pc_type gpuilu -ksp_type fbcgsr", "because the KSP's type is fbcgsr"},
            {"bjacobi -sub_pc_type gpuilu -sub_pc_gpuilu_resident false", "because -pc_gpuilu_resident is false"},
            {"bjacobi -sub_pc_type gpuilu -sub_ksp_type bicg -sub_ksp_rtol 1e-12", "because the KSP's type is bicg"},
-           {two_fields + " -pc_fieldsplit_type schur -fieldsplit_ksp_rtol 1e-10", "because fieldsplit's type is schur"},
+           {two_fields + " -pc_fieldsplit_type schur -fieldsplit_ksp_rtol 1e-10 -pc_fieldsplit_schur_precondition full "
+                         "-fieldsplit_1_pc_type jacobi",
+            "because the Schur complement is formed in full"},
            {two_fields + " -fieldsplit_1_pc_type sor",
             "for the solver with the prefix 'fieldsplit_1_', because its PC is sor"},
            {"bjacobi -sub_pc_type gpuilu -gpupc_nested false", "-gpupc_nested is false"}}) {
@@ -251,9 +251,7 @@ TEST(Nested, AReusedPcKeepsTheValuesThatItWasSetUpWith) {
     EXPECT_LE(before.crossings, 5);
     EXPECT_EQ(after.iterations, expected.iterations);
     EXPECT_LT(relative_error(after.x, expected.x), 1e-9);
-    const bool is_multiplicative = options.find("multiplicative") != std::string::npos;
-    expect_in_view(solve, is_multiplicative ? "because a multiplicative fieldsplit is reused for a changed matrix"
-                                            : "resident on the device\n");
+    expect_in_view(solve, "resident on the device\n");
   }
 }
 

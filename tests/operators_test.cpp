@@ -77,6 +77,74 @@ TEST(Operators, GhostedVectorsAreResident) {
   }
 }
 
+// As FEniCSx makes them: of two blocks with ghosts.
+Vector nested_vector(Mat layout, const Values &values) {
+  PetscInt first = 0, end = 0;
+  check(MatGetOwnershipRange(layout, &first, &end));
+  const PetscInt ghost = 0, third = (end - first) / 3;
+  const std::array<Vector, 2> owners;
+  check(VecCreateGhost(PETSC_COMM_WORLD, third, PETSC_DECIDE, 1, &ghost, owners[0].out()));
+  check(VecCreateGhost(PETSC_COMM_WORLD, end - first - third, PETSC_DECIDE, 1, &ghost, owners[1].out()));
+  std::array<Vec, 2> blocks{owners[0], owners[1]};
+  Vector nest;
+  PetscScalar *own = nullptr;
+  check(VecCreateNest(PETSC_COMM_WORLD, 2, nullptr, blocks.data(), nest.out()));
+  check(VecGetArray(nest, &own));
+  std::copy(values.begin() + first, values.begin() + end, own);
+  check(VecRestoreArray(nest, &own));
+  return nest;
+}
+
+TEST(Operators, NestedVectorsAreResident) {
+  const Entries a = grid_entries(12);
+  const Values solution = Random(1).values(a.size);
+  for (const std::string method : {"cg", "gmres -ksp_gmres_restart 7", "fgmres", "bcgs"}) {
+    const Solve solve(spread(a, MATAIJ), "gpuisai -ksp_type " + method);
+    const Vector b = nested_vector(solve.matrix, a.times(solution)), x = nested_vector(solve.matrix, Values(a.size));
+    const int before = crossings();
+    EXPECT_LT(relative_error(solve.solve(b, x).x, solution), 1e-8) << method;
+    EXPECT_LE(crossings() - before, 3) << method << ": b, x, and a hidden vector's first use";
+    Vec block = nullptr;
+    check(VecNestGetSubVec(x, 1, &block));
+    EXPECT_EQ(block->ops->getarray, nullptr);
+  }
+}
+
+TEST(Operators, AMonitorMayUseTheBlocksOfNestedVectors) {
+  const Entries a = grid_entries(12);
+  const auto monitor = [](KSP ksp, PetscInt, PetscReal, void *context) {
+    auto &seen = *static_cast<Values *>(context);
+    Vec x = nullptr, first = nullptr, second = nullptr;
+    const Vector twin;
+    const auto note_norm = [&](Vec vector) {
+      PetscReal norm = 0;
+      check(VecNorm(vector, NORM_2, &norm));
+      seen.emplace_back(norm);
+    };
+    check(KSPGetSolution(ksp, &x));
+    check(VecDuplicate(x, twin.out()));
+    check(VecNestGetSubVec(twin, 0, &first));
+    check(VecNestGetSubVec(twin, 1, &second));
+    check(VecCopy(x, twin));
+    note_norm(first);
+    check(VecScale(twin, 3));
+    note_norm(first);  // PETSc must not take the one that it has kept
+    check(VecAXPY(twin, 2, x));
+    check(VecSet(second, 1));  // which leaves the first as it is
+    check(VecAXPY(twin, 2, x));
+    note_norm(twin);
+    return PetscErrorCode{};
+  };
+  const auto seen_with = [&](const std::string &resident) {
+    Values seen;
+    const Solve solve(spread(a, MATAIJ), "gpuilu -ksp_type cg -ksp_max_it 5 -pc_gpuilu_resident " + resident);
+    check(KSPMonitorSet(solve.ksp, monitor, &seen, nullptr));
+    solve.solve(nested_vector(solve.matrix, Values(a.size, 1)), nested_vector(solve.matrix, Values(a.size)));
+    return seen;
+  };
+  EXPECT_LT(relative_error(seen_with("true"), seen_with("false")), 1e-12);
+}
+
 TEST(Operators, AMonitorMayUseLocalFormsAndUpdateGhosts) {
   const Entries a = grid_entries(12);
   const auto monitor = [](KSP ksp, PetscInt, PetscReal, void *context) {

@@ -221,7 +221,7 @@ TEST(Resident, NullSpacesAndFirstGuessesWork) {
   }
 }
 
-TEST(Resident, GhostedVectorsAreResidentAndNestedOnesTakeTheCopyingPath) {
+TEST(Resident, GhostedAndNestedVectorsAreResidentButNoNestOfNests) {
   const Entries a = grid_entries(8);
   const auto ghosted = [&](const Solve &solve) {
     const Vector x, b;
@@ -232,13 +232,20 @@ TEST(Resident, GhostedVectorsAreResidentAndNestedOnesTakeTheCopyingPath) {
     return solve.solve(b, x).x;
   };
   expect_paths_agree(a, "", ghosted);
-  const auto nested = [&](const Solve &solve) {
-    const Vector inner = to_vector(solve.matrix, Values(a.size, 1)), x, b;
-    check(VecCreateNest(PETSC_COMM_SELF, 1, nullptr, inner.out(), b.out()));
-    check(VecDuplicate(b, x.out()));
-    return solve.solve(b, x).x;
-  };
-  expect_paths_agree(a, "-ksp_type cg", nested, "because the vectors' type is nest");
+  for (const int depth : {1, 2}) {
+    const auto nested = [&](const Solve &solve) {
+      Vector b = to_vector(solve.matrix, Values(a.size, 1));
+      for (int level = 0; level < depth; ++level) {
+        const Vector inner = std::exchange(b, Vector());
+        check(VecCreateNest(PETSC_COMM_SELF, 1, nullptr, inner.out(), b.out()));
+      }
+      const Vector x;
+      check(VecDuplicate(b, x.out()));
+      return solve.solve(b, x).x;
+    };
+    depth == 1 ? expect_paths_agree(a, "-ksp_type cg", nested)
+               : expect_paths_agree(a, "-ksp_type cg", nested, "because inside a nest, the vectors' type is nest");
+  }
 }
 
 TEST(Resident, PlacedArraysAndSolvingInPlaceWork) {

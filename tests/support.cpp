@@ -139,6 +139,15 @@ KSP Solve::first_block() const {
   return blocks[0];
 }
 
+Counted count(const Solve &solve, const Values &b, Solver solver) {
+  const Vector x = to_vector(solve.matrix, Values(b.size()));
+  const int before = crossings();
+  check(solver(solve.ksp, to_vector(solve.matrix, b), x));
+  Counted result{values_of(x), 0, crossings() - before};
+  check(KSPGetIterationNumber(solve.ksp, &result.iterations));
+  return result;
+}
+
 double figure_of(PC pc, const char *name) {
   PetscReal value = 0;
   check(PCGPUGetFigure(pc, name, &value));

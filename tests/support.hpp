@@ -64,6 +64,16 @@ class Solve {
   PC pc = nullptr;
 };
 
+using Solver = PetscErrorCode (*)(KSP, Vec, Vec);
+
+struct Counted {
+  Values x;
+  PetscInt iterations = 0;
+  int crossings = 0;
+};
+// A solve from zero.
+Counted count(const Solve &solve, const Values &b, Solver solver = KSPSolve);
+
 // Collective. Only rank 0 sees a view.
 void expect_in_view(const Solve &solve, const std::string &text);
 

@@ -20,6 +20,10 @@ kernel void multiply_entries(int size, global const scalar *x, global const scal
   EACH_ENTRY(i) w[i] = times(x[i], y[i]);
 }
 
+kernel void copy_range(int size, global const scalar *x, int x_first, global scalar *w, int w_first) {
+  EACH_ENTRY(i) w[w_first + i] = x[x_first + i];
+}
+
 // w = the combination, and the sums of w_i conj(v_i) and of |w_i|^2. A null v is all zeros.
 #define AHEAD 2
 kernel void combine_and_measure(int size, COMBINATION_PARAMETERS, global scalar *w, global const scalar *v,

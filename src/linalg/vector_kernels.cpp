@@ -55,6 +55,11 @@ void multiply_entries(const Device &device, int size, const Scalars &x, const Sc
   kernel.launch(kernel.cover(size), size, x, y, w);
 }
 
+void copy_range(const Device &device, int size, const Scalars &x, int x_first, const Scalars &w, int w_first) {
+  Kernel &kernel = kernel_for(device, w, "copy_range");
+  kernel.launch(kernel.cover(size), size, x, x_first, w, w_first);
+}
+
 void combine_and_measure(Reduction &reduction, const Update &update, const Scalars &partner) {
   Kernel &kernel = kernel_for(reduction.device(), update.target, "combine_and_measure");
   const Grid grid = reduction.prepare(kernel, update.size, update.target.field());

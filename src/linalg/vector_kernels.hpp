@@ -28,6 +28,7 @@ namespace vector_kernels {
 void combine(const Device &device, const Update &update);
 void add_many(const Device &device, int size, const std::vector<ScaledArray> &terms, const Scalars &w);
 void multiply_entries(const Device &device, int size, const Scalars &x, const Scalars &y, const Scalars &w);
+void copy_range(const Device &device, int size, const Scalars &x, int x_first, const Scalars &w, int w_first);
 
 // These leave their results for reduction.fetch().
 

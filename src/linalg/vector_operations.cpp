@@ -57,6 +57,13 @@ void multiply_entries(const Vector &x, const Vector &y, const Vector &w) {
   });
 }
 
+void copy_range(const Vector &x, int x_first, const Vector &w, int w_first, int count) {
+  if (count > x.size() - x_first || count > w.size() - w_first) {
+    throw Error(Cause::argument, concat("A range of ", count, " entries passes the end of a vector"));
+  }
+  attempt([&] { vector_kernels::copy_range(w.queue().device(), count, values_of(x), x_first, values_of(w), w_first); });
+}
+
 double squared_norm(const Vector &x) {
   return attempt_or<double>(NAN, [&] { return x.queue().squared_norm(values_of(x), x.size()); });
 }

@@ -19,6 +19,8 @@ inline void copy(const Vector &x, const Vector &w) { combine({Term{1, x}}, w); }
 void add_many(const std::vector<Term> &terms, const Vector &w);
 // w_i = x_i y_i
 void multiply_entries(const Vector &x, const Vector &y, const Vector &w);
+// Copies so many entries between two vectors, whose lengths may differ.
+void copy_range(const Vector &x, int x_first, const Vector &w, int w_first, int count);
 
 double squared_norm(const Vector &x);
 Complex sum(const Vector &x);

@@ -56,6 +56,12 @@ inline PC pc_of(KSP ksp) {
   return pc;
 }
 
+inline Mat pmat_of(PC pc) {
+  Mat pmat = nullptr;
+  check(PCGetOperators(pc, nullptr, &pmat));
+  return pmat;
+}
+
 struct Layouts {
   PetscLayout rows = nullptr;
   PetscLayout columns = nullptr;

@@ -8,6 +8,7 @@
 #include "petsc/pc/presolve.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/pc/solver_tree.hpp"
+#include "petsc/resident/block_solves.hpp"
 #include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/krylov.hpp"
 

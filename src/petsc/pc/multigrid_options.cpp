@@ -163,6 +163,19 @@ PetscErrorCode set_coordinates(PC pc, PetscInt dimension, PetscInt points, Petsc
   });
 }
 
+constexpr const char *get_interpolations_name = "PCGetInterpolations_C";
+
+PetscErrorCode refuse_interpolations(PC pc, PetscInt *, Mat **) {
+  return guarded([&] {
+    throw Error(
+        Cause::unsupported,
+        concat(type_of(pc),
+               " has no interpolations as PETSc matrices, so it cannot be the inner PC of hmg. Use -pc_type gpuamg, "
+               "which needs no hmg around it, or make it hmg's smoother with -mg_levels_pc_type ",
+               type_of(pc)));
+  });
+}
+
 }  // namespace
 
 void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
@@ -175,11 +188,13 @@ void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
 }
 
 void compose_multigrid_functions(PC pc) {
+  check(PetscObjectComposeFunction(as_object(pc), get_interpolations_name, refuse_interpolations));
   if (!context_of(pc).method.has(Feature::near_null_space)) return;
   check(PetscObjectComposeFunction(as_object(pc), set_coordinates_name, set_coordinates));
 }
 
 void remove_multigrid_functions(PC pc) {
+  check(PetscObjectComposeFunction(as_object(pc), get_interpolations_name, nullptr));
   check(PetscObjectComposeFunction(as_object(pc), set_coordinates_name, nullptr));
 }
 

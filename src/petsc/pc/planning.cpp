@@ -3,6 +3,7 @@
 #include "petsc/collectives.hpp"
 #include "petsc/pc/joint_blocks.hpp"
 #include "petsc/pc/setup.hpp"
+#include "petsc/resident/block_solves.hpp"
 #include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/krylov.hpp"
 
@@ -10,14 +11,14 @@ namespace gpupc {
 namespace {
 
 // A callback may have changed the blocks.
-bool apply_jointly(PC outer, Subdomains &subdomains, ResidentScope &scope, Vec x, Vec y, Transpose transpose) {
+bool apply_jointly(PC outer, BlockSolves &blocks, ResidentScope &scope, Vec x, Vec y, Transpose transpose) {
   const JointBlocks joint(outer);
   if (!joint.block()) return false;
   Setup *setup = ready(joint.block());
-  const bool serves = setup && setup->device == scope.device() && subdomains.serves(outer);
+  const bool serves = setup && setup->device == scope.device() && blocks.serves(outer, transpose);
   if (on_any_rank(comm_of(outer), !serves) || !serves) return false;
   ++setup->applications;
-  subdomains.apply_jointly(outer, setup->preconditioner.get(), scope, x, y, transpose);
+  blocks.apply_jointly(outer, setup->preconditioner.get(), scope, x, y, transpose);
   return true;
 }
 
@@ -62,38 +63,48 @@ class Planner {
     KeptForSolves &kept = holder.kept_for_solves[id_of(pc)];
     plan.preconditioners[pc].takes_new_vectors = is_pointwise(pc) || has_trait(pc, OuterType::makes_vectors);
     if (ksp) plan.inner_solvers.insert(ksp);
-    if (ksp && !is_preonly(ksp)) {
-      plan.matrices.add(pc->mat, holder.device, kept.ksp_operator);
-    } else {
-      kept.ksp_operator.reset();
-    }
+    add_products(ksp && !is_preonly(ksp) ? std::vector{pc->mat} : std::vector<Mat>(), holder.device, kept.of_ksp);
     if (is_outer(pc)) add_outer(pc, holder.device, kept);
   }
 
   void add_parts(const Residency &outer, Setup &holder) {
-    for (const Residency &part : outer.parts) {
-      if (comm_of(part.solver.pc) == comm_of(outer.solver.pc)) {
-        add(part, holder);
-      } else {
-        on_all_ranks(comm_of(outer.solver.pc), [&] { add(part, holder); });
-      }
+    const auto add_all = [&] {
+      for (const Residency &part : outer.parts) add(part, holder);
+    };
+    const auto is_on_fewer_ranks = [&](const Residency &part) {
+      return comm_of(part.solver.pc) != comm_of(outer.solver.pc);
+    };
+    if (std::none_of(outer.parts.begin(), outer.parts.end(), is_on_fewer_ranks)) return add_all();
+    on_all_ranks(comm_of(outer.solver.pc), add_all);
+  }
+
+  void add_products(const std::vector<Mat> &matrices, const SharedDevice &device, KeptProducts &kept) {
+    std::vector<Mat> factors;
+    for (Mat matrix : matrices) {
+      for (Mat factor : factors_in_product(matrix)) factors.push_back(factor);
+      if (!is_schur_complement(matrix)) continue;
+      if (!kept.complement) kept.complement = std::make_shared<ComplementProduct>();
+      kept.complement->update(matrix);
+      plan.complements[matrix] = kept.complement;
     }
+    kept.copies.resize(factors.size());
+    for (std::size_t k = 0; k < factors.size(); ++k) plan.matrices.add(factors[k], device, kept.copies[k]);
   }
 
   void add_outer(PC pc, const SharedDevice &device, KeptForSolves &kept) {
-    const std::vector<Mat> matrices = outer_type_of(pc)->matrices(pc, transpose_);
-    kept.matrices.resize(matrices.size());
-    for (std::size_t k = 0; k < matrices.size(); ++k) plan.matrices.add(matrices[k], device, kept.matrices[k]);
-    if (has_trait(pc, OuterType::levels)) {
-      for (Vec vector : level_vectors(pc)) plan.level_vectors.push_back(vector);
+    const OuterType &type = *outer_type_of(pc);
+    add_products(type.matrices(pc, transpose_), device, kept.of_pc);
+    for (Vec vector : type.vectors(pc)) {
+      if (vector) plan.outer_vectors.push_back(vector);
     }
-    if (!has_trait(pc, OuterType::subdomains)) return;
-    if (!kept.subdomains) kept.subdomains = std::make_shared<Subdomains>();
+    if (!type.stand_in) return;
+    if (std::exchange(kept.subdomains_of, &type) != &type) kept.subdomains = type.stand_in();
     kept.subdomains->update(pc, device);
     plan.preconditioners[pc].subdomains = kept.subdomains;
     if (!device.group().is_apart() || !has_blocks_on_ranks(pc)) return;
-    plan.preconditioners[pc].apply_jointly = [pc, subdomains = kept.subdomains](auto &&...arguments) {
-      return apply_jointly(pc, *subdomains, arguments...);
+    const auto blocks = std::static_pointer_cast<BlockSolves>(kept.subdomains);
+    plan.preconditioners[pc].apply_jointly = [pc, blocks](auto &&...arguments) {
+      return apply_jointly(pc, *blocks, arguments...);
     };
   }
 

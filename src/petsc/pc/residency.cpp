@@ -4,6 +4,7 @@
 #include "petsc/pc/joint_blocks.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/resident/callbacks.hpp"
+#include "petsc/resident/field_split.hpp"
 #include "petsc/resident/krylov.hpp"
 #include "petsc/resident/stock_code.hpp"
 
@@ -29,25 +30,26 @@ Obstacle why_ours_is_not_resident(PC pc, const std::optional<SharedDevice> &devi
   return std::nullopt;
 }
 
-// For its residuals, fieldsplit copies rows of the matrix when it is set up, and the device has only the present
-// values. It uses a nest's blocks as they are, and for a transposed solve the matrix itself.
-bool couples_by_old_values(PC pc, Mat coupling, Transpose transpose) {
-  return has_trait(pc, OuterType::subdomains) && transpose == Transpose::no && type_of(coupling) != MATNEST &&
-         lags_behind_matrix(pc);
+// The Schur complements of the splits around a solver. The solver inside any other would have no place in the plan.
+using Complements = std::set<Mat>;
+
+Obstacle why_product_is_not_resident(Mat matrix, const std::string &role, Transpose transpose,
+                                     const Complements &known) {
+  return known.count(matrix) > 0 ? why_complement_is_not_resident(matrix, transpose)
+                                 : why_not_resident(matrix, role, transpose);
 }
 
-Obstacle why_outer_is_not_resident(PC pc, Transpose transpose) {
+Obstacle why_outer_is_not_resident(PC pc, Transpose transpose, const Complements &complements) {
   const OuterType &type = *outer_type_of(pc);
-  if (Obstacle obstacle = type.obstacle(pc)) return obstacle;
+  if (Obstacle obstacle = type.obstacle(pc, transpose)) return obstacle;
+  const std::string role = "the " + type_of(pc) + " matrix";
   for (Mat matrix : type.matrices(pc, transpose)) {
-    if (couples_by_old_values(pc, matrix, transpose))
-      return "a multiplicative fieldsplit is reused for a changed matrix";
-    if (Obstacle obstacle = why_not_resident(matrix, "the " + type_of(pc) + " matrix", transpose)) return obstacle;
+    if (Obstacle obstacle = why_product_is_not_resident(matrix, role, transpose, complements)) return obstacle;
   }
   return std::nullopt;
 }
 
-Obstacle why_ksp_is_not_resident(const Solver &solver, Transpose transpose) {
+Obstacle why_ksp_is_not_resident(const Solver &solver, Transpose transpose, const Complements &complements) {
   if (Obstacle obstacle = why_method_is_not_resident(solver.ksp)) return obstacle;
   PCSide side = PC_LEFT;
   check(KSPGetPCSide(solver.ksp, &side));
@@ -55,7 +57,7 @@ Obstacle why_ksp_is_not_resident(const Solver &solver, Transpose transpose) {
   Mat matrix = solver.pc->mat;
   if (has_null_space_function(matrix)) return "the null space has its own function";
   if (is_preonly(solver.ksp)) return std::nullopt;
-  if (Obstacle obstacle = why_not_resident(matrix, "the operator", transpose)) return obstacle;
+  if (Obstacle obstacle = why_product_is_not_resident(matrix, "the operator", transpose, complements)) return obstacle;
   if (layouts_of(matrix).rows->n != layouts_of(matrix).columns->n) return "the operator is not square";
   return std::nullopt;
 }
@@ -87,8 +89,8 @@ class ResidencyAnalysis {
     if (find_context(pc)) {
       if (Obstacle own = why_ours_is_not_resident(pc, device_)) obstacle = own;
     }
-    if (!obstacle && solver.ksp) obstacle = why_ksp_is_not_resident(solver, transpose_);
-    if (!obstacle && is_outer(pc)) obstacle = why_outer_is_not_resident(pc, transpose_);
+    if (!obstacle && solver.ksp) obstacle = why_ksp_is_not_resident(solver, transpose_, complements_);
+    if (!obstacle && is_outer(pc)) obstacle = why_outer_is_not_resident(pc, transpose_, complements_);
     Residency result{solver, first_on_any_rank(pc, obstacle), {}};
     if (result.obstacle) return result;
     if (is_outer(pc)) analyse_parts(result);
@@ -105,6 +107,7 @@ class ResidencyAnalysis {
     PC pc = outer.solver.pc;
     const JointBlocks joint(pc);
     if (joint.block()) leave_lost_device(joint.block());
+    if (Mat complement = complement_of_split(pc)) complements_.insert(complement);
     Obstacle of_ours;
     for (const Solver &part : parts_of(pc)) {
       const bool has_ours = part_holds_ours(pc, part);
@@ -126,6 +129,7 @@ class ResidencyAnalysis {
 
   Transpose transpose_;
   std::optional<SharedDevice> device_;
+  Complements complements_;
 };
 
 bool has_inner_callback(const Residency &outer) {

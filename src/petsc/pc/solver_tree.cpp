@@ -6,6 +6,7 @@
 #include "petsc/collectives.hpp"
 #include "petsc/pc/context.hpp"
 #include "petsc/pc/presolve.hpp"
+#include "petsc/resident/block_solves.hpp"
 #include "petsc/resident/callbacks.hpp"
 
 namespace gpupc {
@@ -54,7 +55,11 @@ bool blocks_hold_ours(PC pc) {
 }
 
 bool may_call_the_user(Mat matrix) {
-  return matrix && (why_not_resident(matrix, "the matrix") || has_null_space_function(matrix));
+  if (!matrix) return false;
+  if (has_null_space_function(matrix)) return true;
+  if (!is_schur_complement(matrix)) return why_not_resident(matrix, "the matrix").has_value();
+  return why_complement_is_not_resident(matrix, Transpose::no) ||
+         gpupc::may_call_the_user(solver_of(solver_inside(matrix)));
 }
 
 }  // namespace
@@ -125,8 +130,10 @@ std::vector<PC> ours_inside(PC pc) {
   if (find_context(pc)) return {pc};
   std::vector<PC> all;
   for (const Solver &part : parts_of(pc)) {
-    const std::vector<PC> own = ours_inside(part.pc);
-    all.insert(all.end(), own.begin(), own.end());
+    for (PC inner : ours_inside(part.pc)) {
+      // The solver inside a Schur complement may hold that of the first field.
+      if (std::find(all.begin(), all.end(), inner) == all.end()) all.push_back(inner);
+    }
   }
   return all;
 }

@@ -35,7 +35,10 @@ Report describe_settings(PC pc) {
 std::size_t bytes_of_resident_matmult(PC pc) {
   const auto &kept = context_of(pc).setup->kept_for_solves;
   const auto own = kept.find(id_of(pc));
-  return own != kept.end() && own->second.ksp_operator ? own->second.ksp_operator->product().cost().bytes : 0;
+  if (own == kept.end()) return 0;
+  std::size_t bytes = 0;
+  for (const auto &copy : own->second.of_ksp.copies) bytes += copy ? copy->product().cost().bytes : 0;
+  return bytes;
 }
 
 void describe_group(const Group &group, Report &report) {

@@ -17,12 +17,12 @@ namespace {
 
 bool is_nest(Mat matrix) { return type_of(matrix) == MATNEST; }
 
+}  // namespace
+
 bool has_stock_products(Mat matrix, Transpose transpose) {
   const _MatOps &table = *matrix->ops;
   return is_petsc_code(table.mult) && (transpose == Transpose::no || is_petsc_code(table.multtranspose));
 }
-
-}  // namespace
 
 UploadedMatrix::UploadedMatrix(Mat matrix, const MatrixImport &import)
     : stamp(MatrixStamp::of(matrix)),

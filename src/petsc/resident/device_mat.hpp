@@ -26,6 +26,8 @@ struct UploadedMatrix {
 
 // Why `matrix` can have no copy. `role` says what it is, as in "the operator".
 std::optional<std::string> why_not_resident(Mat matrix, const std::string &role, Transpose transpose = Transpose::no);
+// Whether its product is PETSc's own.
+bool has_stock_products(Mat matrix, Transpose transpose);
 // Whether a function of the user's removes one of its null spaces.
 bool has_null_space_function(Mat matrix);
 

@@ -5,6 +5,8 @@
 
 #include <unordered_map>
 
+#include "base/bulk_array.hpp"
+#include "petsc/resident/hidden_members.hpp"
 #include "petsc/resident/scope.hpp"
 #include "petsc/resident/vec_operations.hpp"
 #include "petsc/resident/work_vectors.hpp"
@@ -12,11 +14,10 @@
 namespace gpupc {
 namespace {
 
-// An attached vector, or the local form of a ghosted one. The two share their host memory, and so their state.
+// An attached vector, or one of its views.
 struct Patched {
   _VecOps base;
   Vec whole;
-  Vec local_form;  // null without ghosts
 };
 
 // Composed objects would not do, as VecDuplicate shares them.
@@ -35,11 +36,34 @@ Registry &registry() {
 Vec whole_of(Vec vector) { return registry().patched.at(vector).whole; }
 DeviceVec &shared_state(Vec vector) { return registry().attached.at(whole_of(vector)); }
 
-// The vector, and the other one that shares its memory.
+// The attached vector and all its views.
 std::vector<Vec> forms_of(Vec vector) {
-  const Patched &patched = registry().patched.at(vector);
-  if (!patched.local_form) return {patched.whole};
-  return {patched.whole, patched.local_form};
+  std::vector<Vec> forms = shared_state(vector).views;
+  forms.push_back(whole_of(vector));
+  return forms;
+}
+
+// The array itself, current or not, of any vector but a nest. A work vector gets it now, if it has none.
+PetscScalar *host_array(Vec vector);
+
+// Calls visit(an entry of one of the nest's blocks, its place among this rank's entries of the nest).
+template <class Visit>
+void for_each_nested_entry(Vec vector, const NestedVectorMembers &nest, const Visit &visit) {
+  for (PetscInt k = 0; k < nest.count; ++k) {
+    const ReadIndices places(nest.places[k]);
+    PetscScalar *entries = host_array(nest.blocks[k]);
+    for (PetscInt i = 0; i < nest.blocks[k]->map->n; ++i) visit(entries[i], places.data()[i] - vector->map->rstart);
+  }
+}
+
+// Runs fill(an array), which must set all of this rank's entries.
+template <class Fill>
+void overwrite_host_copy(Vec vector, const Fill &fill) {
+  const NestedVectorMembers *nest = members_of_nest(vector);
+  if (!nest) return fill(host_array(vector));
+  BulkArray<PetscScalar> flat(vector->map->n);
+  fill(flat.data());
+  for_each_nested_entry(vector, *nest, [&](PetscScalar &entry, PetscInt place) { entry = flat[place]; });
 }
 
 enum class Access { read, change, overwrite };
@@ -49,11 +73,10 @@ void update_host(Vec whole, DeviceVec &state, Access access) {
   const bool is_lost =
       state.owner == Owner::solver && state.current == Offload::device && state.pool->device().is_lost();
   if (is_lost) state.current = Offload::zero;
-  if (access != Access::overwrite) {
-    if (state.current == Offload::device) {
-      state.pool->device().download(state.data, host_array(whole), whole->map->n);
-    }
-    if (state.current == Offload::zero) std::fill_n(host_array(whole), whole->map->n, 0);
+  if (access != Access::overwrite && state.current == Offload::device) {
+    overwrite_host_copy(whole, [&](PetscScalar *to) { state.pool->device().download(state.data, to, whole->map->n); });
+  } else if (access != Access::overwrite && state.current == Offload::zero) {
+    overwrite_host_copy(whole, [&](PetscScalar *to) { std::fill_n(to, whole->map->n, 0); });
   }
   const bool device_is_current = state.current == Offload::device || state.current == Offload::both;
   state.current = access == Access::read && device_is_current ? Offload::both : Offload::host;
@@ -61,6 +84,8 @@ void update_host(Vec whole, DeviceVec &state, Access access) {
 
 DeviceVec &on_host(Vec vector, Access access) {
   DeviceVec &state = shared_state(vector);
+  if (access == Access::overwrite && members_of_nest(whole_of(vector)))
+    access = Access::change;  // the other blocks stay
   if (state.current == Offload::device && access != Access::overwrite) ++registry().forced_downloads;
   update_host(whole_of(vector), state, access);
   return state;
@@ -96,6 +121,16 @@ template <auto operation, class... Arguments>
 void call_unpatched(Vec vector, Arguments... arguments) {
   const Unpatched own_table(vector);
   check((vector->ops[0].*operation)(vector, arguments...));
+}
+
+PetscScalar *host_array(Vec vector) {
+  PetscScalar *const &array = *static_cast<PetscScalar **>(vector->data);
+  if (!array && vector->map->n > 0) {
+    PetscScalar *allocated = nullptr;
+    check(PetscCalloc1(vector->map->n, &allocated));
+    call_unpatched<&_VecOps::replacearray>(vector, allocated);
+  }
+  return array;
 }
 
 template <Access access, class Array>
@@ -187,6 +222,9 @@ void install_host_access(_VecOps &operations) {
   if (operations.placearray) operations.placearray = on_host_memory<&_VecOps::placearray>;
   if (operations.replacearray) operations.replacearray = on_host_memory<&_VecOps::replacearray>;
   if (operations.resetarray) operations.resetarray = on_host_memory<&_VecOps::resetarray>;
+}
+
+void install_lifetime(_VecOps &operations) {
   operations.duplicate = duplicate;
   operations.duplicatevecs = duplicate_many;
   operations.destroy = destroy;
@@ -194,6 +232,40 @@ void install_host_access(_VecOps &operations) {
 
 bool is_plain(Vec vector) {
   return vector->petscnative && !vector->ops->getarray && has_stock_operations(*vector->ops);
+}
+
+std::optional<std::string> why_not_plain(Vec vector) {
+  const std::string type = type_of(vector);
+  if (type != VECSEQ && type != VECMPI) return "the vectors' type is " + type;
+  Vec local_form = local_form_of(vector);
+  if (!is_plain(vector) || (local_form && !is_plain(local_form))) return "the vectors have operations of their own";
+  return std::nullopt;
+}
+
+std::optional<std::string> why_nest_is_not_resident(Vec vector, const NestedVectorMembers &nest) {
+  if (!has_stock_operations(*vector->ops)) return "the vectors have operations of their own";
+  for (PetscInt k = 0; k < nest.count; ++k) {
+    if (const auto reason = why_not_plain(nest.blocks[k])) return "inside a nest, " + *reason;
+    PetscInt lowest = 0, highest = 0;
+    check(ISGetMinMax(nest.places[k], &lowest, &highest));
+    const bool is_local = lowest > highest || (lowest >= vector->map->rstart && highest < vector->map->rend);
+    if (!is_local) return "a nested vector has entries of its blocks on other ranks";
+  }
+  return std::nullopt;
+}
+
+std::vector<Vec> views_of(Vec vector) {
+  std::vector<Vec> views;
+  const auto add_local_form = [&](Vec ghosted) {
+    if (Vec local_form = local_form_of(ghosted)) views.push_back(local_form);
+  };
+  add_local_form(vector);
+  const NestedVectorMembers *nest = members_of_nest(vector);
+  for (PetscInt k = 0; nest && k < nest->count; ++k) {
+    views.push_back(nest->blocks[k]);
+    add_local_form(nest->blocks[k]);
+  }
+  return views;
 }
 
 }  // namespace
@@ -209,20 +281,20 @@ Vec local_form_of(Vec vector) {
 
 std::optional<std::string> why_not_resident(Vec vector) {
   if (find_attached(vector)) return std::nullopt;
-  const std::string type = type_of(vector);
-  if (type != VECSEQ && type != VECMPI) return "the vectors' type is " + type;
-  Vec local_form = local_form_of(vector);
-  if (!is_plain(vector) || (local_form && !is_plain(local_form))) return "the vectors have operations of their own";
-  return std::nullopt;
+  const NestedVectorMembers *nest = members_of_nest(vector);
+  return nest ? why_nest_is_not_resident(vector, *nest) : why_not_plain(vector);
 }
 
+// A nest's own operations reach its entries only through its blocks.
 DeviceVec &attach_vector(Vec vector, DeviceVec state) {
-  Vec local_form = local_form_of(vector);
-  for (Vec form : {vector, local_form}) {
-    if (!form) continue;
-    registry().patched.emplace(form, Patched{*form->ops, vector, local_form});
-    install_host_access(*form->ops);
-  }
+  state.views = views_of(vector);
+  const auto patch = [&](Vec form) {
+    registry().patched.emplace(form, Patched{*form->ops, vector});
+    if (form->petscnative) install_host_access(*form->ops);
+    install_lifetime(*form->ops);
+  };
+  patch(vector);
+  std::for_each(state.views.begin(), state.views.end(), patch);
   install_device_operations(*vector->ops);
   state.number = ++registry().attachments;
   return registry().attached.emplace(vector, std::move(state)).first->second;
@@ -263,14 +335,13 @@ void detach_all_vectors() {
   for (Vec vector : attached_vectors()) drop_device_copy(vector);
 }
 
-PetscScalar *host_array(Vec vector) {
-  PetscScalar *const &array = *static_cast<PetscScalar **>(vector->data);
-  if (!array && vector->map->n > 0) {
-    PetscScalar *allocated = nullptr;
-    check(PetscCalloc1(vector->map->n, &allocated));
-    call_unpatched<&_VecOps::replacearray>(vector, allocated);
-  }
-  return array;
+void upload_host_copy(Vec vector, const SharedDevice &device) {
+  const Vector &to = registry().attached.at(vector).data;
+  const NestedVectorMembers *nest = members_of_nest(vector);
+  if (!nest) return device.upload(to, host_array(vector), vector->map->n);
+  BulkArray<PetscScalar> flat(vector->map->n);
+  for_each_nested_entry(vector, *nest, [&](PetscScalar entry, PetscInt place) { flat[place] = entry; });
+  device.upload(to, flat.data(), vector->map->n);
 }
 
 const _VecOps &base_operations(Vec vector) { return registry().patched.at(vector).base; }

@@ -28,6 +28,8 @@ struct DeviceVec {
   // Writable arrays and subvectors that are out. While there are any, the host's copy is the current one.
   int open_arrays = 0;
   long number = 0;  // in the order of attaching
+  // Other vectors that share its host memory, and so this state: a local form, or a nest's blocks and theirs.
+  std::vector<Vec> views = {};
 };
 
 std::optional<std::string> why_not_resident(Vec vector);
@@ -53,8 +55,8 @@ void detach_vector(Vec vector);
 // Frees the device copies of vectors that were never destroyed.
 void detach_all_vectors();
 
-// The array itself, current or not. A work vector gets it now, if it has none.
-PetscScalar *host_array(Vec vector);
+// Sends what the host has, current or not, to the vector's memory on the device.
+void upload_host_copy(Vec vector, const SharedDevice &device);
 // The operations that an attached vector had.
 const _VecOps &base_operations(Vec vector);
 // How often code on the host has asked for a vector that only the device had.

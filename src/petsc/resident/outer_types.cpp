@@ -6,6 +6,9 @@
 
 #include <algorithm>
 
+#include "petsc/resident/block_solves.hpp"
+#include "petsc/resident/field_split.hpp"
+#include "petsc/resident/hidden_members.hpp"
 #include "petsc/resident/stock_code.hpp"
 
 namespace gpupc {
@@ -15,72 +18,12 @@ using Obstacle = std::optional<std::string>;
 using Trait = OuterType::Trait;
 
 std::vector<Mat> no_matrices(PC, Transpose) { return {}; }
-Obstacle no_obstacle(PC) { return std::nullopt; }
+std::vector<Vec> no_vectors(PC) { return {}; }
+Obstacle no_obstacle(PC, Transpose) { return std::nullopt; }
 
-std::vector<Solver> solvers_of(const KSP *solvers, PetscInt count) {
-  std::vector<Solver> parts(count);
-  std::transform(solvers, solvers + count, parts.begin(), solver_of);
-  return parts;
-}
-
-template <auto get_solvers>
-std::vector<Solver> blocks(PC pc) {
-  PetscInt count = 0;
-  KSP *solvers = nullptr;
-  check(get_solvers(pc, &count, nullptr, &solvers));
-  return solvers_of(solvers, count);
-}
-
-Obstacle unless_one_block_a_rank(PC pc) {
-  const std::vector<Solver> parts = outer_type_of(pc)->parts(pc);
-  if (parts.size() == 1 && layouts_of(parts[0].pc->pmat).rows->size == 1) return std::nullopt;
-  return type_of(pc) + " does not have one block a rank";
-}
-
-Obstacle asm_obstacle(PC pc) {
-  if (Obstacle obstacle = unless_one_block_a_rank(pc)) return obstacle;
-  PCASMType type = PC_ASM_BASIC;
-  check(PCASMGetType(pc, &type));
-  if (type > PC_ASM_BASIC) return concat("asm's type is ", PCASMTypes[type]);
-  IS *inner_parts = nullptr;
-  check(PCASMGetLocalSubdomains(pc, nullptr, nullptr, &inner_parts));
-  if (inner_parts) return "asm's subdomains come with inner parts";
-  return std::nullopt;
-}
-
-IS asm_indices(PC pc, std::size_t part) {
-  IS *all = nullptr;
-  check(PCASMGetLocalSubdomains(pc, nullptr, &all, nullptr));
-  return all[part];
-}
-
-std::vector<Solver> splits(PC pc) {
-  PetscInt count = 0;
-  KSP *solvers = nullptr;
-  check(PCFieldSplitGetSubKSP(pc, &count, &solvers));
-  std::vector<Solver> parts = solvers_of(solvers, count);
-  check(PetscFree(solvers));
-  return parts;
-}
-
-// The one whose residual is taken between the parts.
-std::vector<Mat> fieldsplit_matrices(PC pc, Transpose transpose) {
-  if (combination_of(pc) == PC_COMPOSITE_ADDITIVE) return {};
-  PetscBool uses_amat = PETSC_FALSE;
-  check(PCFieldSplitGetOffDiagUseAmat(pc, &uses_amat));
-  return {uses_amat || transpose == Transpose::yes ? pc->mat : pc->pmat};
-}
-
-Obstacle fieldsplit_obstacle(PC pc) {
-  const PCCompositeType combination = combination_of(pc);
-  if (combination <= PC_COMPOSITE_SYMMETRIC_MULTIPLICATIVE) return std::nullopt;
-  return combination == PC_COMPOSITE_SCHUR ? "fieldsplit's type is schur" : "fieldsplit's type is gkb";
-}
-
-IS fieldsplit_indices(PC pc, std::size_t part) {
-  IS indices = nullptr;
-  check(PCFieldSplitGetISByIndex(pc, static_cast<PetscInt>(part), &indices));
-  return indices;
+template <class StandIn>
+std::shared_ptr<Subdomains> make() {
+  return std::make_shared<StandIn>();
 }
 
 std::vector<Solver> composite_parts(PC pc) {
@@ -128,7 +71,17 @@ std::vector<Mat> level_matrices(PC multigrid, Transpose) {
   return matrices;
 }
 
-Obstacle multigrid_obstacle(PC multigrid) {
+std::vector<Vec> level_vectors(PC multigrid) {
+  std::vector<Vec> vectors;
+  for (const PC_MG_Levels *level : levels_of(multigrid)) {
+    // The finest level's b and x are those of the last application.
+    if (level->level + 1 < level->levels) vectors.insert(vectors.end(), {level->b, level->x});
+    vectors.push_back(level->r);
+  }
+  return vectors;
+}
+
+Obstacle multigrid_obstacle(PC multigrid, Transpose) {
   return has_stock_residuals(multigrid) ? Obstacle() : "multigrid has a residual function of its own";
 }
 
@@ -138,21 +91,55 @@ std::vector<Solver> inner_solver(PC pc) {
   return {solver_of(inner)};
 }
 
+std::vector<Solver> commutator_solvers(PC pc) {
+  std::vector<Solver> parts;
+  if (const CommutatorMembers *members = members_of_commutator(pc)) {
+    for (KSP solver : members->solvers) {
+      if (solver) parts.push_back(solver_of(solver));
+    }
+  }
+  return parts;
+}
+
+std::vector<Mat> commutator_matrices(PC pc, Transpose) {
+  Mat a = nullptr, b = nullptr, c = nullptr;
+  check(MatSchurComplementGetSubMatrices(pc->mat, &a, nullptr, &b, &c, nullptr));
+  return {a, b, c};
+}
+
+std::vector<Vec> commutator_vectors(PC pc) {
+  const auto &vectors = members_of_commutator(pc)->vectors;
+  return {std::begin(vectors), std::end(vectors)};
+}
+
+Obstacle commutator_obstacle(PC pc, Transpose) {
+  return members_of_commutator(pc) ? Obstacle() : "this release of PETSc has changed lsc's private members";
+}
+
 }  // namespace
 
-const std::array<OuterType, 7> outer_types{{
-    {PCBJACOBI, Trait::subdomains | Trait::parts_differ_by_rank | Trait::passes_on_reuse, blocks<PCBJacobiGetSubKSP>,
-     no_matrices, unless_one_block_a_rank},
-    {PCASM, Trait::subdomains | Trait::parts_differ_by_rank, blocks<PCASMGetSubKSP>, no_matrices, asm_obstacle,
-     asm_indices},
-    {PCFIELDSPLIT, Trait::subdomains, splits, fieldsplit_matrices, fieldsplit_obstacle, fieldsplit_indices},
-    {PCCOMPOSITE, Trait::passes_on_reuse | Trait::makes_vectors, composite_parts, composite_matrices, no_obstacle},
-    {PCMG, Trait::levels, level_solvers, level_matrices, multigrid_obstacle},
-    {PCGAMG, Trait::levels, level_solvers, level_matrices, multigrid_obstacle},
-    {PCKSP, 0, inner_solver, no_matrices, no_obstacle},
+const std::array<OuterType, 9> outer_types{{
+    {PCBJACOBI, Trait::parts_differ_by_rank | Trait::passes_on_reuse, solvers_of_blocks, why_blocks_are_not_resident,
+     no_matrices, no_vectors, make<BlockSolves>},
+    {PCASM, Trait::parts_differ_by_rank, solvers_of_blocks, why_blocks_are_not_resident, no_matrices, no_vectors,
+     make<BlockSolves>},
+    {PCFIELDSPLIT, 0, solvers_of_split, why_split_is_not_resident, couplings_of_split, no_vectors, make<FieldSplit>},
+    {PCLSC, 0, commutator_solvers, commutator_obstacle, commutator_matrices, commutator_vectors},
+    {PCCOMPOSITE, Trait::passes_on_reuse | Trait::makes_vectors, composite_parts, no_obstacle, composite_matrices,
+     no_vectors},
+    {PCMG, Trait::levels, level_solvers, multigrid_obstacle, level_matrices, level_vectors},
+    {PCGAMG, Trait::levels, level_solvers, multigrid_obstacle, level_matrices, level_vectors},
+    {PCHMG, Trait::levels, level_solvers, multigrid_obstacle, level_matrices, level_vectors},
+    {PCKSP, 0, inner_solver, no_obstacle, no_matrices, no_vectors},
 }};
 
 Solver solver_of(KSP ksp) { return {ksp, pc_of(ksp)}; }
+
+std::vector<Solver> solvers_of(const KSP *solvers, PetscInt count) {
+  std::vector<Solver> parts(count);
+  std::transform(solvers, solvers + count, parts.begin(), solver_of);
+  return parts;
+}
 
 const OuterType *outer_type_of(PC pc) {
   const std::string name = type_of(pc);
@@ -164,23 +151,6 @@ const OuterType *outer_type_of(PC pc) {
 bool has_trait(PC pc, Trait trait) {
   const OuterType *type = outer_type_of(pc);
   return type && (type->traits & trait) != 0;
-}
-
-PCCompositeType combination_of(PC pc) {
-  PCCompositeType type = PC_COMPOSITE_ADDITIVE;
-  if (type_of(pc) == PCFIELDSPLIT) check(PCFieldSplitGetType(pc, &type));
-  return type;
-}
-
-std::vector<Vec> level_vectors(PC multigrid) {
-  std::vector<Vec> vectors;
-  for (const PC_MG_Levels *level : levels_of(multigrid)) {
-    // The finest level's b and x are those of the last application.
-    if (level->level + 1 < level->levels) vectors.insert(vectors.end(), {level->b, level->x});
-    vectors.push_back(level->r);
-  }
-  vectors.erase(std::remove(vectors.begin(), vectors.end(), nullptr), vectors.end());
-  return vectors;
 }
 
 bool has_stock_residuals(PC multigrid) {

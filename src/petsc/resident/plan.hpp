@@ -2,7 +2,8 @@
 #include <set>
 
 #include "petsc/resident/device_mat.hpp"
-#include "petsc/resident/subdomains.hpp"
+#include "petsc/resident/outer_types.hpp"
+#include "petsc/resident/schur_complement.hpp"
 #include "petsc/resident/users_code.hpp"
 
 namespace gpupc {
@@ -24,15 +25,22 @@ struct Plan {
   DeviceMats matrices;
   std::set<KSP> inner_solvers;
   std::map<PC, PcPlan> preconditioners;
-  std::vector<Vec> level_vectors;
+  std::map<Mat, std::shared_ptr<ComplementProduct>> complements;
+  std::vector<Vec> outer_vectors;     // that PETSc's code for the outer types works in
   bool pc_may_call_the_user = false;  // anywhere in it. In a group, only a part's host code may
+};
+
+// For the matrices that one solver multiplies by.
+struct KeptProducts {
+  std::vector<std::shared_ptr<DeviceMat>> copies;
+  std::shared_ptr<ComplementProduct> complement;
 };
 
 // What the solves of one PC keep for the next.
 struct KeptForSolves {
-  std::shared_ptr<DeviceMat> ksp_operator;
-  std::vector<std::shared_ptr<DeviceMat>> matrices;  // that the PC itself multiplies by
+  KeptProducts of_ksp, of_pc;
   std::shared_ptr<Subdomains> subdomains;
+  const OuterType *subdomains_of = nullptr;  // the PC may have had another type
 };
 
 }  // namespace gpupc

@@ -133,7 +133,7 @@ Vector ResidentScope::read(Vec vector) const {
     if (device().is_here()) combine({}, state.data);
     state.current = Offload::device;
   } else if (state.current == Offload::host) {
-    device().upload(state.data, host_array(vector), vector->map->n);
+    upload_host_copy(vector, device());
     if (!is_open_on_host(state)) state.current = Offload::both;
   }
   return state.data;
@@ -142,6 +142,7 @@ Vector ResidentScope::read(Vec vector) const {
 void ResidentScope::note_written(Vec vector, Offload current) const {
   DeviceVec &state = *find_attached(vector);
   state.current = current;
+  for (Vec view : state.views) check(PetscObjectStateIncrease(as_object(view)));  // PETSc keeps norms by that
   claim(vector);
   if (is_open_on_host(state)) bring_to_host(vector);
 }

@@ -10,14 +10,12 @@ struct Selected {
   GlobalIndex is_of_own_rank;
 };
 
-std::vector<Selected> gather_indices(const Group &group, PetscLayout whole, IS indices) {
+std::vector<Selected> gather_indices(const Group &group, PetscLayout whole, const std::vector<PetscInt> &indices) {
   const GroupLayout layout(group, whole);
-  PetscInt count = 0;
-  check(ISGetLocalSize(indices, &count));
-  const ReadIndices global(indices);
-  std::vector<Selected> own(count);
-  std::transform(global.data(), global.data() + count, own.begin(), [&](PetscInt index) {
-    return Selected{layout.renumbered(index), index >= whole->rstart && index < whole->rend};
+  std::vector<Selected> own(indices.size());
+  std::transform(indices.begin(), indices.end(), own.begin(), [&](PetscInt index) {
+    return Selected{index == Selection::nothing ? index : layout.renumbered(index),
+                    index >= whole->rstart && index < whole->rend};
   });
   return group.gather(own);
 }
@@ -38,7 +36,8 @@ DistributedMatrix selecting_matrix(const Device &device, const Distribution &who
   const auto rows = static_cast<int>(selected.size());
   std::vector<OffDiagonal::Entry> entries;
   for (int row = 0; row < rows; ++row) {
-    if (!whole.owns(selected[row].index)) entries.push_back({row, selected[row].index, 1});
+    const GlobalIndex index = selected[row].index;
+    if (index != Selection::nothing && !whole.owns(index)) entries.push_back({row, index, 1});
   }
   if (!whole.ranks->any(!entries.empty())) return matrix;
   const OffDiagonal others = OffDiagonal::of_entries(rows, entries);
@@ -49,8 +48,20 @@ DistributedMatrix selecting_matrix(const Device &device, const Distribution &who
 
 }  // namespace
 
+std::vector<PetscInt> indices_in(IS set) {
+  PetscInt count = 0;
+  check(ISGetLocalSize(set, &count));
+  const ReadIndices indices(set);
+  return {indices.data(), indices.data() + count};
+}
+
 Selection::Selection(const SharedDevice &device, PetscLayout whole, IS indices)
-    : key_(key_of(whole, indices)), device_(device.on(whole->comm)) {
+    : Selection(device, whole, indices_in(indices)) {
+  key_ = key_of(whole, indices);
+}
+
+Selection::Selection(const SharedDevice &device, PetscLayout whole, const std::vector<PetscInt> &indices)
+    : device_(device.on(whole->comm)) {
   const Group &group = device_.group();
   group.all()->together([&] {
     std::vector<Selected> selected;

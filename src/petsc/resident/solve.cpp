@@ -32,12 +32,20 @@ ResidentSolve *prepared = nullptr;
 // y = base + A x, with a null base for zero. False if the host must do it.
 bool multiply_on_device(Mat matrix, Vec x, Vec base, Vec y, Transpose transpose) {
   const bool x_is_zero = KrylovRun::note_product(x);
-  DeviceMat *copy = running ? running->plan.matrices.find_current(matrix) : nullptr;
-  const ResidentScope *scope = copy ? ResidentScope::of({x, y, base ? base : y}) : nullptr;
+  if (!running) return false;
+  DeviceMat *copy = running->plan.matrices.find_current(matrix);
+  const auto complement = running->plan.complements.find(matrix);
+  const bool is_planned = copy || (complement != running->plan.complements.end() && !base);
+  ResidentScope *scope = is_planned ? ResidentScope::of({x, y, base ? base : y}) : nullptr;
   if (!scope) return false;
   if (x_is_zero && !base) {
     scope->write_zero(y);
     check(PetscObjectStateIncrease(as_object(y)));
+    return true;
+  }
+  if (!copy) {
+    complement->second->apply(matrix, *scope, x, y, transpose);
+    scope->claim(y);
     return true;
   }
   Operator &product = copy->product();
@@ -118,7 +126,7 @@ void apply_as_planned(PC pc, const PcPlan &plan, Vec x, Vec y, Transpose transpo
     const UsersCodeScope may_call_the_user(running->scope);
     if (has_vectors && plan.apply_jointly) {
       if (!plan.apply_jointly(running->scope, x, y, transpose)) apply_on_host(pc, Author::user, x, y, own_apply);
-    } else if (has_vectors && plan.subdomains && plan.subdomains->serves(pc)) {
+    } else if (has_vectors && plan.subdomains && plan.subdomains->serves(pc, transpose)) {
       plan.subdomains->apply(pc, running->scope, x, y, transpose);
     } else {
       check(own_apply(pc, x, y));
@@ -171,7 +179,9 @@ PetscErrorCode solve_inner(KSP ksp) {
 }
 
 void install_hooks(const Plan &plan, ScopedHooks &hooks) {
-  for (Mat matrix : plan.matrices.matrices()) {
+  std::vector<Mat> matrices = plan.matrices.matrices();
+  for (const auto &entry : plan.complements) matrices.push_back(entry.first);
+  for (Mat matrix : matrices) {
     const auto add_unless_users = [&](auto &entry, const auto &hook) {
       if (is_petsc_code(entry)) hooks.add(matrix, entry, hook);
     };
@@ -204,8 +214,8 @@ SolveOutcome run_and_check_copies(ResidentSolve &solve, SolveFunction method) {
 }
 
 SolveOutcome run_with_hooks(ResidentSolve &solve, SolveFunction method) {
-  for (Vec vector : solve.plan.level_vectors) {
-    drop_locks(vector, 0);  // which an error on a host level leaves
+  for (Vec vector : solve.plan.outer_vectors) {
+    drop_locks(vector, 0);  // which an error in a part on the host leaves
     solve.scope.attach(vector, Owner::solver);
   }
   solve.scope.agree_on_copies();

@@ -1,38 +1,53 @@
-// bjacobi, asm and fieldsplit on the device. PETSc's own applications of these move all data through raw host arrays.
-// They are one method, subspace correction: restrict the residual to a part, solve there, and prolong the solution.
+// PETSc's own applications of bjacobi, asm and fieldsplit move all data through raw host arrays, so these stand in for
+// them on the device. All restrict a residual to a part, solve there, and prolong the solution.
 #pragma once
-#include "petsc/resident/outer_types.hpp"
+#include "linalg/matrix.hpp"
 #include "petsc/resident/scope.hpp"
-#include "petsc/resident/selection.hpp"
 
 namespace gpupc {
 
-// See OuterType::passes_on_reuse.
-void pass_on_reuse(PC outer, PC inner);
-
 class Subdomains {
  public:
+  Subdomains() = default;
+  Subdomains(const Subdomains &) = delete;
+  Subdomains &operator=(const Subdomains &) = delete;
+  virtual ~Subdomains() = default;
+
   // Collective.
-  void update(PC pc, const SharedDevice &device);
-  // Whether the PC still has the parts that `update` saw.
-  bool serves(PC pc) const;
+  virtual void update(PC pc, const SharedDevice &device) = 0;
+  // Whether the PC can still be resident, and has the parts that `update` saw.
+  bool serves(PC pc, Transpose transpose) const;
   // Collective.
-  void apply(PC pc, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
-  // Likewise for bjacobi or asm, where one operator on a group's owner stands for the blocks of all its ranks.
-  void apply_jointly(PC pc, Operator *blocks, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
+  virtual void apply(PC pc, ResidentScope &scope, Vec x, Vec y, Transpose transpose) = 0;
 
  private:
-  struct Part {
-    std::unique_ptr<Selection> selection;  // null for this rank's own rows
-    Owned<Vec, VecDestroy> rhs, solution;
-  };
-
-  void solve_on_own_rows(PC pc, KSP ksp, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
-  Vec residual_of(Mat matrix, ResidentScope &scope, Vec x, Vec y, Transpose transpose);
-
-  std::vector<std::unique_ptr<Part>> parts_;
-  Owned<Vec, VecDestroy> residual_;
-  WorkVector joint_rhs_, joint_solution_;
+  virtual bool has_parts_of(PC pc) const = 0;
 };
+
+// A plain vector, whatever type a matrix would choose.
+class InnerVector {
+ public:
+  bool fits(PetscLayout layout) const;
+  // Makes it anew unless it fits on all ranks. Collective.
+  void fit(PetscLayout layout);
+  operator Vec() const { return vector_; }
+
+ private:
+  Owned<Vec, VecDestroy> vector_;
+};
+
+// Those of an inner solver.
+struct InnerVectors {
+  bool fit_for(KSP ksp) const;
+  // Collective.
+  void make_fit_for(KSP ksp);
+  void attach_to(ResidentScope &scope) const;
+
+  InnerVector rhs, solution;
+};
+
+// A failure of the solver becomes one of the outer PC, if there is one.
+void solve_part(PC outer, KSP ksp, Vec rhs, Vec solution, Transpose transpose);
+void multiply_by(Mat matrix, Vec x, Vec y, Transpose transpose);
 
 }  // namespace gpupc
