@@ -31,7 +31,7 @@ constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matri
   -methods "M;M..."   each a name, and perhaps its PC options: "gpuilu;gpuilu -pc_gpuilu_solve_sweeps 3"
                       Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpuilut, gpujacobi, viennacl (Chow-Patel),
                       cusparse, cusparse-bsr, cusparse-multicolor, and PETSc's own PC types, such as ilu, gamg and
-                      hypre. The default is most of these.
+                      hypre. The default is most of these. For stokes there is also schur-TYPE.
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs
   -ksp_rtol TOL       default 1e-8, on the unpreconditioned residual
   -ksp_max_it N       default 5000

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|tenth|one-thread|small
+# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|tenth|one-thread|small|stokes
 set -euo pipefail
 program=$1
 bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3" "${@:4}"; }
@@ -37,6 +37,9 @@ one-thread)
 small)
   bench poisson 16,24,40 "gpuamg;gpuisai;ilu"
   bench elasticity 8,16 "gpuamg;gpuisai;ilu"
+  ;;
+stokes)
+  bench stokes 64 "schur-gpuamg;schur-gpuamg -pc_gpuamg_resident false;schur-hypre" -ksp_type fgmres
   ;;
 *)
   echo "There is no set of measurements called $2." >&2

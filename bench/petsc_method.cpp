@@ -1,6 +1,8 @@
 // The methods that run inside PETSc's Krylov solvers, through nothing but its public interface.
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <utility>
 
 #include "gpupc.h"
 #include "method.hpp"
@@ -47,10 +49,40 @@ Matrix matrix_for(const Task &task, const std::string &type) {
   return aij;
 }
 
+// "schur-TYPE" stands for a split of a saddle point, with that type for the unknowns that have a diagonal.
+std::optional<std::string> type_under_schur(const std::string &name) {
+  const std::string prefix = "schur-";
+  return name.rfind(prefix, 0) == 0 ? std::optional(name.substr(prefix.size())) : std::nullopt;
+}
+
+void split_at_zero_diagonal(PC pc) {
+  check(PCFieldSplitSetDetectSaddlePoint(pc, PETSC_TRUE));
+  check(PCFieldSplitSetSchurFactType(pc, PC_FIELDSPLIT_SCHUR_FACT_UPPER));
+  check(PCFieldSplitSetSchurPre(pc, PC_FIELDSPLIT_SCHUR_PRE_SELFP, nullptr));
+}
+
+// Each field gets one application of its PC. Returns the first field's, for its type.
+PC prepare_fields(KSP ksp, PC split) {
+  KSP *solvers = nullptr;
+  std::array<PC, 2> pcs{};
+  check(KSPSetUp(ksp));
+  check(PCFieldSplitGetSubKSP(split, nullptr, &solvers));
+  for (std::size_t field = 0; field < pcs.size(); ++field) {
+    check(KSPSetType(solvers[field], KSPPREONLY));
+    check(KSPGetPC(solvers[field], &pcs[field]));
+  }
+  check(PetscFree(solvers));
+  check(PCSetType(pcs[1], PCJACOBI));
+  check(PCSetOptionsPrefix(pcs[0], nullptr));
+  return pcs[0];
+}
+
 class PetscMethod : public Method {
  public:
   PetscMethod(const Task &task, const std::string &type, const std::string &options)
       : task_(task),
+        own_options_(options),
+        type_under_schur_(type_under_schur(type)),
         matrix_(matrix_for(task, type)),
         x_(to_petsc(matrix_, std::vector<double>(task.rhs.size()))),
         b_(to_petsc(matrix_, task.rhs)) {
@@ -59,21 +91,21 @@ class PetscMethod : public Method {
     check(KSPSetType(ksp_, task.krylov.c_str()));
     check(KSPSetNormType(ksp_, KSP_NORM_UNPRECONDITIONED));
     check(KSPGetPC(ksp_, &pc_));
-    check(PCSetType(pc_, type.c_str()));
+    check(PCSetType(pc_, type_under_schur_ ? PCFIELDSPLIT : type.c_str()));
     check(KSPSetFromOptions(ksp_));
-    // This method's own options go on top, from a database that the next method does not see.
-    check(PetscOptionsCreate(options_.out()));
-    check(PetscOptionsInsertString(options_, options.c_str()));
-    check(PetscObjectSetOptions(reinterpret_cast<PetscObject>(pc_), options_));
-    check(PCSetFromOptions(pc_));
-    PetscInt unused = 0;
-    check(PetscOptionsAllUsed(options_, &unused));
-    if (unused > 0) throw std::runtime_error("not all of these are options of " + type + ":" + options);
+    type_under_schur_ ? split_at_zero_diagonal(pc_) : read_own_options(pc_, type);
   }
 
   void assemble(const std::vector<double> &values) override { insert_values(task_.system, values, matrix_); }
-  // The next solve sets the PC up, as in a Newton step.
-  void set_up() override {}
+  // The next solve sets the PC up, as in a Newton step. Only a split's fields must exist before that.
+  void set_up() override {
+    const std::optional<std::string> type = std::exchange(type_under_schur_, std::nullopt);
+    if (!type) return;
+    PC first_field = prepare_fields(ksp_, pc_);
+    check(PCSetType(first_field, type->c_str()));
+    check(PCSetFromOptions(first_field));
+    read_own_options(first_field, *type);
+  }
 
   int solve(int most_iterations) override {
     check(KSPSetTolerances(ksp_, task_.tolerance, 0, 1e12, most_iterations));
@@ -117,6 +149,17 @@ class PetscMethod : public Method {
   }
 
  private:
+  // They go on top of the command line's, from a database that the next method does not see.
+  void read_own_options(PC pc, const std::string &type) const {
+    check(PetscOptionsCreate(options_.out()));
+    check(PetscOptionsInsertString(options_, own_options_.c_str()));
+    check(PetscObjectSetOptions(reinterpret_cast<PetscObject>(pc), options_));
+    check(PCSetFromOptions(pc));
+    PetscInt unused = 0;
+    check(PetscOptionsAllUsed(options_, &unused));
+    if (unused > 0) throw std::runtime_error("not all of these are options of " + type + ":" + own_options_);
+  }
+
   // NaN for PETSc's own types.
   double figure(const char *name) const {
     PetscReal value = NAN;
@@ -155,6 +198,8 @@ class PetscMethod : public Method {
   }
 
   const Task &task_;
+  std::string own_options_;
+  std::optional<std::string> type_under_schur_;  // until the first set-up
   Handle<PetscOptions, PetscOptionsDestroy> options_;
   Matrix matrix_;
   Vector x_, b_;

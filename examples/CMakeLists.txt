@@ -1,4 +1,4 @@
-foreach(name register newton reservoir)
+foreach(name register newton reservoir stokes)
   add_executable(example_${name} ${name}.c)
   target_link_libraries(example_${name} PRIVATE gpupc::gpupc gpupc_warnings m)
 endforeach()

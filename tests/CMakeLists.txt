@@ -144,14 +144,18 @@ endif()
 check(Example.register example_register)
 check(Example.newton example_newton)
 check(Example.reservoir example_reservoir)
+# The creeping flow in a cavity is known to turn back at 0.21 of the lid's speed.
+check(Example.stokes example_stokes -ksp_view)
+set_tests_properties(Example.stokes PROPERTIES PASS_REGULAR_EXPRESSION "resident on the device\n.*backflow is 0.21")
 check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;gpujacobi\\;ilu" -csv)
 check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -steps -csv)
+check(Bench.schur gpupc-bench -problem stokes -size 6 -ksp_type fgmres -methods schur-gpuamg -csv)
 set(multigrids "gpuamg\\;gamg")
 if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_HYPRE ")
   string(APPEND multigrids "\\;hypre")
 endif()
 check(Bench.peers gpupc-bench -problem tetrahedra -size 8 -methods "${multigrids}" -steps -csv)
-set_tests_properties(Bench Bench.cpr Bench.peers PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
+set_tests_properties(Bench Bench.cpr Bench.schur Bench.peers PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
 if(MPIEXEC_EXECUTABLE AND NOT GPUPC_SANITIZE)
   check(Bench.ranks ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:gpupc-bench> -problem elasticity,reservoir -size 6 -csv)
   set_tests_properties(Bench.ranks PROPERTIES PROCESSORS 2 FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
@@ -159,7 +163,7 @@ endif()
 
 if(GPUPC_SANITIZE)
   # These end MPI inside PetscFinalize, after which its leaks cannot be told from ours.
-  set_property(TEST Example.register Example.newton Example.reservoir Bench Bench.cpr Bench.peers
+  set_property(TEST Example.register Example.newton Example.reservoir Example.stokes Bench Bench.cpr Bench.schur Bench.peers
                PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
   return()
 endif()

@@ -19,8 +19,8 @@ find_path(GPUPC_TUTORIALS ksp/ksp/tutorials/ex2.c HINTS ${debian_tutorials}
 set(tutorials ksp/ksp/ex2 ksp/ksp/ex45)
 if(NOT GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_COMPLEX ")
   list(APPEND tutorials ksp/ksp/ex56 ksp/ksp/ex34 snes/ex19 ts/ex26)
-  if(GPUPC_PETSC_VERSION VERSION_LESS 3.19 OR NOT GPUPC_TUTORIALS IN_LIST debian_tutorials) # it uses DMPlex
-    list(APPEND tutorials snes/ex62)
+  if(GPUPC_PETSC_VERSION VERSION_LESS 3.19 OR NOT GPUPC_TUTORIALS IN_LIST debian_tutorials) # two use DMPlex
+    list(APPEND tutorials snes/ex62 snes/ex69 snes/ex70)
   endif()
   # Debian's ex43 makes a call that later releases changed.
   if(GPUPC_PETSC_VERSION VERSION_LESS 3.25 OR NOT GPUPC_TUTORIALS IN_LIST debian_tutorials)

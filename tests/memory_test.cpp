@@ -93,13 +93,17 @@ TEST(RetriedRefusal, SoItIsInsideEachOuterType) {
         "composite -pc_composite_pcs gpujacobi,jacobi", "ksp -ksp_type fgmres -ksp_ksp_max_it 2 -ksp_pc_type gpujacobi",
         "mg -mg_levels_ksp_type richardson -mg_levels_pc_type gpujacobi",
         "gamg -pc_gamg_coarse_eq_limit 30 -mg_levels_pc_type bjacobi -mg_levels_sub_pc_type gpujacobi",
-        "fieldsplit -fieldsplit_pc_type asm -fieldsplit_sub_pc_type gpujacobi"}) {
+        "fieldsplit -fieldsplit_pc_type asm -fieldsplit_sub_pc_type gpujacobi",
+        "bjacobi -pc_bjacobi_blocks 3 -sub_pc_type gpujacobi",
+        "fieldsplit -pc_fieldsplit_type schur -ksp_type fgmres -fieldsplit_0_ksp_type preonly -fieldsplit_1_ksp_type "
+        "richardson"
+        " -fieldsplit_1_ksp_max_it 2 -fieldsplit_pc_type gpujacobi"}) {
     sweep(outer + " -ksp_gmres_restart 5");
   }
 }
 
 TEST(RetriedRefusal, SoItIsWhereTheOuterSolveCopies) {
-  sweep("bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type gpujacobi");
+  sweep("bjacobi -ksp_type fbcgsr -pc_bjacobi_local_blocks 2 -sub_pc_type gpujacobi");
   sweep("asm -ksp_type fbcgsr -sub_ksp_type richardson -sub_ksp_max_it 2 -sub_pc_type gpujacobi");
 }
 

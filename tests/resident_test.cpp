@@ -49,7 +49,7 @@ TEST(Resident, ASecondSetUpIsOneUploadAndNoPatternWork) {
 TEST(Resident, TheOperatorIsNotCopiedForASolveThatIsNotResident) {
   const Entries a = grid_entries(30);
   for (const auto &[outer, prefix] : {std::pair{"composite -pc_composite_pcs gpuilu -ksp_type bicg", " -sub_0_"},
-                                      {"bjacobi -pc_bjacobi_blocks 2 -sub_pc_type gpuilu", " -sub_"}}) {
+                                      {"bjacobi -pc_bjacobi_blocks 2 -sub_pc_type gpuilu -ksp_type bicg", " -sub_"}}) {
     const auto bytes_and_packs = [&, options = outer + std::string(prefix)](const char *setting) {
       const std::size_t bytes = spy::live_bytes();
       const int packs = event_count("GPUPCPack");

@@ -76,6 +76,19 @@ stokes_rates() {
   grep -qF "convergence rate: $rates" log || fail "$(cat log)"
 }
 
+# schur FIRST SECOND ARGUMENT...: with gpuamg for those fields, the split is resident, and takes the iterations that
+# PETSc's own code does around it.
+schur() {
+  local blocks=("-fieldsplit_$1_pc_type" gpuamg "-fieldsplit_$2_pc_type" gpuamg -pc_fieldsplit_type schur) theirs ours
+  shift 2
+  theirs=$(solve "" fieldsplit "${blocks[@]}" -ksp_type fgmres "$@" -gpupc_nested false)
+  ours=$(solve "" fieldsplit "${blocks[@]}" -ksp_type fgmres "$@")
+  echo "schur $*: on the host ${theirs//$'\n'/ }; resident ${ours//$'\n'/ }"
+  grep -q 'last solve: resident on the device$' log || fail "not resident: $(grep 'last solve' log)"
+  [[ $theirs == "$ours" ]] || fail "the counts differ"
+}
+taylor_hood=(-dm_plex_simplex 0 -dm_refine 2 -vel_petscspace_degree 2 -pres_petscspace_degree 1 -snes_error_if_not_converged)
+
 case $(basename "$program") in
 ksp_ex2)
   for method in cg bcgs gmres; do compare "" -m 60 -n 60 -ksp_rtol 1e-8 -ksp_type $method; done
@@ -109,7 +122,14 @@ snes_ex19)
 snes_ex62)
   stokes_rates "[1.4, 1.0]" -convest_num_refine 2
   stokes_rates "[1.3, 1.0]" -dm_plex_dim 3 -dm_refine 1 -convest_num_refine 1
+  schur velocity pressure "${taylor_hood[@]}" -sol quadratic -pc_fieldsplit_schur_fact_type upper -fieldsplit_velocity_ksp_type preonly \
+    -fieldsplit_pressure_ksp_type preonly
   ;;
+snes_ex69)
+  schur velocity pressure "${taylor_hood[@]}" -dm_plex_separate_marker -pc_use_amat -fieldsplit_velocity_ksp_type preonly \
+    -fieldsplit_pressure_ksp_rtol 1e-2
+  ;;
+snes_ex70) schur 0 1 -nx 16 -ny 24 -pc_fieldsplit_schur_fact_type lower -user_pc ;;
 ts_ex26) nonlinear -da_refine 2 -ts_type beuler -ts_max_steps 1 ;;
 *) fail "no such tutorial" ;;
 esac

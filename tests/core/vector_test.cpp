@@ -200,5 +200,14 @@ TEST(VectorOperations, OnManyVectorsAndOfMagnitudesEqualTheirLoops) {
   }
 }
 
+TEST(VectorOperations, ARangeIsCopiedAfterPendingUpdatesAndOnlyWithinBothEnds) {
+  const Vector x = to_vector({1, 2, 3}, Field::real), w = to_vector({7, 7, 7, 7, 7}, Field::real);
+  combine({Term{2, x}}, x);
+  copy_range(x, 1, w, 2, 2);
+  EXPECT_EQ(values_of(w), (Values{7, 7, 4, 6, 7}));
+  EXPECT_THROW(copy_range(x, 2, w, 0, 2), Error);
+  EXPECT_THROW(copy_range(x, 0, w, 4, 2), Error);
+}
+
 }  // namespace
 }  // namespace gpupc::reference
