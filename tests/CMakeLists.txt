@@ -24,9 +24,9 @@ set_source_files_properties(resident_test.cpp PROPERTIES COMPILE_DEFINITIONS "RE
 set_source_files_properties(public_matrices_test.cpp PROPERTIES COMPILE_DEFINITIONS DEFAULT_MATRICES="${GPUPC_MATRICES}")
 add_executable(gpupc_parallel_tests parallel_test.cpp parallel_multigrid_test.cpp parallel_galerkin_test.cpp
                group_test.cpp)
-# These run on any number of ranks.
+# These run on any number of ranks. memory_test.cpp restarts PETSc, which then no longer knows Schur complements.
 add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp kept_pointers_test.cpp own_arrays_test.cpp
-               orders_test.cpp memory_test.cpp false_start_test.cpp schur_test.cpp)
+               orders_test.cpp schur_test.cpp memory_test.cpp false_start_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests gpupc_nested_tests)
   target_link_libraries(${program} PRIVATE test_support)
   target_precompile_headers(${program} PRIVATE <gmock/gmock.h> <map> <random> <petscksp.h>)

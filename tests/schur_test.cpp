@@ -60,7 +60,7 @@ struct Flow {
   bool is_nested = false;
   std::function<void(const Solve &, const Fields &)> prepare = [](const Solve &, const Fields &) {};
   std::string path = "resident on the device\n";
-  int further_crossings = 0;  // beyond b and x
+  PetscInt own_rows = PETSC_DECIDE;
 };
 
 Matrix as_nest(Mat whole, const Fields &fields) {
@@ -83,7 +83,7 @@ void double_the_viscosity(const Solve &solve, const Fields &fields, const Flow &
 
 // Solves, changes the matrix, and solves twice more.
 std::array<Counted, 3> solve_thrice(const Flow &flow, const std::string &options, const std::string &path) {
-  const Matrix whole = spread(flow.a, MATAIJ);
+  const Matrix whole = spread(flow.a, MATAIJ, flow.own_rows);
   const Fields fields(whole);
   const Solve solve(flow.is_nested ? as_nest(whole, fields) : whole, options);
   check(PCFieldSplitSetIS(solve.pc, "0", fields.velocities));
@@ -112,7 +112,7 @@ void expect_as_petscs_code(const std::string &options, const Flow &flow = {}) {
     EXPECT_LT(relative_error(got[k].x, expected[k].x), 1e-6);
   }
   if (flow.path == Flow().path) {
-    EXPECT_LE(got[2].crossings, 2 + flow.further_crossings);
+    EXPECT_EQ(got[2].crossings, 2) << "b and x";
   }
 }
 
@@ -132,12 +132,9 @@ TEST(Schur, EachFactorizationTransposed) {
   if (PETSC_VERSION_LT(3, 20, 0)) GTEST_SKIP() << "this PETSc has none";
   Flow flow;
   flow.solver = KSPSolveTranspose;
-  const std::string fixed = " -ksp_type gmres -ksp_pc_side right";
-  for (const char *kind : {"diag", "lower", "upper", "full"}) expect_as_petscs_code(factorization + kind + fixed, flow);
-  expect_as_petscs_code(own_upper_solver + fixed, flow);
-  expect_as_petscs_code(
-      "-fieldsplit_1_ksp_type richardson -fieldsplit_1_ksp_max_it 2 -fieldsplit_1_ksp_richardson_scale 0.5" + fixed,
-      flow);
+  for (const char *kind : {"diag", "lower", "upper", "full"}) expect_as_petscs_code(factorization + kind, flow);
+  expect_as_petscs_code(own_upper_solver, flow);
+  expect_as_petscs_code(krylov_on_complement, flow);
 }
 
 TEST(Schur, EachApproximation) {
@@ -183,6 +180,43 @@ TEST(Schur, NestedMatricesAndVectors) {
   expect_as_petscs_code(factorization + "upper", flow);
   expect_as_petscs_code(commutator + krylov_on_complement, flow);
   expect_as_petscs_code("-pc_fieldsplit_type multiplicative -ksp_type bcgs -ksp_pc_side right", flow);
+}
+
+TEST(Schur, RanksMayBeEmpty) {
+  Flow flow;
+  flow.own_rows = PetscGlobalRank + 1 == PetscGlobalSize ? flow.a.size : 0;
+  expect_as_petscs_code(commutator + krylov_on_complement, flow);
+  flow.is_nested = true;
+  expect_as_petscs_code(krylov_on_complement, flow);
+}
+
+TEST(Schur, AShellInsideTheComplementKeepsItsVectors) {
+  const auto apply = [](PC pc, Vec x, Vec y) {
+    void *context = nullptr;
+    check(PCShellGetContext(pc, &context));
+    auto &memory = *static_cast<Values *>(context);
+    PetscInt size = 0;
+    const Vector own;
+    check(VecGetLocalSize(x, &size));
+    memory.assign(size, 0);
+    check(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, size, PETSC_DECIDE, memory.data(), own.out()));
+    check(VecCopy(x, own));
+    for (PetscScalar &entry : memory) entry /= 6;
+    return VecCopy(own, y);
+  };
+  Values memory;
+  Flow flow;
+  flow.path = "partly on the device";
+  flow.prepare = [&](const Solve &solve, const Fields &) {
+    KSP *solvers = nullptr;
+    check(KSPSetUp(solve.ksp));
+    check(PCFieldSplitGetSubKSP(solve.pc, nullptr, &solvers));
+    check(PCShellSetContext(pc_of(solvers[0]), &memory));
+    check(PCShellSetApply(pc_of(solvers[0]), apply));
+    check(PetscFree(solvers));
+  };
+  if (PetscGlobalSize > 1 && owners().size() < std::size_t{1} * PetscGlobalSize) flow.path = "copying vectors";
+  expect_as_petscs_code("-fieldsplit_0_pc_type shell" + krylov_on_complement, flow);
 }
 
 TEST(Schur, AroundAnotherSplitAndInsideOne) {
