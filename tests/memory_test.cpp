@@ -94,12 +94,12 @@ TEST(RetriedRefusal, SoItIsInsideEachOuterType) {
         "mg -mg_levels_ksp_type richardson -mg_levels_pc_type gpujacobi",
         "gamg -pc_gamg_coarse_eq_limit 30 -mg_levels_pc_type bjacobi -mg_levels_sub_pc_type gpujacobi",
         "fieldsplit -fieldsplit_pc_type asm -fieldsplit_sub_pc_type gpujacobi",
-        "bjacobi -pc_bjacobi_blocks 3 -sub_pc_type gpujacobi",
-        "fieldsplit -pc_fieldsplit_type schur -ksp_type fgmres -fieldsplit_0_ksp_type preonly -fieldsplit_1_ksp_type "
-        "richardson"
-        " -fieldsplit_1_ksp_max_it 2 -fieldsplit_pc_type gpujacobi"}) {
+        "bjacobi -pc_bjacobi_blocks 3 -sub_pc_type gpujacobi"}) {
     sweep(outer + " -ksp_gmres_restart 5");
   }
+  sweep(
+      "fieldsplit -pc_fieldsplit_type schur -ksp_type fgmres -ksp_gmres_restart 5 -fieldsplit_pc_type gpujacobi"
+      " -fieldsplit_0_ksp_type preonly -fieldsplit_1_ksp_type richardson -fieldsplit_1_ksp_max_it 2");
 }
 
 TEST(RetriedRefusal, SoItIsWhereTheOuterSolveCopies) {

@@ -110,8 +110,21 @@ TEST(Operators, NestedVectorsAreResident) {
   }
 }
 
-TEST(Operators, AMonitorMayUseTheBlocksOfNestedVectors) {
+// The monitor's context is the Values in which it notes what it sees.
+void expect_same_notes_on_both_paths(PetscErrorCode (*monitor)(KSP, PetscInt, PetscReal, void *),
+                                     Vector (*make_vector)(Mat, const Values &)) {
   const Entries a = grid_entries(12);
+  const auto seen_with = [&](const std::string &resident) {
+    Values seen;
+    const Solve solve(spread(a, MATAIJ), "gpuilu -ksp_type cg -ksp_max_it 5 -pc_gpuilu_resident " + resident);
+    check(KSPMonitorSet(solve.ksp, monitor, &seen, nullptr));
+    solve.solve(make_vector(solve.matrix, Values(a.size, 1)), make_vector(solve.matrix, Values(a.size)));
+    return seen;
+  };
+  EXPECT_LT(relative_error(seen_with("true"), seen_with("false")), 1e-12);
+}
+
+TEST(Operators, AMonitorMayUseTheBlocksOfNestedVectors) {
   const auto monitor = [](KSP ksp, PetscInt, PetscReal, void *context) {
     auto &seen = *static_cast<Values *>(context);
     Vec x = nullptr, first = nullptr, second = nullptr;
@@ -135,18 +148,10 @@ TEST(Operators, AMonitorMayUseTheBlocksOfNestedVectors) {
     note_norm(twin);
     return PetscErrorCode{};
   };
-  const auto seen_with = [&](const std::string &resident) {
-    Values seen;
-    const Solve solve(spread(a, MATAIJ), "gpuilu -ksp_type cg -ksp_max_it 5 -pc_gpuilu_resident " + resident);
-    check(KSPMonitorSet(solve.ksp, monitor, &seen, nullptr));
-    solve.solve(nested_vector(solve.matrix, Values(a.size, 1)), nested_vector(solve.matrix, Values(a.size)));
-    return seen;
-  };
-  EXPECT_LT(relative_error(seen_with("true"), seen_with("false")), 1e-12);
+  expect_same_notes_on_both_paths(monitor, nested_vector);
 }
 
 TEST(Operators, AMonitorMayUseLocalFormsAndUpdateGhosts) {
-  const Entries a = grid_entries(12);
   const auto monitor = [](KSP ksp, PetscInt, PetscReal, void *context) {
     auto &seen = *static_cast<Values *>(context);
     Vec x = nullptr, local_form = nullptr;
@@ -167,14 +172,7 @@ TEST(Operators, AMonitorMayUseLocalFormsAndUpdateGhosts) {
     seen.push_back(sum);
     return PetscErrorCode{};
   };
-  const auto seen_with = [&](const std::string &resident) {
-    Values seen;
-    const Solve solve(spread(a, MATAIJ), "gpuilu -ksp_type cg -ksp_max_it 5 -pc_gpuilu_resident " + resident);
-    check(KSPMonitorSet(solve.ksp, monitor, &seen, nullptr));
-    solve.solve(ghosted_vector(solve.matrix, Values(a.size, 1)), ghosted_vector(solve.matrix, Values(a.size)));
-    return seen;
-  };
-  EXPECT_LT(relative_error(seen_with("true"), seen_with("false")), 1e-12);
+  expect_same_notes_on_both_paths(monitor, ghosted_vector);
 }
 
 // Changes one value, or a few, which only an exact check would show.

@@ -240,6 +240,25 @@ TEST(Schur, APartOnTheHostIsNamed) {
   expect_as_petscs_code("-fieldsplit_0_pc_type sor" + krylov_on_complement, flow);
 }
 
+TEST(Schur, AnErrorInsideTheComplementLeavesAllUsable) {
+  const Solve solve(
+      spread(stabilized_flow(), MATAIJ),
+      "fieldsplit -pc_fieldsplit_type schur -ksp_type fgmres -pc_fieldsplit_0_fields 1,2,3 -pc_fieldsplit_1_fields 0"
+      " -fieldsplit_0_ksp_type preonly -fieldsplit_0_pc_type gpuilu -fieldsplit_1_pc_type gpujacobi" +
+          factorization + "upper" + krylov_on_complement + each_rank_alone);
+  const PetscInt iterations = checked_iterations(solve);
+  KSP *solvers = nullptr;
+  check(PCFieldSplitGetSubKSP(solve.pc, nullptr, &solvers));
+  const auto fail = [](KSP, PetscInt, PetscReal, void *) -> PetscErrorCode { return PETSC_ERR_USER; };
+  check(KSPMonitorSet(solvers[0], fail, nullptr, nullptr));
+  const Values ones(stabilized_flow().size, 1);
+  const Vector b = to_vector(solve.matrix, ones), x = to_vector(solve.matrix, ones);
+  for (int round = 0; round < 2; ++round) EXPECT_EQ(KSPSolve(solve.ksp, b, x), PETSC_ERR_USER);
+  check(KSPMonitorCancel(solvers[0]));
+  check(PetscFree(solvers));
+  EXPECT_EQ(checked_iterations(solve), iterations);
+}
+
 // The split keeps the couplings of its set-up, which only a change of the other matrix renews.
 TEST(Schur, CouplingsFromTheOperatorStayUntilTheNextSetUp) {
   for (const std::string type : {"schur", "multiplicative", "symmetric_multiplicative"}) {

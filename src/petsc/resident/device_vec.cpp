@@ -43,8 +43,38 @@ std::vector<Vec> forms_of(Vec vector) {
   return forms;
 }
 
+// Puts a vector's own operations back for a scope. Some of them copy or inspect the table, and the local form's too.
+class Unpatched {
+ public:
+  explicit Unpatched(Vec vector) {
+    for (Vec form : forms_of(vector)) ours_.emplace_back(form, std::exchange(*form->ops, base_operations(form)));
+  }
+  ~Unpatched() {
+    for (const auto &[form, operations] : ours_) *form->ops = operations;
+  }
+  Unpatched(const Unpatched &) = delete;
+  Unpatched &operator=(const Unpatched &) = delete;
+
+ private:
+  std::vector<std::pair<Vec, _VecOps>> ours_;
+};
+
+template <auto operation, class... Arguments>
+void call_unpatched(Vec vector, Arguments... arguments) {
+  const Unpatched own_table(vector);
+  check((vector->ops[0].*operation)(vector, arguments...));
+}
+
 // The array itself, current or not, of any vector but a nest. A work vector gets it now, if it has none.
-PetscScalar *host_array(Vec vector);
+PetscScalar *host_array(Vec vector) {
+  PetscScalar *const &array = *static_cast<PetscScalar **>(vector->data);
+  if (!array && vector->map->n > 0) {
+    PetscScalar *allocated = nullptr;
+    check(PetscCalloc1(vector->map->n, &allocated));
+    call_unpatched<&_VecOps::replacearray>(vector, allocated);
+  }
+  return array;
+}
 
 // Calls visit(an entry of one of the nest's blocks, its place among this rank's entries of the nest).
 template <class Visit>
@@ -84,8 +114,8 @@ void update_host(Vec whole, DeviceVec &state, Access access) {
 
 DeviceVec &on_host(Vec vector, Access access) {
   DeviceVec &state = shared_state(vector);
-  if (access == Access::overwrite && members_of_nest(whole_of(vector)))
-    access = Access::change;  // the other blocks stay
+  // To overwrite one block of a nest leaves the others.
+  if (access == Access::overwrite && members_of_nest(whole_of(vector))) access = Access::change;
   if (state.current == Offload::device && access != Access::overwrite) ++registry().forced_downloads;
   update_host(whole_of(vector), state, access);
   return state;
@@ -99,38 +129,6 @@ void drop_device_copy(Vec whole) {
     registry().patched.erase(form);
   }
   registry().attached.erase(whole);
-}
-
-// Puts a vector's own operations back for a scope. Some of them copy or inspect the table, and the local form's too.
-class Unpatched {
- public:
-  explicit Unpatched(Vec vector) {
-    for (Vec form : forms_of(vector)) ours_.emplace_back(form, std::exchange(*form->ops, base_operations(form)));
-  }
-  ~Unpatched() {
-    for (const auto &[form, operations] : ours_) *form->ops = operations;
-  }
-  Unpatched(const Unpatched &) = delete;
-  Unpatched &operator=(const Unpatched &) = delete;
-
- private:
-  std::vector<std::pair<Vec, _VecOps>> ours_;
-};
-
-template <auto operation, class... Arguments>
-void call_unpatched(Vec vector, Arguments... arguments) {
-  const Unpatched own_table(vector);
-  check((vector->ops[0].*operation)(vector, arguments...));
-}
-
-PetscScalar *host_array(Vec vector) {
-  PetscScalar *const &array = *static_cast<PetscScalar **>(vector->data);
-  if (!array && vector->map->n > 0) {
-    PetscScalar *allocated = nullptr;
-    check(PetscCalloc1(vector->map->n, &allocated));
-    call_unpatched<&_VecOps::replacearray>(vector, allocated);
-  }
-  return array;
 }
 
 template <Access access, class Array>

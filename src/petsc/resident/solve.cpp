@@ -29,6 +29,14 @@ ResidentSolve *running = nullptr;
 // Its scope is the innermost of all. Never destroyed, like the devices.
 ResidentSolve *prepared = nullptr;
 
+// As `guarded`, for an operation whose caller has locked x, and would leave it so after an error.
+PetscErrorCode guarded_reading(Vec x, const std::function<void()> &body) {
+  const PetscInt earlier_locks = locks_on(x) - 1;
+  const PetscErrorCode code = guarded(body);
+  if (code != PETSC_SUCCESS) drop_locks(x, earlier_locks);
+  return code;
+}
+
 // y = base + A x, with a null base for zero. False if the host must do it.
 bool multiply_on_device(Mat matrix, Vec x, Vec base, Vec y, Transpose transpose) {
   const bool x_is_zero = KrylovRun::note_product(x);
@@ -64,7 +72,7 @@ constexpr Hook multiply_hook{transpose == Transpose::no ? "GPUPCOwnMult_C" : "GP
 
 template <Transpose transpose>
 PetscErrorCode multiply(Mat matrix, Vec x, Vec y) {
-  return guarded([&] {
+  return guarded_reading(x, [&] {
     if (multiply_on_device(matrix, x, nullptr, y, transpose)) return;
     check(multiply_hook<transpose>.replaced(matrix)(matrix, x, y));
   });
@@ -137,15 +145,12 @@ void apply_as_planned(PC pc, const PcPlan &plan, Vec x, Vec y, Transpose transpo
 
 template <Transpose transpose>
 PetscErrorCode apply(PC pc, Vec x, Vec y) {
-  const PetscInt callers_locks = locks_on(x) - 1;
-  const PetscErrorCode code = guarded([&] {
+  return guarded_reading(x, [&] {
     const auto own_apply = apply_hook<transpose>.replaced(pc);
     const PcPlan *plan = plan_for(pc);
     if (!plan) return check(own_apply(pc, x, y));
     apply_as_planned(pc, *plan, x, y, transpose, own_apply);
   });
-  if (code != PETSC_SUCCESS) drop_locks(x, callers_locks);
-  return code;
 }
 
 // Richardson's method hands its whole iteration to multigrid.
