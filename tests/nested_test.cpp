@@ -73,8 +73,9 @@ void expect_resident_and_like_ilu(const std::string &options, Solver solver = KS
 const std::string fieldsplit = "fieldsplit -fieldsplit_pc_type @ -pc_fieldsplit_type ";
 const std::string composite = "composite -pc_composite_pcs @,@ -pc_composite_type ";
 
-// Debian's PETSc with 64-bit indices fails in its default partitioner.
-const std::string several_for_asm = "asm -pc_asm_blocks 7 -mat_partitioning_type average";
+// Debian's PETSc with 64-bit indices fails in its default partitioner, and a debug build wants as many on each rank.
+const std::string several_for_asm =
+    std::string("asm -mat_partitioning_type average -pc_asm_blocks ") + (PetscDefined(USE_DEBUG) ? "6" : "7");
 
 // On 2 or 3 ranks, their numbers of blocks differ.
 TEST(Nested, InsideSeveralBlocksOnARank) {
