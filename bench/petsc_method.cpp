@@ -93,7 +93,11 @@ class PetscMethod : public Method {
     check(KSPGetPC(ksp_, &pc_));
     check(PCSetType(pc_, type_under_schur_ ? PCFIELDSPLIT : type.c_str()));
     check(KSPSetFromOptions(ksp_));
-    type_under_schur_ ? split_at_zero_diagonal(pc_) : read_own_options(pc_, type);
+    if (type_under_schur_) {
+      split_at_zero_diagonal(pc_);
+    } else {
+      read_own_options(pc_, type);
+    }
   }
 
   void assemble(const std::vector<double> &values) override { insert_values(task_.system, values, matrix_); }

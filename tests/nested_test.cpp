@@ -88,6 +88,15 @@ TEST(Nested, InsideSeveralBlocksOnARank) {
   expect_resident_and_like_ilu("bjacobi -pc_bjacobi_blocks 4 -sub_pc_type @", KSPSolve, MATBAIJ);
 }
 
+TEST(Nested, ABlockThatSpansRanksCopies) {
+  if (PetscGlobalSize == 1) GTEST_SKIP() << "it needs several ranks";
+  const Entries a = three_fields();
+  const Values solution = Random(2).values(a.size);
+  const Solve solve(spread(a, MATAIJ), "bjacobi -pc_bjacobi_blocks 1 -sub_pc_type gpuisai -ksp_type fgmres");
+  EXPECT_LT(relative_error(count(solve, a.times(solution), KSPSolve).x, solution), 1e-7);
+  expect_in_view(solve, "a block of bjacobi spans ranks");
+}
+
 TEST(Nested, InsideBjacobiAndAsm) {
   for (const Solver solver : {KSPSolve, KSPSolveTranspose}) {
     for (const std::string outer :
@@ -162,7 +171,7 @@ TEST(Nested, InsideMgOnAGrid) {
 }
 
 // Of the first field and the two others, without the upper right block.
-Matrix as_nest(const Entries &a) {
+Matrix triangular_nest(const Entries &a) {
   const Matrix whole = spread(a, MATAIJ);
   PetscInt first = 0, end = 0;
   check(MatGetOwnershipRange(whole, &first, &end));
@@ -184,7 +193,7 @@ TEST(Nested, InsideFieldsplitOfAMatNest) {
   for (auto &[place, value] : a.at) {
     if (place.first % 3 == 0 && place.second % 3 != 0) value = 0;  // the block that the nest lacks
   }
-  const MakeSolve make = [&](const std::string &options) { return Solve(as_nest(a), options); };
+  const MakeSolve make = [&](const std::string &options) { return Solve(triangular_nest(a), options); };
   const auto double_one_block = [](Mat nest) {
     Mat block = nullptr;
     check(MatNestGetSubMat(nest, 1, 1, &block));

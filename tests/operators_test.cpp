@@ -61,20 +61,26 @@ Vector ghosted_vector(Mat layout, const Values &values) {
   return vector;
 }
 
-TEST(Operators, GhostedVectorsAreResident) {
+// Afterwards, part_of(x) must have PETSc's own operations again.
+void expect_resident_with(Vector (*make_vector)(Mat, const Values &), Vec (*part_of)(Vec)) {
   const Entries a = grid_entries(12);
   const Values solution = Random(1).values(a.size);
-  for (const std::string method : {"cg", "gmres -ksp_gmres_restart 7", "fgmres"}) {
+  for (const std::string method : {"cg", "gmres -ksp_gmres_restart 7", "fgmres", "bcgs"}) {
     const Solve solve(spread(a, MATAIJ), "gpuisai -ksp_type " + method);
-    const Vector b = ghosted_vector(solve.matrix, a.times(solution)), x = ghosted_vector(solve.matrix, Values(a.size));
+    const Vector b = make_vector(solve.matrix, a.times(solution)), x = make_vector(solve.matrix, Values(a.size));
     const int before = crossings();
     EXPECT_LT(relative_error(solve.solve(b, x).x, solution), 1e-8) << method;
     EXPECT_LE(crossings() - before, 3) << method << ": b, x, and a hidden vector's first use";
-    Vec local_form = nullptr;
-    check(VecGhostGetLocalForm(x, &local_form));
-    EXPECT_EQ(local_form->ops->getarray, nullptr);
-    check(VecGhostRestoreLocalForm(x, &local_form));
+    EXPECT_EQ(part_of(x)->ops->getarray, nullptr);
   }
+}
+
+TEST(Operators, GhostedVectorsAreResident) {
+  expect_resident_with(ghosted_vector, [](Vec x) -> Vec {
+    Vector local_form;  // x keeps it alive
+    check(VecGhostGetLocalForm(x, local_form.out()));
+    return local_form;
+  });
 }
 
 // As FEniCSx makes them: of two blocks with ghosts.
@@ -96,18 +102,11 @@ Vector nested_vector(Mat layout, const Values &values) {
 }
 
 TEST(Operators, NestedVectorsAreResident) {
-  const Entries a = grid_entries(12);
-  const Values solution = Random(1).values(a.size);
-  for (const std::string method : {"cg", "gmres -ksp_gmres_restart 7", "fgmres", "bcgs"}) {
-    const Solve solve(spread(a, MATAIJ), "gpuisai -ksp_type " + method);
-    const Vector b = nested_vector(solve.matrix, a.times(solution)), x = nested_vector(solve.matrix, Values(a.size));
-    const int before = crossings();
-    EXPECT_LT(relative_error(solve.solve(b, x).x, solution), 1e-8) << method;
-    EXPECT_LE(crossings() - before, 3) << method << ": b, x, and a hidden vector's first use";
+  expect_resident_with(nested_vector, [](Vec x) {
     Vec block = nullptr;
     check(VecNestGetSubVec(x, 1, &block));
-    EXPECT_EQ(block->ops->getarray, nullptr);
-  }
+    return block;
+  });
 }
 
 // The monitor's context is the Values in which it notes what it sees.

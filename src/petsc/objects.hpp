@@ -3,6 +3,7 @@
 #include <petsc/private/petscimpl.h>
 
 #include <utility>
+#include <vector>
 
 #include "petsc/errors.hpp"
 
@@ -54,6 +55,12 @@ inline PC pc_of(KSP ksp) {
   PC pc = nullptr;
   check(KSPGetPC(ksp, &pc));
   return pc;
+}
+
+inline Mat amat_of(PC pc) {
+  Mat amat = nullptr;
+  check(PCGetOperators(pc, &amat, nullptr));
+  return amat;
 }
 
 inline Mat pmat_of(PC pc) {
@@ -115,5 +122,12 @@ class OpenArray {
 using ReadIndices = OpenArray<IS, const PetscInt, ISGetIndices, ISRestoreIndices>;
 using ReadVec = OpenArray<Vec, const PetscScalar, VecGetArrayRead, VecRestoreArrayRead>;
 using OverwriteVec = OpenArray<Vec, PetscScalar, VecGetArrayWrite, VecRestoreArrayWrite>;
+
+inline std::vector<PetscInt> indices_in(IS set) {
+  PetscInt count = 0;
+  check(ISGetLocalSize(set, &count));
+  const ReadIndices indices(set);
+  return {indices.data(), indices.data() + count};
+}
 
 }  // namespace gpupc

@@ -19,15 +19,14 @@ Indices petsc_ordering(Mat part, const std::string &name, int block_size) {
     throw Error(Cause::unsupported, concat("The ordering ", name, " does not order rows and columns alike. ",
                                            "Use natural, multicolor, rcm, nd, 1wd or qmd"));
   }
-  PetscInt count = 0;
-  check(ISGetLocalSize(by_row, &count));
-  const OpenArray<IS, const PetscInt, ISGetIndices, ISRestoreIndices> indices(by_row);
+  const std::vector<PetscInt> indices = indices_in(by_row);
+  const auto count = static_cast<PetscInt>(indices.size());
   const int rows_per_index = static_cast<int>(scalar_rows / std::max<PetscInt>(count, 1));
   Indices order;
   order.reserve(rows);
   std::vector<bool> placed(rows);
   for (PetscInt k = 0; k < count * rows_per_index; ++k) {
-    const PetscInt scalar_row = indices.data()[k / rows_per_index] * rows_per_index + k % rows_per_index;
+    const PetscInt scalar_row = indices[k / rows_per_index] * rows_per_index + k % rows_per_index;
     const auto row = static_cast<int>(scalar_row / block_size);
     if (row < 0 || row >= rows || placed[row]) continue;
     placed[row] = true;
@@ -54,8 +53,8 @@ Indices columns_for_nonzero_diagonal(Mat part, const std::string &name, PetscRea
     check(ISSetPermutation(*set));
   }
   check(MatReorderForNonzeroDiagonal(part, tolerance, by_row, by_column));
-  const ReadIndices swapped(by_column);
-  for (PetscInt k = 0; k < rows; ++k) column_of[order[k]] = static_cast<int>(swapped.data()[k]);
+  const std::vector<PetscInt> swapped = indices_in(by_column);
+  for (PetscInt k = 0; k < rows; ++k) column_of[order[k]] = static_cast<int>(swapped[k]);
   return column_of;
 }
 

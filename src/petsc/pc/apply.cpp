@@ -72,13 +72,11 @@ void apply_to_vector(Setup &setup, ApplyMode mode, Vec x, Vec y) {
 
 template <ApplyMode mode>
 PetscErrorCode apply(PC pc, Vec x, Vec y) {
-  const PetscErrorCode code = guarded([&] {
+  return guarded_reading(x, [&] {
     if (apply_unless_failed(pc, [&](Setup &setup) { apply_to_vector(setup, mode, x, y); })) return;
     check(y->ops->set(y, failed_output));
     check(PetscObjectStateIncrease(as_object(y)));
   });
-  if (code != PETSC_SUCCESS) drop_locks(x, locks_on(x) - 1);
-  return code;
 }
 
 // The columns of a dense matrix, for a scope.

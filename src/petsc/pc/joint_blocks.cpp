@@ -8,7 +8,6 @@
 #include "petsc/pc/presolve.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/pc/solver_tree.hpp"
-#include "petsc/resident/block_solves.hpp"
 #include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/krylov.hpp"
 
@@ -51,7 +50,7 @@ void set_up_jointly(PC outer, const Solver &block) {
   Ranks &members = context.blocks_group->members();
   const bool has_joined = context.held_error || (context.setup && context.setup->is_joint());
   if (members.any(!has_joined)) drop_set_up(block.pc);
-  if (has_trait(outer, OuterType::passes_on_reuse)) pass_on_reuse(outer, block.pc);
+  pass_on_reuse(outer, block.pc);
   PetscBool is_reused = PETSC_FALSE;
   check(PCGetReusePreconditioner(block.pc, &is_reused));
   if (members.any(!block.pc->setupcalled || (!is_reused && lags_behind_matrix(block.pc)))) require_setup(block.pc);

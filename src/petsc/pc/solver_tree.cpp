@@ -6,7 +6,6 @@
 #include "petsc/collectives.hpp"
 #include "petsc/pc/context.hpp"
 #include "petsc/pc/presolve.hpp"
-#include "petsc/resident/block_solves.hpp"
 #include "petsc/resident/callbacks.hpp"
 
 namespace gpupc {
@@ -99,7 +98,7 @@ bool parts_may_call_the_user(PC pc) {
 }
 
 void set_up_part(PC outer, const Solver &part) {
-  if (has_trait(outer, OuterType::passes_on_reuse)) pass_on_reuse(outer, part.pc);
+  pass_on_reuse(outer, part.pc);
   if (part.ksp) check(KSPSetUp(part.ksp));
   check(PCSetUp(part.pc));
 }

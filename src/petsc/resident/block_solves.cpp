@@ -111,14 +111,6 @@ std::optional<std::string> why_blocks_are_not_resident(PC pc, Transpose transpos
   return std::nullopt;
 }
 
-// Several blocks on a rank are copies, which change only with the outer PC.
-void pass_on_reuse(PC outer, PC inner) {
-  if (type_of(outer) == PCBJACOBI && solvers_of_blocks(outer).size() > 1) return;
-  PetscBool reuse = PETSC_FALSE;
-  check(PCGetReusePreconditioner(outer, &reuse));
-  check(PCSetReusePreconditioner(inner, reuse));
-}
-
 void BlockSolves::update(PC pc, const SharedDevice &device) {
   PetscLayout whole = layouts_of(pmat_of(pc)).rows;
   if (!on_any_rank(whole->comm, !has_parts_of(pc))) return;

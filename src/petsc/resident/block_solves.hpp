@@ -8,8 +8,6 @@ namespace gpupc {
 
 std::vector<Solver> solvers_of_blocks(PC pc);
 std::optional<std::string> why_blocks_are_not_resident(PC pc, Transpose transpose);
-// See OuterType::passes_on_reuse.
-void pass_on_reuse(PC outer, PC inner);
 
 class BlockSolves final : public Subdomains {
  public:

@@ -22,12 +22,6 @@ IS rows_of_field(PC pc, std::size_t field) {
   return indices;
 }
 
-Mat operator_of(PC pc) {
-  Mat matrix = nullptr;
-  check(PCGetOperators(pc, &matrix, nullptr));
-  return matrix;
-}
-
 std::vector<std::size_t> order_of_fields(std::size_t count, PCCompositeType type, Transpose transpose) {
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -60,7 +54,7 @@ std::vector<Mat> couplings_of_split(PC pc, Transpose transpose) {
     if (split.factorization == PC_FIELDSPLIT_SCHUR_FACT_FULL) return {split.upper_right, split.lower_left};
     return {split.factorization == PC_FIELDSPLIT_SCHUR_FACT_UPPER ? split.upper_right : split.lower_left};
   }
-  if (transpose == Transpose::yes) return {operator_of(pc)};
+  if (transpose == Transpose::yes) return {amat_of(pc)};
   const int first = split.type == PC_COMPOSITE_MULTIPLICATIVE ? 1 : 0;
   return {split.couplings + first, split.couplings + split.fields};
 }
@@ -115,7 +109,8 @@ class FieldSplit::Application {
 
   void run() {
     for (const Field &field : fields_) field.attach_to(scope_);
-    split_.type == PC_COMPOSITE_SCHUR ? factor_by_complement() : correct_in_turn();
+    if (split_.type == PC_COMPOSITE_SCHUR) return factor_by_complement();
+    correct_in_turn();
   }
 
  private:
@@ -145,14 +140,18 @@ class FieldSplit::Application {
       return take_residual(fields_[k], split_.couplings[k], has_one_coupling ? Vec{fields_[0].solution} : y_);
     }
     scope_.attach(kept_.residual_, Owner::solver);
-    multiply_by(operator_of(pc_), y_, kept_.residual_, transpose_);
+    multiply_by(amat_of(pc_), y_, kept_.residual_, transpose_);
     check(VecAYPX(kept_.residual_, -1, x_));
     take_rhs(fields_[k], kept_.residual_);
   }
 
   void correct_in_turn() {
     for (const std::size_t k : order_of_fields(fields_.size(), split_.type, transpose_)) {
-      has_begun_y_ &&split_.type != PC_COMPOSITE_ADDITIVE ? take_multiplicative_residual(k) : take_rhs(fields_[k], x_);
+      if (has_begun_y_ && split_.type != PC_COMPOSITE_ADDITIVE) {
+        take_multiplicative_residual(k);
+      } else {
+        take_rhs(fields_[k], x_);
+      }
       solve(fields_[k], solvers_[k].ksp);
       add_solution(fields_[k]);
     }

@@ -67,10 +67,8 @@ void forget_failed_pc(KSP ksp) {
 void note_failed_pc(KSP ksp) { ksp->reason = KSP_DIVERGED_PC_FAILED; }
 
 PetscErrorCode guarded_solve(KSP ksp, const std::function<void()> &body) {
-  const PetscInt callers_locks = locks_on(ksp->vec_rhs) - 1;
-  const PetscErrorCode code = guarded(body);
+  const PetscErrorCode code = guarded_reading(ksp->vec_rhs, body);
   if (code == PETSC_SUCCESS) return code;
-  drop_locks(ksp->vec_rhs, callers_locks);
   drop_locks(ksp->vec_sol, 0);
   for (PetscInt k = 0; ksp->work && k < ksp->nwork; ++k) drop_locks(ksp->work[k], 0);
   return code;

@@ -20,11 +20,15 @@ using Trait = OuterType::Trait;
 std::vector<Mat> no_matrices(PC, Transpose) { return {}; }
 std::vector<Vec> no_vectors(PC) { return {}; }
 Obstacle no_obstacle(PC, Transpose) { return std::nullopt; }
+bool always(PC) { return true; }
 
 template <class StandIn>
 std::shared_ptr<Subdomains> make() {
   return std::make_shared<StandIn>();
 }
+
+// Several blocks on a rank are copies, which change only with the outer PC.
+bool has_one_block(PC pc) { return solvers_of_blocks(pc).size() == 1; }
 
 std::vector<Solver> composite_parts(PC pc) {
   PetscInt count = 0;
@@ -119,14 +123,14 @@ Obstacle commutator_obstacle(PC pc, Transpose) {
 }  // namespace
 
 const std::array<OuterType, 9> outer_types{{
-    {PCBJACOBI, Trait::parts_differ_by_rank | Trait::passes_on_reuse, solvers_of_blocks, why_blocks_are_not_resident,
-     no_matrices, no_vectors, make<BlockSolves>},
+    {PCBJACOBI, Trait::parts_differ_by_rank, solvers_of_blocks, why_blocks_are_not_resident, no_matrices, no_vectors,
+     make<BlockSolves>, has_one_block},
     {PCASM, Trait::parts_differ_by_rank, solvers_of_blocks, why_blocks_are_not_resident, no_matrices, no_vectors,
      make<BlockSolves>},
     {PCFIELDSPLIT, 0, solvers_of_split, why_split_is_not_resident, couplings_of_split, no_vectors, make<FieldSplit>},
     {PCLSC, 0, commutator_solvers, commutator_obstacle, commutator_matrices, commutator_vectors},
-    {PCCOMPOSITE, Trait::passes_on_reuse | Trait::makes_vectors, composite_parts, no_obstacle, composite_matrices,
-     no_vectors},
+    {PCCOMPOSITE, Trait::makes_vectors, composite_parts, no_obstacle, composite_matrices, no_vectors,
+     /*stand_in=*/nullptr, always},
     {PCMG, Trait::levels, level_solvers, multigrid_obstacle, level_matrices, level_vectors},
     {PCGAMG, Trait::levels, level_solvers, multigrid_obstacle, level_matrices, level_vectors},
     {PCHMG, Trait::levels, level_solvers, multigrid_obstacle, level_matrices, level_vectors},
@@ -151,6 +155,13 @@ const OuterType *outer_type_of(PC pc) {
 bool has_trait(PC pc, Trait trait) {
   const OuterType *type = outer_type_of(pc);
   return type && (type->traits & trait) != 0;
+}
+
+void pass_on_reuse(PC outer, PC part) {
+  if (!outer_type_of(outer)->passes_on_reuse(outer)) return;
+  PetscBool reuse = PETSC_FALSE;
+  check(PCGetReusePreconditioner(outer, &reuse));
+  check(PCSetReusePreconditioner(part, reuse));
 }
 
 bool has_stock_residuals(PC multigrid) {

@@ -24,8 +24,7 @@ struct OuterType {
   enum Trait {
     levels = 1,                // it is multigrid, and its first part is the coarsest level's solver
     parts_differ_by_rank = 2,  // each has a communicator of its own
-    passes_on_reuse = 4,       // its parts are not set up again for as long as it is not itself
-    makes_vectors = 8          // in its application, which must then be on the device
+    makes_vectors = 4          // in its application, which must then be on the device
   };
 
   const char *name;
@@ -39,6 +38,8 @@ struct OuterType {
   std::vector<Vec> (*vectors)(PC);
   // What takes the place of that code, if anything does.
   std::shared_ptr<Subdomains> (*stand_in)() = nullptr;
+  // Whether PETSc's code tells the parts to be reused when the PC itself is.
+  bool (*passes_on_reuse)(PC) = [](PC) { return false; };
 };
 
 extern const std::array<OuterType, 9> outer_types;
@@ -48,6 +49,8 @@ inline const char *type_name(const OuterType &type) { return type.name; }
 const OuterType *outer_type_of(PC pc);
 inline bool is_outer(PC pc) { return outer_type_of(pc) != nullptr; }
 bool has_trait(PC pc, OuterType::Trait trait);
+// Does so, if the outer PC's type would.
+void pass_on_reuse(PC outer, PC part);
 
 // Whether PETSc's own code takes all of them.
 bool has_stock_residuals(PC multigrid);

@@ -48,13 +48,6 @@ DistributedMatrix selecting_matrix(const Device &device, const Distribution &who
 
 }  // namespace
 
-std::vector<PetscInt> indices_in(IS set) {
-  PetscInt count = 0;
-  check(ISGetLocalSize(set, &count));
-  const ReadIndices indices(set);
-  return {indices.data(), indices.data() + count};
-}
-
 Selection::Selection(const SharedDevice &device, PetscLayout whole, IS indices)
     : Selection(device, whole, indices_in(indices)) {
   key_ = key_of(whole, indices);

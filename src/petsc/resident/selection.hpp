@@ -8,8 +8,6 @@ namespace gpupc {
 enum class Reach { all_ranks, own_rank };
 
 // On this rank.
-std::vector<PetscInt> indices_in(IS set);
-
 // The entries of a distributed vector that an index set names, as a matrix of zeros and ones.
 class Selection {
  public:

@@ -29,14 +29,6 @@ ResidentSolve *running = nullptr;
 // Its scope is the innermost of all. Never destroyed, like the devices.
 ResidentSolve *prepared = nullptr;
 
-// As `guarded`, for an operation whose caller has locked x, and would leave it so after an error.
-PetscErrorCode guarded_reading(Vec x, const std::function<void()> &body) {
-  const PetscInt earlier_locks = locks_on(x) - 1;
-  const PetscErrorCode code = guarded(body);
-  if (code != PETSC_SUCCESS) drop_locks(x, earlier_locks);
-  return code;
-}
-
 // y = base + A x, with a null base for zero. False if the host must do it.
 bool multiply_on_device(Mat matrix, Vec x, Vec base, Vec y, Transpose transpose) {
   const bool x_is_zero = KrylovRun::note_product(x);
