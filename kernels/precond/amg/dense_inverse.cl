@@ -54,21 +54,20 @@ INLINE void choose_pivot(int n, int k, global const scalar *work, global const d
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
-// Step k, with the pivot in row p, on the columns [first, end). The whole work-group calls it.
-INLINE void eliminate(int n, int k, int p, scalar scale, int first, int end, global scalar *work,
-                      global double *terms) {
+// Step k, with the pivot in row p, on the later columns before `end`. The whole work-group calls it.
+INLINE void eliminate(int n, int k, int p, scalar scale, int end, global scalar *work, global double *terms) {
   const int item = get_local_id(0), items = get_local_size(0);
-  for (int j = first + item; j < end; j += items) {
+  for (int j = k + 1 + item; j < end; j += items) {
     work[n * j + p] = times(work[n * j + p], scale);
-    if (j < n) terms[n * j + p] += magnitude(times(work[n * k + p], work[n * j + p]));
+    terms[n * j + p] += magnitude(times(work[n * k + p], work[n * j + p]));
   }
   barrier(CLK_GLOBAL_MEM_FENCE);
   for (int i = item; i < n; i += items) {
     const scalar multiplier = work[n * k + i];
-    for (int j = first; j < end && i != p; ++j) {
+    for (int j = k + 1; j < end && i != p; ++j) {
       const scalar term = times(multiplier, work[n * j + p]);
       work[n * j + i] -= term;
-      if (j < n) terms[n * j + i] += magnitude(term);
+      terms[n * j + i] += magnitude(term);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
@@ -107,14 +106,37 @@ kernel void eliminate_in_panel(ELIMINATION_PARAMETERS, int first, int end, globa
       pivot_scale[k] = scale;
       if (is_null) atomic_dec(repairs);
     }
-    eliminate(n, k, p, scale, k + 1, end, work, terms);
+    eliminate(n, k, p, scale, end, work, terms);
   }
 }
 
-// The same steps on all later columns. A work-group owns one of those.
-kernel void eliminate_beyond_panel(ELIMINATION_PARAMETERS, int first, int end) {
-  const int j = end + get_group_id(0);
-  for (int k = first; k < end; ++k) eliminate(n, k, pivot_row[k], pivot_scale[k], j, j + 1, work, terms);
+// What each later column has in the pivot's row at each of those steps, once scaled. A work-item owns a column.
+kernel void find_pivot_rows(ELIMINATION_PARAMETERS, int first, int end, global scalar *in_pivot_rows) {
+  const int j = end + get_global_id(0);
+  if (j >= 2 * n) return;
+  global scalar *of_column = in_pivot_rows + (end - first) * j;
+  for (int k = first; k < end; ++k) {
+    const int p = pivot_row[k];
+    scalar entry = work[n * j + p];
+    for (int earlier = first; earlier < k; ++earlier) entry -= times(work[n * earlier + p], of_column[earlier - first]);
+    of_column[k - first] = times(entry, pivot_scale[k]);
+  }
+}
+
+// The same steps on all later columns. A work-item owns an entry.
+kernel void eliminate_beyond_panel(ELIMINATION_PARAMETERS, int first, int end, global const scalar *in_pivot_rows) {
+  const int at = n * end + get_global_id(0), i = at % n, j = at / n;
+  if (j >= 2 * n) return;
+  global const scalar *of_column = in_pivot_rows + (end - first) * j;
+  scalar entry = work[at];
+  double entry_terms = j < n ? terms[at] : 0;
+  for (int k = first; k < end; ++k) {
+    const scalar term = times(work[n * k + i], of_column[k - first]);
+    entry = i == pivot_row[k] ? of_column[k - first] : entry - term;
+    entry_terms += magnitude(term);
+  }
+  work[at] = entry;
+  if (j < n) terms[at] = entry_terms;
 }
 
 // The inverse, by rows. A work-item owns an entry.

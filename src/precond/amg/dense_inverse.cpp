@@ -21,17 +21,20 @@ bool DenseInverse::set_up(const Matrix &a, const Vector &energies, const DeviceS
   const int n = rows_ = a.shape().rows, entries = n * n;
   const auto kernel = [&](std::string_view name) -> Kernel & { return device.kernel(kernel_file, {field}, name); };
   Kernel &expand = kernel("expand"), &in_panel = kernel("eliminate_in_panel");
-  Kernel &beyond_panel = kernel("eliminate_beyond_panel"), &collect = kernel("collect");
+  Kernel &pivot_rows = kernel("find_pivot_rows"), &beyond_panel = kernel("eliminate_beyond_panel");
+  Kernel &collect = kernel("collect");
 
   const Scalars work = device.allocate_scalars(field, 2 * entries), pivot_scale = device.allocate_scalars(field, n);
+  const Scalars in_pivot_rows = device.allocate_scalars(field, 2 * n * tuning::dense_panel_columns);
   const Buffer<double> terms = device.allocate<double>(entries);
   const Buffer<int> row_is_used = device.allocate<int>(n), pivot_row = device.allocate<int>(n);
   const auto elimination = std::tie(n, work, terms, row_is_used, pivot_row, pivot_scale);
   expand.launch(expand.cover(entries), elimination, a.block.rows, a.pattern->on_device().arguments(), a.values);
   for (int first = 0; first < n; first += tuning::dense_panel_columns) {
-    const int end = std::min(first + tuning::dense_panel_columns, n);
+    const int end = std::min(first + tuning::dense_panel_columns, n), later_columns = 2 * n - end;
     in_panel.launch({1, in_panel.group_size()}, elimination, first, end, energies.values(), repairs.slots());
-    beyond_panel.launch({static_cast<std::size_t>(2 * n - end), beyond_panel.group_size()}, elimination, first, end);
+    pivot_rows.launch(pivot_rows.cover(later_columns), elimination, first, end, in_pivot_rows);
+    beyond_panel.launch(beyond_panel.cover(n * later_columns), elimination, first, end, in_pivot_rows);
   }
   if (!inverse_ || inverse_.size() != entries) inverse_ = Vector(device, field, entries);
   collect.launch(collect.cover(entries), elimination, inverse_.values());
