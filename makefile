@@ -8,7 +8,9 @@ export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_f
 
 ccache = $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_C_COMPILER_LAUNCHER=ccache)
 build = cmake -S . -B $(1) $(ccache) $(2) $(OPTIONS) && cmake --build $(1) -j $(JOBS)
-ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(TESTS)
+# PoCL's thread then runs many launches at a time, where it would take the core from the host after each.
+batch = $(shell chrt --batch 0 echo chrt --batch 0)
+ctest = $(batch) ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error $(TESTS)
 
 .PHONY: all demo check test test-all test-sanitized test-long lint install deb clean build-packages test-packages
 

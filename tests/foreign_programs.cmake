@@ -3,7 +3,8 @@ set(plugin $<TARGET_LINKER_FILE:gpupc>)
 
 find_program(GPUPC_OCLGRIND oclgrind)
 if(GPUPC_OCLGRIND)
-  set(grind ${GPUPC_OCLGRIND} --num-threads 1 --max-wgsize 32 --local-mem-size 32768)
+  # After each launch it clears a record for every byte of every buffer, and a small device has small staging buffers.
+  set(grind ${GPUPC_OCLGRIND} --num-threads 1 --max-wgsize 32 --local-mem-size 32768 --global-mem-size 16777216)
   check(Oclgrind ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_tests> --gtest_filter=Small/*)
   check(OclgrindBounds ${grind} $<TARGET_FILE:gpupc_tests> --gtest_filter=WaitingKernel.*)
   check(OclgrindCore ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_core_tests> --gtest_filter=Small*)

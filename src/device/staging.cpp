@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/powers_of_two.hpp"
 #include "base/threads.hpp"
 #include "device/pinned.hpp"
 
@@ -21,9 +22,8 @@ void copy(char *to, const char *from, std::size_t bytes) {
 
 // Large enough to hide the cost of a call, but in proportion to a small device.
 std::size_t slot_size(const cl::Device &device) {
-  constexpr std::size_t most = 4 << 20;
-  const std::size_t in_proportion = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / 4096 / piece_bytes * piece_bytes;
-  return std::clamp(in_proportion, piece_bytes, most);
+  constexpr std::size_t least = 4 << 10, most = 4 << 20;
+  return floor_power_of_two(std::clamp<std::size_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / 4096, least, most));
 }
 
 }  // namespace
@@ -62,12 +62,12 @@ struct Staging::Upload {
 };
 
 bool Staging::fill_next_piece(Upload &upload) const {
+  const std::size_t piece = std::min(piece_bytes, slot_bytes_);
   std::size_t at = upload.claimed;
   do {
     if (at >= upload.open) return false;
-  } while (!upload.claimed.compare_exchange_weak(at, at + piece_bytes));
-  const std::size_t slot = (upload.first_slot + at / slot_bytes_) % slots,
-                    size = std::min(piece_bytes, upload.bytes - at);
+  } while (!upload.claimed.compare_exchange_weak(at, at + piece));
+  const std::size_t slot = (upload.first_slot + at / slot_bytes_) % slots, size = std::min(piece, upload.bytes - at);
   copy_for_device(memory_ + slot * slot_bytes_ + at % slot_bytes_, upload.from + at, size);
   upload.filled[slot] += size;
   return true;
