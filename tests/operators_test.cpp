@@ -61,8 +61,7 @@ Vector ghosted_vector(Mat layout, const Values &values) {
   return vector;
 }
 
-// Afterwards, part_of(x) must have PETSc's own operations again.
-void expect_resident_with(Vector (*make_vector)(Mat, const Values &), Vec (*part_of)(Vec)) {
+void expect_resident_with(Vector (*make_vector)(Mat, const Values &), void (*check_afterwards)(Vec x)) {
   const Entries a = grid_entries(12);
   const Values solution = Random(1).values(a.size);
   for (const std::string method : {"cg", "gmres -ksp_gmres_restart 7", "fgmres", "bcgs"}) {
@@ -71,15 +70,16 @@ void expect_resident_with(Vector (*make_vector)(Mat, const Values &), Vec (*part
     const int before = crossings();
     EXPECT_LT(relative_error(solve.solve(b, x).x, solution), 1e-8) << method;
     EXPECT_LE(crossings() - before, 3) << method << ": b, x, and a hidden vector's first use";
-    EXPECT_EQ(part_of(x)->ops->getarray, nullptr);
+    check_afterwards(x);
   }
 }
 
 TEST(Operators, GhostedVectorsAreResident) {
-  expect_resident_with(ghosted_vector, [](Vec x) -> Vec {
-    Vector local_form;  // x keeps it alive
-    check(VecGhostGetLocalForm(x, local_form.out()));
-    return local_form;
+  expect_resident_with(ghosted_vector, [](Vec x) {
+    Vec local_form = nullptr;
+    check(VecGhostGetLocalForm(x, &local_form));
+    EXPECT_EQ(local_form->ops->getarray, nullptr);
+    check(VecGhostRestoreLocalForm(x, &local_form));
   });
 }
 
@@ -105,7 +105,7 @@ TEST(Operators, NestedVectorsAreResident) {
   expect_resident_with(nested_vector, [](Vec x) {
     Vec block = nullptr;
     check(VecNestGetSubVec(x, 1, &block));
-    return block;
+    EXPECT_EQ(block->ops->getarray, nullptr);
   });
 }
 
