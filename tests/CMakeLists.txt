@@ -88,7 +88,9 @@ check(Others gpupc_tests --gtest_filter=-${grouped})
 set_tests_properties(LongPolicy LongOthers PublicMatrices PROPERTIES LABELS long)
 set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 check(Core gpupc_core_tests)
-set_tests_properties(Core Devices PROPERTIES LABELS kernels) # their results do not depend on which PETSc it is
+# These test the methods and the device, and not how they are joined to PETSc.
+set_tests_properties(Core Devices Factors Sweeps HardShapes Property Policy Multigrid Matching Singular Others
+                     PROPERTIES LABELS numerics)
 check(Nested1 gpupc_nested_tests --gtest_filter=-RetriedRefusal.*)
 check(Retried1 gpupc_nested_tests --gtest_filter=RetriedRefusal.*)
 # PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error. No test in these
@@ -129,6 +131,7 @@ if(MPIEXEC_EXECUTABLE)
   set_tests_properties(Parallel3 Parallel3.group Parallel2 ParallelCounts3 Parallel4 ParallelCounts4.groups
                        PROPERTIES LABELS long)
   check_on_ranks(Groups parallel 3 3 Groups.*)
+  set_tests_properties(Groups PROPERTIES LABELS quick)
   check_on_ranks(TwoDevices parallel 3 3 TwoDevices.*)
   set_tests_properties(TwoDevices PROPERTIES ENVIRONMENT_MODIFICATION "POCL_DEVICES=set:basic pthread")
 endif()

@@ -8,7 +8,7 @@ if(GPUPC_OCLGRIND)
   check(Oclgrind ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_tests> --gtest_filter=Small/*)
   check(OclgrindBounds ${grind} $<TARGET_FILE:gpupc_tests> --gtest_filter=WaitingKernel.*)
   check(OclgrindCore ${grind} --data-races --uniform-writes $<TARGET_FILE:gpupc_core_tests> --gtest_filter=Small*)
-  set_tests_properties(Oclgrind OclgrindBounds OclgrindCore PROPERTIES LABELS kernels FAIL_REGULAR_EXPRESSION
+  set_tests_properties(Oclgrind OclgrindBounds OclgrindCore PROPERTIES LABELS numerics FAIL_REGULAR_EXPRESSION
                        "Kernel: ;data race;divergence;Invalid ;FATAL")
   set_tests_properties(Oclgrind PROPERTIES COST 100) # the longest starts first
 endif()
