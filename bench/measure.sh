@@ -2,7 +2,8 @@
 # Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|tenth|one-thread|small|stokes
 set -euo pipefail
 program=$1
-bench() { "$program" -csv -problem "$1" -size "$2" -methods "$3" "${@:4}"; }
+launcher=()
+bench() { "${launcher[@]}" "$program" -csv -problem "$1" -size "$2" -methods "$3" "${@:4}"; }
 
 case $2 in
 steps) # with the variant of cuSPARSE that is the fastest in `large`
@@ -39,7 +40,10 @@ small)
   bench elasticity 8,16 "gpuamg;gpuisai;ilu"
   ;;
 stokes)
-  bench stokes 64 "schur-gpuamg;schur-gpuamg -pc_gpuamg_resident false;schur-hypre" -ksp_type fgmres
+  ours="schur-gpuamg;schur-gpuamg -pc_gpuamg_resident false"
+  bench stokes 64 "$ours" -ksp_type fgmres
+  launcher=(mpiexec -n 16)
+  bench stokes 64 "$ours;schur-hypre" -ksp_type fgmres
   ;;
 *)
   echo "There is no set of measurements called $2." >&2

@@ -1,7 +1,7 @@
 """Fills the tables of Markdown pages from gpupc-bench's CSV. Usage: tables.py [--check] PAGE.md...
 
-A table stands between the lines `<!-- STYLE table of PATH.csv -->` and `<!-- end of table -->`. STYLE is `full` or
-`summary`, and PATH starts at the page's folder. With --check, a page that is out of date is an error.
+A table stands between the lines `<!-- STYLE table of PATH.csv -->` and `<!-- end of table -->`. STYLE is `full`,
+`summary` or `ranks`, and PATH starts at the page's folder. With --check, a page that is out of date is an error.
 """
 
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from results import Row, converged, read_problems
 
-TABLE = re.compile(r"(<!-- (full|summary) table of (\S+) -->\n).*?(<!-- end of table -->)", re.DOTALL)
+TABLE = re.compile(r"(<!-- (full|summary|ranks) table of (\S+) -->\n).*?(<!-- end of table -->)", re.DOTALL)
 
 
 def number(text: str) -> str:
@@ -48,10 +48,18 @@ def summary(problems: list[list[Row]]) -> Iterator[list[str]]:
         yield [title(own), f"`{own['method']}`", *times(own), f"{step:,.0f}", f"{peer:,.0f}", f"{peer / step:.1f}"]
 
 
+def by_ranks(problems: list[list[Row]]) -> Iterator[list[str]]:
+    yield ["Problem, unknowns", "Method", "Ranks", "Iterations", "First set-up", "New values", "Solve"]
+    for rows in problems:
+        for row in rows:
+            problem = title(row) if row is rows[0] else ""
+            yield [problem, row["method"], row["ranks"], number(row["iterations"]), *times(row)]
+
+
 def with_tables(page: Path) -> str:
     def fill(match: re.Match[str]) -> str:
         opening, style, path, closing = match.groups()
-        header, *body = {"full": full, "summary": summary}[style](read_problems(page.parent / path))
+        header, *body = {"full": full, "summary": summary, "ranks": by_ranks}[style](read_problems(page.parent / path))
         alignment = ["---"] * 2 + ["---:"] * (len(header) - 2)
         lines = "".join(f"| {' | '.join(cells)} |\n" for cells in (header, alignment, *body))
         return f"{opening}\n{lines}\n{closing}"
