@@ -88,8 +88,8 @@ check(Others gpupc_tests --gtest_filter=-${grouped})
 set_tests_properties(LongPolicy LongOthers PublicMatrices PROPERTIES LABELS long)
 set_tests_properties(PublicMatrices PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 check(Core gpupc_core_tests)
-# These test the methods and the device, and not how they are joined to PETSc.
-set_tests_properties(Core Devices Factors Sweeps HardShapes Property Policy Multigrid Matching Singular Others
+# These are mostly about the methods and the device, and little about how they are joined to PETSc.
+set_tests_properties(Core Devices Factors Sweeps HardShapes Property Policy Multigrid Matching Others
                      PROPERTIES LABELS numerics)
 check(Nested1 gpupc_nested_tests --gtest_filter=-RetriedRefusal.*)
 check(Retried1 gpupc_nested_tests --gtest_filter=RetriedRefusal.*)

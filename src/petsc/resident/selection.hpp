@@ -7,7 +7,6 @@ namespace gpupc {
 // Which of a selection's entries take part. The others are zero.
 enum class Reach { all_ranks, own_rank };
 
-// On this rank.
 // The entries of a distributed vector that an index set names, as a matrix of zeros and ones.
 class Selection {
  public:
