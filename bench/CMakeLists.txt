@@ -8,8 +8,8 @@ if(NOT ZLIB_FOUND)
 endif()
 
 # Matrices and their readers, which the tests use too.
-add_library(gpupc_systems STATIC system.cpp problems.cpp reservoir.cpp tetrahedra.cpp files.cpp matrix_market.cpp
-            petsc_binary.cpp petsc_system.cpp)
+add_library(gpupc_systems STATIC system.cpp problems.cpp reservoir.cpp mesh.cpp tetrahedra.cpp maxwell.cpp
+            files.cpp matrix_market.cpp petsc_binary.cpp petsc_system.cpp)
 target_include_directories(gpupc_systems PUBLIC .)
 target_link_libraries(gpupc_systems PUBLIC gpupc::petsc gpupc_warnings ZLIB::ZLIB)
 

@@ -20,8 +20,8 @@ namespace {
 
 constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matrix, on one rank or under mpiexec.
 
-  -problem NAME,...   poisson, convection, elasticity (the default), reservoir, tetrahedra, stokes, unstructured,
-                      shuffled
+  -problem NAME,...   poisson, convection, elasticity (the default), reservoir, tetrahedra, stokes, maxwell,
+                      unstructured, shuffled
   -size N,...         nodes along a side of those cubes (default 32)
   -file PATH,...      PETSc binary or Matrix Market (.mtx, .mtx.gz) files instead
   -rhs PATH,...       a right-hand side for each file, in either format
@@ -31,7 +31,8 @@ constexpr const char *usage = R"(gpupc-bench: times preconditioners on one matri
   -methods "M;M..."   each a name, and perhaps its PC options: "gpuilu;gpuilu -pc_gpuilu_solve_sweeps 3"
                       Names: gpuamg, gpucpr, gpuisai, gpuilu, gpuicc, gpuilut, gpujacobi, viennacl (Chow-Patel),
                       cusparse, cusparse-bsr, cusparse-multicolor, and PETSc's own PC types, such as ilu, gamg and
-                      hypre. The default is most of these. For stokes there is also schur-TYPE.
+                      hypre. The default is most of these. For stokes there is also schur-TYPE, and for maxwell
+                      gpuams and hypre-ams.
   -ksp_type TYPE      default: cg if the matrix is symmetric with a positive diagonal, else bcgs
   -ksp_rtol TOL       default 1e-8, on the unpreconditioned residual
   -ksp_max_it N       default 5000
@@ -91,6 +92,7 @@ double copy_rate(const gpupc::Device &device) {
 std::string default_methods(const System &system) {
   std::string methods = rank_count() == 1 ? "gpuisai;gpuilu;gpujacobi;ilu" : "gpuisai;gpuilu;gpujacobi;bjacobi";
   methods += system.block_size > 1 && !system.suits_cg() ? ";gpuamg;gpucpr" : ";gpuamg";
+  if (!system.edges.ends.empty()) methods += ";gpuams";
   if (rank_count() > 1) return methods;
 #ifdef BENCH_VIENNACL
   methods += ";viennacl";

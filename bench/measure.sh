@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|tenth|one-thread|small|stokes
+# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|tenth|one-thread|small|stokes|maxwell
 set -euo pipefail
 program=$1
 launcher=()
@@ -44,6 +44,11 @@ stokes)
   bench stokes 64 "$ours" -ksp_type fgmres
   launcher=(mpiexec -n 16)
   bench stokes 64 "$ours;schur-hypre" -ksp_type fgmres
+  ;;
+maxwell)
+  bench maxwell 58 "gpuams;gpuisai" -ksp_max_it 20000
+  launcher=(mpiexec -n 16)
+  bench maxwell 58 "gpuams;hypre-ams"
   ;;
 *)
   echo "There is no set of measurements called $2." >&2

@@ -77,6 +77,21 @@ PC prepare_fields(KSP ksp, PC split) {
   return pcs[0];
 }
 
+// "hypre-ams" stands for that method of PETSc's hypre type.
+void set_type(PC pc, const std::string &name, const Edges &edges, Mat matrix) {
+  const bool is_hypres = name == "hypre-ams";
+  check(PCSetType(pc, is_hypres ? PCHYPRE : name.c_str()));
+  if (!is_hypres && name != PCGPUAMS) return;
+  if (edges.ends.empty()) throw std::runtime_error("it needs the mesh of -problem maxwell");
+  const Matrix gradient = discrete_gradient(edges, matrix);
+#ifdef PETSC_HAVE_HYPRE
+  check(PCHYPRESetType(pc, "ams"));
+  if (is_hypres) check(PCHYPRESetDiscreteGradient(pc, gradient));
+#endif
+  check(PCGPUAMSSetDiscreteGradient(pc, gradient));
+  set_coordinates(pc, edges, gradient);
+}
+
 class PetscMethod : public Method {
  public:
   PetscMethod(const Task &task, const std::string &type, const std::string &options)
@@ -91,7 +106,7 @@ class PetscMethod : public Method {
     check(KSPSetType(ksp_, task.krylov.c_str()));
     check(KSPSetNormType(ksp_, KSP_NORM_UNPRECONDITIONED));
     check(KSPGetPC(ksp_, &pc_));
-    check(PCSetType(pc_, type_under_schur_ ? PCFIELDSPLIT : type.c_str()));
+    set_type(pc_, type_under_schur_ ? PCFIELDSPLIT : type, task.system.edges, matrix_);
     check(KSPSetFromOptions(ksp_));
     if (type_under_schur_) {
       split_at_zero_diagonal(pc_);

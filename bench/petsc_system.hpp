@@ -36,6 +36,10 @@ using Solver = Handle<KSP, KSPDestroy>;
 Matrix to_petsc(const System &system, MPI_Comm comm = PETSC_COMM_SELF);
 // Assembles values for the system's pattern into a matrix that has that pattern and block size.
 void insert_values(const System &system, const std::vector<double> &all_values, Mat matrix);
+// With the rows of `layout`.
+Matrix discrete_gradient(const Edges &edges, Mat layout);
+// Of the nodes that this rank has in the gradient.
+void set_coordinates(PC pc, const Edges &edges, Mat gradient);
 Vector to_petsc(Mat layout, const std::vector<double> &values);
 
 }  // namespace bench

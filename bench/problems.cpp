@@ -9,6 +9,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "maxwell.hpp"
 #include "reservoir.hpp"
 #include "tetrahedra.hpp"
 
@@ -197,7 +198,7 @@ System stokes(Cube cube) {
 
 System make_problem(const std::string &name, int size, Inclusions inclusions) {
   const std::map<std::string, double> entries_per_node{
-      {"elasticity", 27}, {"unstructured", 27}, {"stokes", 33}, {"tetrahedra", 96}};
+      {"elasticity", 27}, {"unstructured", 27}, {"stokes", 33}, {"tetrahedra", 96}, {"maxwell", 216}};
   const double per_node = entries_per_node.count(name) ? entries_per_node.at(name) : 7;
   const int largest = static_cast<int>(std::cbrt(std::numeric_limits<int>::max() / per_node));
   if (size < 2 || size > largest) {
@@ -210,10 +211,12 @@ System make_problem(const std::string &name, int size, Inclusions inclusions) {
   if (name == "reservoir") return reservoir(size, inclusions);
   if (name == "tetrahedra") return tetrahedra(size, inclusions);
   if (name == "stokes") return stokes(cube);
+  if (name == "maxwell") return maxwell(size, [&](const Place &at) { return Material{inclusions.coefficient_at(at)}; });
   if (name == "unstructured") return unstructured(cube);
   if (name == "shuffled") return shuffled(cube);
   throw std::runtime_error(
-      "-problem takes poisson, convection, elasticity, reservoir, tetrahedra, stokes, unstructured or shuffled, not " +
+      "-problem takes poisson, convection, elasticity, reservoir, tetrahedra, stokes, maxwell, unstructured or "
+      "shuffled, not " +
       name);
 }
 

@@ -1,9 +1,16 @@
 #pragma once
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
 
 namespace bench {
+
+// Of a mesh in three dimensions. Each runs from its first end to its second.
+struct Edges {
+  std::vector<std::array<int, 2>> ends;
+  std::vector<double> node_coordinates;
+};
 
 // A real square matrix in block CSR, with rising columns and blocks by columns.
 struct System {
@@ -13,6 +20,7 @@ struct System {
   std::vector<int> column;
   std::vector<double> values;
   std::vector<double> coordinates = {};  // of each node, if the unknowns are displacements in three dimensions
+  Edges edges = {};                      // if the unknowns are edge elements
 
   int block_rows() const { return static_cast<int>(start.size()) - 1; }
   int size() const { return block_rows() * block_size; }

@@ -26,6 +26,7 @@
 #define PCGPUJACOBI "gpujacobi" /* PCPBJACOBI on the device */
 #define PCGPUAMG "gpuamg"       /* smoothed-aggregation multigrid, with gpuisai as its smoother */
 #define PCGPUCPR "gpucpr"       /* for reservoir Jacobians: gpuamg on the pressure, then gpuisai on the whole system */
+#define PCGPUAMS "gpuams"       /* for Maxwell's equations on edge elements: gpuamg in two auxiliary spaces */
 
 /* Registers the types; call it after PetscInitialize(). -dll_append does so for an unmodified program. */
 GPUPC_EXTERN PetscErrorCode GPUPCRegisterAll(void);
@@ -38,6 +39,7 @@ GPUPC_EXTERN PetscErrorCode PCCreate_GPUISAI(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUJACOBI(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUAMG(PC pc);
 GPUPC_EXTERN PetscErrorCode PCCreate_GPUCPR(PC pc);
+GPUPC_EXTERN PetscErrorCode PCCreate_GPUAMS(PC pc);
 
 /* -gpupc_device: "gpu", "cpu", an index, part of a name, or "" for the default. It holds for PCs set up later. */
 GPUPC_EXTERN PetscErrorCode GPUPCSetDevice(const char request[]);
@@ -172,6 +174,15 @@ GPUPC_EXTERN PetscErrorCode PCGPUCPRGetWeighting(PC pc, PCGPUCPRWeighting *weigh
    each set-up. */
 GPUPC_EXTERN PetscErrorCode PCGPUCPRSetWeights(PC pc, Vec weights);
 GPUPC_EXTERN PetscErrorCode PCGPUCPRGetWeights(PC pc, Vec *weights);
+
+/* gpuams needs the discrete gradient: an AIJ matrix with a row for each edge, as the preconditioning matrix has, and a
+   column for each node. The PC keeps a reference. PCHYPRESetDiscreteGradient() does the same. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMSSetDiscreteGradient(PC pc, Mat gradient);
+
+/* It also needs PCSetCoordinates() for the nodes that the rank owns, or else the constant fields (1, 0, 0), (0, 1, 0)
+   and (0, 0, 1) in the basis of the edge elements. In 2D, z is NULL. The values are copied.
+   PCHYPRESetEdgeConstantVectors() does the same. */
+GPUPC_EXTERN PetscErrorCode PCGPUAMSSetEdgeConstantVectors(PC pc, Vec x, Vec y, Vec z);
 
 /* A number that PCView() shows for this rank, by its name in docs/options.md. Not collective; needs PCSetUp(). */
 GPUPC_EXTERN PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *value);

@@ -50,6 +50,11 @@ Matrix copy_on(const SharedPattern &pattern, const Matrix &a, Transpose transpos
   return c;
 }
 
+Matrix in_full(const Matrix &a) {
+  if (a.stored != Symmetry::general) return copy_on(a.pattern->symmetrized_upper(), a);
+  return a.pattern->fingerprint().symmetric ? a : copy_on(a.pattern->with_twins(), a);
+}
+
 Matrix scaled(const Buffer<double> &row_scale, const Matrix &a, const Buffer<double> &column_scale) {
   Matrix c = Matrix::allocate(a.pattern, a.block, a.values.field());
   Kernel &kernel = c.device().kernel(kernel_file, c.config(), "scale_entries");

@@ -11,6 +11,9 @@ Matrix product_on(const SharedPattern &pattern, const Matrix &a, const Matrix &b
 Matrix copy_on(const SharedPattern &pattern, const Matrix &a, Transpose transpose = Transpose::no,
                Conjugate conjugate = Conjugate::no);
 
+// With all its entries stored, on a symmetric pattern. It is the matrix itself if that has them.
+Matrix in_full(const Matrix &a);
+
 // diag(row_scale) a diag(column_scale), for a matrix that stores all its entries. An empty scale is all ones.
 Matrix scaled(const Buffer<double> &row_scale, const Matrix &a, const Buffer<double> &column_scale);
 

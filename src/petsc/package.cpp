@@ -98,6 +98,7 @@ PetscErrorCode PCCreate_GPUISAI(PC pc) { return create_as(pc, PCGPUISAI); }
 PetscErrorCode PCCreate_GPUJACOBI(PC pc) { return create_as(pc, PCGPUJACOBI); }
 PetscErrorCode PCCreate_GPUAMG(PC pc) { return create_as(pc, PCGPUAMG); }
 PetscErrorCode PCCreate_GPUCPR(PC pc) { return create_as(pc, PCGPUCPR); }
+PetscErrorCode PCCreate_GPUAMS(PC pc) { return create_as(pc, PCGPUAMS); }
 
 PetscErrorCode GPUPCRegisterAll() {
   return guarded([] {

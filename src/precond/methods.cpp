@@ -139,6 +139,20 @@ Parameters for_cpr(const Choices &choices, MatrixKind matrix) {
   return parameters_of<Cpr>(cpr, cpr.isai);
 }
 
+Parameters for_ams(const Choices &choices, MatrixKind matrix) {
+  const auto auxiliary = [](const MultigridSettings &settings) {
+    Choices own;
+    own.precision = Precision::fp64;  // rounding would blur their null spaces
+    own.multigrid = settings;
+    AmgParameters amg = amg_parameters(own, {});
+    amg.auxiliary = true;
+    return amg;
+  };
+  const AmsParameters ams{isai_parameters(choices, matrix), as_gpuisai(choices, matrix),
+                          auxiliary(choices.gradient_multigrid), auxiliary(choices.multigrid), choices.mesh};
+  return parameters_of<Ams>(ams, ams.isai);
+}
+
 MatchedParameters matched_parameters(const Device &device, const Method &method, const Choices &choices,
                                      MatrixKind matrix) {
   const bool asked = choices.matching.wanted.value_or(false);
@@ -183,7 +197,12 @@ const std::vector<Method> &all_methods() {
        {F::factors, F::isai, F::singular, F::coarse_levels, F::near_null_space},
        Blocks::as_declared_unless_large,
        for_amg},
-      {"gpucpr", {F::factors, F::isai, F::singular, F::coarse_levels, F::pressure}, Blocks::as_declared, for_cpr}};
+      {"gpucpr",
+       {F::factors, F::isai, F::singular, F::coarse_levels, F::pressure},
+       Blocks::as_declared,
+       for_cpr,
+       "pressure_"},
+      {"gpuams", {F::factors, F::isai, F::singular, F::coarse_levels, F::edges}, Blocks::as_stored, for_ams, "nodal_"}};
   return methods;
 }
 

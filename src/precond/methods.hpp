@@ -3,6 +3,7 @@
 #include <memory>
 #include <set>
 
+#include "precond/ams/ams.hpp"
 #include "precond/cpr.hpp"
 
 namespace gpupc {
@@ -38,10 +39,12 @@ struct Choices {
   SolveChoices solves;
   MatchingChoices matching;
   std::optional<Precision> precision;
-  MultigridSettings multigrid;
+  MultigridSettings multigrid;  // of gpuams, that for the nodal vectors
+  MultigridSettings gradient_multigrid;
   Vector near_null_space;
   CprSettings cpr;
   Vector weights;
+  std::shared_ptr<const EdgeMesh> mesh;
   Usage usage;
 };
 
@@ -68,7 +71,8 @@ enum class Feature {
   singular,         // systems need no option, and a search takes a number of expected solves
   coarse_levels,    // that span the ranks
   near_null_space,  // is used
-  pressure
+  pressure,
+  edges  // of a mesh, which the user describes
 };
 
 // What a method works on, where a matrix has a block size but stores scalars.
@@ -79,6 +83,7 @@ struct Method {
   std::set<Feature> features;
   Blocks blocks;
   Parameters (*parameters_for)(const Choices &, MatrixKind);
+  const char *multigrid_prefix = "";  // of the options for Choices::multigrid
 
   bool has(Feature feature) const { return features.count(feature) > 0; }
   // A user who names a shift type asks for PETSc's treatment of zero pivots.

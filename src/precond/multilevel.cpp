@@ -23,6 +23,8 @@ Goal goal_for(const Probe &probe, const Usage &usage) {
   return goal;
 }
 
+Recipe one_level_recipe() { return {{Recipe::gpuisai_alone}, /*most_levels=*/1}; }
+
 std::string name_of(const Recipe &recipe) {
   if (recipe.has(Recipe::gpuisai_alone)) return concat(Recipe::gpuisai_alone);
   const int levels = recipe.most_levels;
@@ -98,18 +100,25 @@ bool Multilevel::try_levels(const Input &input, Search &search) {
   return is_in_doubt || best.has(Recipe::careful_smoothers);
 }
 
-std::optional<Failure> Multilevel::choose(const Input &input) {
-  start_choosing(input);
-  built_.reset();
+std::optional<Failure> Multilevel::search_for_recipe(const Input &input) {
   const Usage &usage = isai_parameters().usage;
   const auto build_candidate = [&](const Recipe &recipe) { return candidate_for(input, recipe); };
   Search search(input.whole, goal_for(input.whole, usage), usage, build_candidate, choice_);
+  if (try_levels(input, search) || (may_choose() && search.is_worth_another())) search.consider(one_level_recipe());
+  return search.finish();
+}
+
+std::optional<Failure> Multilevel::choose(const Input &input) {
+  start_choosing(input);
+  built_.reset();
   const bool lacks_room = std::exchange(lacks_room_, false);
-  if (lacks_room) choice_.reasons.add_line("no coarse levels, as the device has no room for them");
-  if (lacks_room || try_levels(input, search) || (may_choose() && search.is_worth_another())) {
-    search.consider({{Recipe::gpuisai_alone}, /*most_levels=*/1});
+  if (lacks_room) {
+    choice_.reasons.add_line("no coarse levels, as the device has no room for them");
+    choice_.recipe = one_level_recipe();
   }
-  if (const std::optional<Failure> failure = search.finish()) return failure;
+  const std::optional<Failure> failure =
+      holds_trials() && !lacks_room ? search_for_recipe(input) : candidate_for(input, choice_.recipe).failure;
+  if (failure) return failure;
   choice_.recipe.most_levels = levels_in_use_;
   keep_levels(levels_in_use_);
   return std::nullopt;

@@ -23,6 +23,8 @@ class Multilevel : public Preconditioner {
   bool would_search_further(const Usage &usage) const override { return choice_.would_search_further(usage); }
   // For the next set-up, after one that ran out of memory.
   void do_without_coarse_levels() { lacks_room_ = true; }
+  // Those that applications use, from the finest on.
+  int levels_in_use() const { return levels_in_use_; }
 
  protected:
   // The matrix of a set-up. On a single rank the two probes are one.
@@ -40,8 +42,6 @@ class Multilevel : public Preconditioner {
   // What the set-up that is under way must renew. It may find that it has to go deeper; all ranks must agree on that.
   Depth depth() const { return depth_; }
   void deepen(Depth depth) { depth_ = std::max(depth_, depth); }
-  // Those that applications use, from the finest on.
-  int levels_in_use() const { return levels_in_use_; }
 
  private:
   // Sets up as many levels as the recipe and the matrix allow, with the aggregates that it has if those are for this
@@ -55,15 +55,18 @@ class Multilevel : public Preconditioner {
   virtual std::optional<std::string> why_unsafe(const Input &) const { return std::nullopt; }
   virtual const AutomaticIluParameters &isai_parameters() const = 0;
   // Those that the user has left open. The most promising comes first.
-  virtual std::vector<Change> open_changes() const = 0;
+  virtual std::vector<Change> open_changes() const { return {}; }
   // False if the user has named the smoother, and so wants all that build() makes.
   virtual bool may_choose() const { return true; }
+  // False if the first candidate is taken untried.
+  virtual bool holds_trials() const { return true; }
   virtual void describe_levels(Report &report) const = 0;
 
   bool communicates() const final { return true; }
   void do_apply_half(Half half, const Vector &x, const Vector &y) final;
   Candidate candidate_for(const Input &input, const Recipe &recipe);
   bool try_levels(const Input &input, Search &search);
+  std::optional<Failure> search_for_recipe(const Input &input);
   std::optional<Failure> choose(const Input &input);
   std::optional<std::string> build_old_choice(const Input &input);
 

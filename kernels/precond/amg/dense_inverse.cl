@@ -88,14 +88,14 @@ INLINE double diagonal_energy(int n, int k, global const scalar *work, global co
 // The steps [first, end), on their own columns. If a step's mode is a null vector, the pivot becomes the size of its
 // terms, which fixes that unknown as a spring would, and is counted. `energies` has each unknown's
 // diagonal energy. One work-group does all of it.
-kernel void eliminate_in_panel(ELIMINATION_PARAMETERS, int first, int end, global const scalar *energies,
-                               global int *repairs) {
+kernel void eliminate_in_panel(ELIMINATION_PARAMETERS, int first, int end, int on_diagonal,
+                               global const scalar *energies, global int *repairs) {
   local double merits[GROUP];
   local int candidates[GROUP];
   local scalar scratch[2 * GROUP];
   for (int k = first; k < end; ++k) {
     choose_pivot(n, k, work, terms, row_is_used, merits, candidates);
-    const int p = candidates[0];
+    const int p = on_diagonal ? k : candidates[0];
     const scalar pivot = work[n * k + p];
     const bool is_null = magnitude(pivot) <= NULL_MODE * diagonal_energy(n, k, work, pivot_row, energies, scratch);
     const double spring = terms[n * k + p] > 0 ? terms[n * k + p] : 1;

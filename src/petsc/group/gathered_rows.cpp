@@ -74,7 +74,8 @@ HostPattern merge(const Key &key, PatternView diagonal, PatternView off_diagonal
   return merged;
 }
 
-// Null on all but the owner.
+}  // namespace
+
 SharedPattern send_pattern(const SharedDevice &device, HostPattern own) {
   const int rows = device.group().starts_of(own.start.size() - 1, "rows").back();
   const std::vector<int> first_entries = device.group().starts_of(own.column.size(), "stored entries");
@@ -87,8 +88,6 @@ SharedPattern send_pattern(const SharedDevice &device, HostPattern own) {
   device.write(arrays.column, {{own.column.data(), sizeof(int) * own.column.size()}});
   return device.is_here() ? std::make_shared<Pattern>(device.here(), own.columns, std::move(arrays)) : nullptr;
 }
-
-}  // namespace
 
 struct GatheredRows::Merging {
   Key key;

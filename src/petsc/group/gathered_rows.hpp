@@ -23,8 +23,12 @@ class GatheredRows {
   std::shared_ptr<const Merging> merging_;
 };
 
-// What the group's rows have beside that matrix, on its owner. The ghosts are in the owners' numbering, and one may
-// stand for several columns. Collective within the group, inside Group::in_each.
+// The pattern that has the rows of a group's ranks, one rank's after another's. It is null on all but the owner.
+// Collective within the group, inside Group::in_each.
+SharedPattern send_pattern(const SharedDevice &device, HostPattern own);
+
+// What the group's rows have beside the matrix of GatheredRows, on its owner. The ghosts are in the owners' numbering,
+// and one may stand for several columns. Collective within the group, inside Group::in_each.
 OffDiagonal gather_off_diagonal(const Group &group, Mat matrix, Between between);
 
 }  // namespace gpupc

@@ -54,6 +54,7 @@ Choices choices_for_matrix(PC pc, Mat diagonal_part, int block_size) {
   if (context.method.has(Feature::near_null_space)) {
     choices.near_null_space = context.near_null_space.modes(setup.device, pc->pmat, block_size);
   }
+  if (context.method.has(Feature::edges)) choices.mesh = context.edge_data.mesh(setup.device, pc->pmat);
   if (Vec weights = context.weights) {
     PetscInt size = 0;
     check(VecGetLocalSize(weights, &size));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "petsc/couplings.hpp"
+#include "petsc/edge_data.hpp"
 #include "petsc/group/gathered_rows.hpp"
 #include "petsc/near_null_space.hpp"
 #include "petsc/pc/workspace.hpp"
@@ -79,6 +80,7 @@ struct Context {
   // These belong to a matrix, so PCReset drops them too.
   NearNullSpace near_null_space;
   Owned<Vec, VecDestroy> weights;
+  EdgeData edge_data;
   std::unique_ptr<Setup> setup;
   // Of a block of bjacobi or asm; see joint_blocks.hpp.
   std::shared_ptr<Group> blocks_group;

@@ -6,69 +6,97 @@
 namespace gpupc {
 namespace {
 
-const MultigridSettings &multigrid_of(PC pc) { return choices_of(pc).multigrid; }
+// A Setting of any one multigrid.
+template <class Value>
+struct MultigridSetting {
+  const char *option, *function, *help;
+  Accepted<Value> accepted;
+  Value (*in_force)(const MultigridSettings &);
+  bool (*store)(MultigridSettings &, Value);
+};
 
-constexpr Setting<PetscReal> threshold{
+// One of a method's multigrids.
+struct Multigrid {
+  MultigridSettings Choices::*settings;
+  Methods methods;
+  const char *(*prefix_for)(const Method &);
+};
+constexpr Multigrid first{&Choices::multigrid, with<Feature::coarse_levels>,
+                          [](const Method &method) { return method.multigrid_prefix; }};
+constexpr Multigrid gradient{&Choices::gradient_multigrid, with<Feature::edges>,
+                             [](const Method &) { return "gradient_"; }};
+
+template <const Multigrid &multigrid, const auto &own, class Value = decltype(own.in_force({}))>
+constexpr Setting<Value> setting_for() {
+  return {own.option,
+          own.function,
+          own.help,
+          multigrid.methods,
+          own.accepted,
+          [](PC pc) { return own.in_force(choices_of(pc).*multigrid.settings); },
+          [](Options &options, Value value) { return own.store(options.choices.*multigrid.settings, value); },
+          multigrid.prefix_for};
+}
+template <const Multigrid &multigrid, const auto &own>
+constexpr auto in = setting_for<multigrid, own>();
+
+template <const auto &own, class Value>
+PetscErrorCode set_in_all(PC pc, Value value) {
+  const PetscErrorCode code = set<in<first, own>>(pc, value);
+  return code != PETSC_SUCCESS ? code : set<in<gradient, own>>(pc, value);
+}
+
+constexpr MultigridSetting<PetscReal> threshold{
     "-pc_gpuamg_threshold",
     "PCGPUAMGSetThreshold",
     "Couplings are strong from this fraction of their rows' largest",
-    with<Feature::coarse_levels>,
     {"a number from -1 to 1", [](PetscReal value) { return value >= -1 && value <= 1; }},
-    [](PC pc) { return multigrid_of(pc).coarsening.threshold_in_force(); },
-    [](Options &options, PetscReal value) { return change(options.choices.multigrid.coarsening.threshold, value); }};
+    [](const MultigridSettings &own) { return own.coarsening.threshold_in_force(); },
+    [](MultigridSettings &own, PetscReal value) { return change(own.coarsening.threshold, value); }};
 
-constexpr Setting<PetscInt> prolongator_steps{
+constexpr MultigridSetting<PetscInt> prolongator_steps{
     "-pc_gpuamg_agg_nsmooths",
     "PCGPUAMGSetNSmooths",
     "Jacobi steps that smooth the prolongator",
-    with<Feature::coarse_levels>,
     {"0 to 4", [](PetscInt count) { return count >= 0 && count <= 4; }},
-    [](PC pc) -> PetscInt { return multigrid_of(pc).coarsening.prolongator_steps; },
-    [](Options &options, PetscInt value) {
-      return change(options.choices.multigrid.coarsening.prolongator_steps, static_cast<int>(value));
+    [](const MultigridSettings &own) -> PetscInt { return own.coarsening.prolongator_steps; },
+    [](MultigridSettings &own, PetscInt value) {
+      return change(own.coarsening.prolongator_steps, static_cast<int>(value));
     }};
 
-constexpr Setting<PetscInt> coarse_rows{
+constexpr MultigridSetting<PetscInt> coarse_rows{
     "-pc_gpuamg_coarse_eq_limit",
     "PCGPUAMGSetCoarseEqLim",
     "A level with at most so many rows is the last, and is inverted",
-    with<Feature::coarse_levels>,
     {"1 to 4000", [](PetscInt rows) { return rows >= 1 && rows <= most_dense_rows; }},
-    [](PC pc) -> PetscInt { return multigrid_of(pc).most_coarse_rows; },
-    [](Options &options, PetscInt value) {
-      return change(options.choices.multigrid.most_coarse_rows, static_cast<int>(value));
-    }};
+    [](const MultigridSettings &own) -> PetscInt { return own.most_coarse_rows; },
+    [](MultigridSettings &own, PetscInt value) { return change(own.most_coarse_rows, static_cast<int>(value)); }};
 
-constexpr Setting<PetscInt> gathered_rows{
+constexpr MultigridSetting<PetscInt> gathered_rows{
     "-pc_gpuamg_process_eq_limit",
     "PCGPUAMGSetProcEqLim",
     "A rank takes over the coarse rows of others, up to so many",
-    with<Feature::coarse_levels>,
     {"0 to 10000000", [](PetscInt rows) { return rows >= 0 && rows <= 10'000'000; }},
-    [](PC pc) -> PetscInt { return multigrid_of(pc).coarsening.most_gathered_rows; },
-    [](Options &options, PetscInt value) {
-      return change(options.choices.multigrid.coarsening.most_gathered_rows, static_cast<int>(value));
+    [](const MultigridSettings &own) -> PetscInt { return own.coarsening.most_gathered_rows; },
+    [](MultigridSettings &own, PetscInt value) {
+      return change(own.coarsening.most_gathered_rows, static_cast<int>(value));
     }};
 
-constexpr Setting<PetscBool> reuse{"-pc_gpuamg_reuse_interpolation",
-                                   "PCGPUAMGSetReuseInterpolation",
-                                   "New values keep the aggregates and the patterns while they serve",
-                                   with<Feature::coarse_levels>,
-                                   {},
-                                   [](PC pc) { return to_petsc(multigrid_of(pc).reuse_aggregates); },
-                                   [](Options &options, PetscBool value) {
-                                     return change(options.choices.multigrid.reuse_aggregates, value == PETSC_TRUE);
-                                   }};
+constexpr MultigridSetting<PetscBool> reuse{
+    "-pc_gpuamg_reuse_interpolation",
+    "PCGPUAMGSetReuseInterpolation",
+    "New values keep the aggregates and the patterns while they serve",
+    {},
+    [](const MultigridSettings &own) { return to_petsc(own.reuse_aggregates); },
+    [](MultigridSettings &own, PetscBool value) { return change(own.reuse_aggregates, value == PETSC_TRUE); }};
 
-constexpr Setting<PetscInt> levels{"-pc_gpuamg_levels",
-                                   "PCGPUAMGSetLevels",
-                                   "At most so many levels",
-                                   with<Feature::coarse_levels>,
-                                   {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
-                                   [](PC pc) -> PetscInt { return multigrid_of(pc).most_levels; },
-                                   [](Options &options, PetscInt value) {
-                                     return change(options.choices.multigrid.most_levels, static_cast<int>(value));
-                                   }};
+constexpr MultigridSetting<PetscInt> levels{
+    "-pc_gpuamg_levels",
+    "PCGPUAMGSetLevels",
+    "At most so many levels",
+    {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
+    [](const MultigridSettings &own) -> PetscInt { return own.most_levels; },
+    [](MultigridSettings &own, PetscInt value) { return change(own.most_levels, static_cast<int>(value)); }};
 
 // In the order of both enumerations.
 constexpr std::array<const char *, 5> smoother_names{"auto", "isai", "ilu", "jacobi", nullptr};
@@ -77,38 +105,33 @@ constexpr Accepted<PCGPUAMGSmoother> smoothers{
     [](PCGPUAMGSmoother kind) { return static_cast<unsigned>(kind) <= PC_GPUAMG_SMOOTHER_JACOBI; },
     smoother_names.data()};
 
-constexpr Setting<PCGPUAMGSmoother> smoother{
+constexpr MultigridSetting<PCGPUAMGSmoother> smoother{
     "-pc_gpuamg_smoother",
     "PCGPUAMGSetSmoother",
     "The smoother of the finest level",
-    with<Feature::coarse_levels>,
     smoothers,
-    [](PC pc) { return static_cast<PCGPUAMGSmoother>(multigrid_of(pc).smoother); },
-    [](Options &options, PCGPUAMGSmoother kind) {
-      return change(options.choices.multigrid.smoother, static_cast<SmootherKind>(kind));
+    [](const MultigridSettings &own) { return static_cast<PCGPUAMGSmoother>(own.smoother); },
+    [](MultigridSettings &own, PCGPUAMGSmoother kind) {
+      return change(own.smoother, static_cast<SmootherKind>(kind));
     }};
 
-constexpr Setting<PCGPUAMGSmoother> coarse_smoother{
+constexpr MultigridSetting<PCGPUAMGSmoother> coarse_smoother{
     "-pc_gpuamg_coarse_smoother",
     "PCGPUAMGSetCoarseSmoother",
     "The smoother of the other levels",
-    with<Feature::coarse_levels>,
     smoothers,
-    [](PC pc) { return static_cast<PCGPUAMGSmoother>(multigrid_of(pc).coarse_smoother); },
-    [](Options &options, PCGPUAMGSmoother kind) {
-      return change(options.choices.multigrid.coarse_smoother, static_cast<SmootherKind>(kind));
+    [](const MultigridSettings &own) { return static_cast<PCGPUAMGSmoother>(own.coarse_smoother); },
+    [](MultigridSettings &own, PCGPUAMGSmoother kind) {
+      return change(own.coarse_smoother, static_cast<SmootherKind>(kind));
     }};
 
-constexpr Setting<PetscInt> smoothing_steps{"-pc_gpuamg_smoothing_steps",
-                                            "PCGPUAMGSetSmoothingSteps",
-                                            "Smoothing steps before and after each coarse correction",
-                                            with<Feature::coarse_levels>,
-                                            {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
-                                            [](PC pc) -> PetscInt { return multigrid_of(pc).smoothing_steps; },
-                                            [](Options &options, PetscInt value) {
-                                              return change(options.choices.multigrid.smoothing_steps,
-                                                            static_cast<int>(value));
-                                            }};
+constexpr MultigridSetting<PetscInt> smoothing_steps{
+    "-pc_gpuamg_smoothing_steps",
+    "PCGPUAMGSetSmoothingSteps",
+    "Smoothing steps before and after each coarse correction",
+    {"1 to 100", [](PetscInt count) { return count >= 1 && count <= 100; }},
+    [](const MultigridSettings &own) -> PetscInt { return own.smoothing_steps; },
+    [](MultigridSettings &own, PetscInt value) { return change(own.smoothing_steps, static_cast<int>(value)); }};
 
 // In the order of PCGPURefresh, whose values are those of Depth.
 constexpr std::array<const char *, 6> refresh_names{"auto", "smoother", "galerkin", "transfers", "all", nullptr};
@@ -176,13 +199,22 @@ PetscErrorCode refuse_interpolations(PC pc, PetscInt *, Mat **) {
   });
 }
 
+template <const Multigrid &multigrid>
+void read_options_of(PC pc, OptionItems items) {
+  for (const auto read :
+       {read_option<in<multigrid, threshold>>, read_option<in<multigrid, prolongator_steps>>,
+        read_option<in<multigrid, coarse_rows>>, read_option<in<multigrid, gathered_rows>>,
+        read_option<in<multigrid, reuse>>, read_option<in<multigrid, levels>>, read_option<in<multigrid, smoother>>,
+        read_option<in<multigrid, coarse_smoother>>, read_option<in<multigrid, smoothing_steps>>}) {
+    read(pc, items);
+  }
+}
+
 }  // namespace
 
 void read_multigrid_options(PC pc, OptionItems PetscOptionsObject) {
-  for (const auto read :
-       {read_option<pressure_index>, read_option<weighting>, read_option<threshold>, read_option<prolongator_steps>,
-        read_option<coarse_rows>, read_option<gathered_rows>, read_option<reuse>, read_option<levels>,
-        read_option<smoother>, read_option<coarse_smoother>, read_option<smoothing_steps>, read_option<refresh>}) {
+  for (const auto read : {read_option<pressure_index>, read_option<weighting>, read_options_of<first>,
+                          read_options_of<gradient>, read_option<refresh>}) {
     read(pc, PetscOptionsObject);
   }
 }
@@ -202,32 +234,36 @@ void remove_multigrid_functions(PC pc) {
 
 using namespace gpupc;
 
-PetscErrorCode PCGPUAMGSetThreshold(PC pc, PetscReal value) { return set<threshold>(pc, value); }
-PetscErrorCode PCGPUAMGGetThreshold(PC pc, PetscReal *value) { return get<threshold>(pc, value); }
+PetscErrorCode PCGPUAMGSetThreshold(PC pc, PetscReal value) { return set_in_all<threshold>(pc, value); }
+PetscErrorCode PCGPUAMGGetThreshold(PC pc, PetscReal *value) { return get<in<first, threshold>>(pc, value); }
 
-PetscErrorCode PCGPUAMGSetNSmooths(PC pc, PetscInt value) { return set<prolongator_steps>(pc, value); }
-PetscErrorCode PCGPUAMGGetNSmooths(PC pc, PetscInt *value) { return get<prolongator_steps>(pc, value); }
+PetscErrorCode PCGPUAMGSetNSmooths(PC pc, PetscInt value) { return set_in_all<prolongator_steps>(pc, value); }
+PetscErrorCode PCGPUAMGGetNSmooths(PC pc, PetscInt *value) { return get<in<first, prolongator_steps>>(pc, value); }
 
-PetscErrorCode PCGPUAMGSetCoarseEqLim(PC pc, PetscInt value) { return set<coarse_rows>(pc, value); }
-PetscErrorCode PCGPUAMGGetCoarseEqLim(PC pc, PetscInt *value) { return get<coarse_rows>(pc, value); }
+PetscErrorCode PCGPUAMGSetCoarseEqLim(PC pc, PetscInt value) { return set_in_all<coarse_rows>(pc, value); }
+PetscErrorCode PCGPUAMGGetCoarseEqLim(PC pc, PetscInt *value) { return get<in<first, coarse_rows>>(pc, value); }
 
-PetscErrorCode PCGPUAMGSetProcEqLim(PC pc, PetscInt value) { return set<gathered_rows>(pc, value); }
-PetscErrorCode PCGPUAMGGetProcEqLim(PC pc, PetscInt *value) { return get<gathered_rows>(pc, value); }
+PetscErrorCode PCGPUAMGSetProcEqLim(PC pc, PetscInt value) { return set_in_all<gathered_rows>(pc, value); }
+PetscErrorCode PCGPUAMGGetProcEqLim(PC pc, PetscInt *value) { return get<in<first, gathered_rows>>(pc, value); }
 
-PetscErrorCode PCGPUAMGSetReuseInterpolation(PC pc, PetscBool value) { return set<reuse>(pc, value); }
-PetscErrorCode PCGPUAMGGetReuseInterpolation(PC pc, PetscBool *value) { return get<reuse>(pc, value); }
+PetscErrorCode PCGPUAMGSetReuseInterpolation(PC pc, PetscBool value) { return set_in_all<reuse>(pc, value); }
+PetscErrorCode PCGPUAMGGetReuseInterpolation(PC pc, PetscBool *value) { return get<in<first, reuse>>(pc, value); }
 
-PetscErrorCode PCGPUAMGSetLevels(PC pc, PetscInt value) { return set<levels>(pc, value); }
-PetscErrorCode PCGPUAMGGetLevels(PC pc, PetscInt *value) { return get<levels>(pc, value); }
+PetscErrorCode PCGPUAMGSetLevels(PC pc, PetscInt value) { return set_in_all<levels>(pc, value); }
+PetscErrorCode PCGPUAMGGetLevels(PC pc, PetscInt *value) { return get<in<first, levels>>(pc, value); }
 
-PetscErrorCode PCGPUAMGSetSmoother(PC pc, PCGPUAMGSmoother value) { return set<smoother>(pc, value); }
-PetscErrorCode PCGPUAMGGetSmoother(PC pc, PCGPUAMGSmoother *value) { return get<smoother>(pc, value); }
+PetscErrorCode PCGPUAMGSetSmoother(PC pc, PCGPUAMGSmoother value) { return set_in_all<smoother>(pc, value); }
+PetscErrorCode PCGPUAMGGetSmoother(PC pc, PCGPUAMGSmoother *value) { return get<in<first, smoother>>(pc, value); }
 
-PetscErrorCode PCGPUAMGSetCoarseSmoother(PC pc, PCGPUAMGSmoother value) { return set<coarse_smoother>(pc, value); }
-PetscErrorCode PCGPUAMGGetCoarseSmoother(PC pc, PCGPUAMGSmoother *value) { return get<coarse_smoother>(pc, value); }
+PetscErrorCode PCGPUAMGSetCoarseSmoother(PC pc, PCGPUAMGSmoother value) {
+  return set_in_all<coarse_smoother>(pc, value);
+}
+PetscErrorCode PCGPUAMGGetCoarseSmoother(PC pc, PCGPUAMGSmoother *value) {
+  return get<in<first, coarse_smoother>>(pc, value);
+}
 
-PetscErrorCode PCGPUAMGSetSmoothingSteps(PC pc, PetscInt value) { return set<smoothing_steps>(pc, value); }
-PetscErrorCode PCGPUAMGGetSmoothingSteps(PC pc, PetscInt *value) { return get<smoothing_steps>(pc, value); }
+PetscErrorCode PCGPUAMGSetSmoothingSteps(PC pc, PetscInt value) { return set_in_all<smoothing_steps>(pc, value); }
+PetscErrorCode PCGPUAMGGetSmoothingSteps(PC pc, PetscInt *value) { return get<in<first, smoothing_steps>>(pc, value); }
 
 PetscErrorCode PCGPUSetRefresh(PC pc, PCGPURefresh value) { return set<refresh>(pc, value); }
 PetscErrorCode PCGPUGetRefresh(PC pc, PCGPURefresh *value) { return get<refresh>(pc, value); }

@@ -1,4 +1,4 @@
-// The settings of gpuamg and gpucpr, as functions and as options.
+// The settings of gpuamg, gpucpr and gpuams, as functions and as options.
 #pragma once
 #include "petsc/pc/context.hpp"
 

@@ -3,6 +3,7 @@
 #include "petsc/local_matrix.hpp"
 #include "petsc/package.hpp"
 #include "petsc/pc/apply.hpp"
+#include "petsc/pc/edge_functions.hpp"
 #include "petsc/pc/factor_options.hpp"
 #include "petsc/pc/multigrid_options.hpp"
 #include "petsc/pc/options.hpp"
@@ -25,6 +26,7 @@ PetscErrorCode reset(PC pc) {
   context.near_null_space = {};
   return guarded([&] {
     context.weights.share(nullptr);
+    context.edge_data.clear();
     abandon_resident_solve();
   });
 }
@@ -35,6 +37,7 @@ PetscErrorCode destroy(PC pc) {
   return guarded([&] {
     remove_factor_functions(pc);
     remove_multigrid_functions(pc);
+    remove_edge_functions(pc);
     abandon_resident_solve();
   });
 }
@@ -76,6 +79,7 @@ void create(PC pc, const Method &method) {
   install_applications(*pc->ops);
   compose_factor_functions(pc);
   compose_multigrid_functions(pc);
+  compose_edge_functions(pc);
 }
 
 }  // namespace gpupc

@@ -32,6 +32,7 @@ struct Setting {
   Value (*in_force)(PC);
   // Returns whether the PC must be set up again.
   bool (*store)(Options &, Value);
+  const char *(*prefix_for)(const Method &) = nullptr;  // of the option, after the PC's own
 };
 
 // For `store`. Returns whether the value is new.
@@ -58,8 +59,7 @@ bool applies(PC pc, const Setting<Value> &setting) {
 template <class Value>
 std::string option_name(PC pc, const Setting<Value> &setting) {
   std::string name = setting.option;
-  if (context_of(pc).method.has(Feature::pressure) && name.rfind("-pc_gpuamg_", 0) == 0)
-    return name.insert(1, "pressure_");
+  if (setting.prefix_for) name.insert(1, setting.prefix_for(context_of(pc).method));
   const std::size_t type = name.find('T');
   return type == std::string::npos ? name : name.replace(type, 1, context_of(pc).method.name);
 }

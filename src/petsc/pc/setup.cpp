@@ -121,6 +121,7 @@ void leave_lost_device(PC pc) {
 void drop_set_up(PC pc) {
   context_of(pc).setup.reset();
   context_of(pc).near_null_space.drop_device_copy();
+  context_of(pc).edge_data.drop_device_copy();
   require_setup(pc);
 }
 

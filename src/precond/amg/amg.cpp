@@ -22,17 +22,9 @@ constexpr double nonsymmetric_radius = 1.6;
 constexpr double coarse_shift = 1e-3;
 // Where coefficients are rough, clusters of rows nearly float, and approximate inverses magnify their tiny pivots.
 constexpr double stabilizing_shift = 0.25;
-// Factors that need more damping than this are unstable, and Jacobi smooths better.
-constexpr double least_useful_damping = 0.5;
 // This nearly halves the iterations on wall layers and recirculating flow, and triples them where coefficients are
 // rough.
 constexpr double high_threshold = 0.5;
-
-// With all its entries stored, on a symmetric pattern.
-Matrix in_full(const Matrix &a) {
-  if (a.stored != Symmetry::general) return copy_on(a.pattern->symmetrized_upper(), a);
-  return a.pattern->fingerprint().symmetric ? a : copy_on(a.pattern->with_twins(), a);
-}
 
 // gpuisai's factorization, as gpuilu would order and apply it.
 IluParameters with_exact_solves(const AutomaticIluParameters &isai) {
@@ -101,10 +93,17 @@ JacobiParameters Amg::jacobi_parameters(Precision storage) const {
   return {storage, symmetry_ == Symmetry::general ? least_dominance : 0};
 }
 
-std::optional<Failure> Amg::set_up_finest_smoother(const Probe &probe, const Recipe &recipe) {
+std::optional<Failure> Amg::set_up_finest_smoother(const Input &input, const Recipe &recipe) {
+  const Probe &probe = input.diagonal;
   Smoother &smoother = levels_.front().smoother;
   if (recipe.has(Recipe::gpuisai_alone)) {
     return smoother.set_up_gpuisai(probe.matrix(), parameters_.gpuisai);
+  }
+  if (parameters_.auxiliary) {
+    SmootherKind kind = parameters_.settings.smoother;
+    if (kind == SmootherKind::automatic && probe.matrix().block.rows > 1) kind = SmootherKind::jacobi;
+    levels_.front().was_unstable = true;  // as it is where conductors are a few elements each
+    return set_up_coarse_smoother(levels_.front(), input.whole.overlapped(), probe.matrix(), kind, recipe);
   }
   AutomaticIluParameters isai = for_smoother(parameters_.isai, recipe);
   isai.factorizer.cholesky |= symmetry_ != Symmetry::general;
@@ -221,7 +220,8 @@ Amg::Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, 
   level.note_size(parts);
   if (level.total_rows <= parameters_.settings.most_coarse_rows) {
     if (!level.inverse) level.inverse.emplace();
-    const bool is_finite = level.inverse->set_up(parts.diagonal, matrix.energies, *level.repairs);
+    const Pivoting pivoting = parameters_.auxiliary ? Pivoting::diagonal : Pivoting::partial;
+    const bool is_finite = level.inverse->set_up(parts.diagonal, matrix.energies, *level.repairs, pivoting);
     return a.ranks().any(!is_finite) ? "the next matrix has no finite inverse" : Obstacle();
   }
   const auto smooth_with = [&](SmootherKind kind) -> Obstacle {
@@ -252,7 +252,7 @@ int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
   int count = 1;
   Obstacle obstacle;
   const auto add_levels = [&] {
-    LevelMatrix matrix{input.whole.overlapped(), parameters_.near_null_space};
+    LevelMatrix matrix{input.whole.overlapped(), parameters_.near_null_space, parameters_.energies};
     matrix.a.square = in_full(matrix.a.square);
     obstacle = prepare_smoothing(levels_.front(), input.parts, {matrix.a, equilibration.columns});
     if (!obstacle && depth() == Depth::smoother) count = levels_built();
@@ -279,7 +279,7 @@ std::variant<int, Failure> Amg::build(const Input &input, const Recipe &recipe) 
   if (levels_built() == 1) aggregated_for_ = recipe;
   Level &finest = levels_.front();
   finest.note_size(input.parts);
-  if (auto failure = gravest_failure(input.ranks(), set_up_finest_smoother(input.diagonal, recipe))) return *failure;
+  if (auto failure = gravest_failure(input.ranks(), set_up_finest_smoother(input, recipe))) return *failure;
   const bool needs_double = finest.smoother.preconditioner().stored_precision() == Precision::fp64;
   const Precision precision = input.ranks().any(needs_double) ? Precision::fp64 : Precision::fp32;
   if (std::exchange(precision_, precision) != precision) deepen(Depth::transfers);

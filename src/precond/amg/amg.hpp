@@ -67,11 +67,12 @@ class Amg final : public Multilevel {
   const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
   std::vector<Change> open_changes() const override;
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }
+  bool holds_trials() const override { return !parameters_.auxiliary; }
   void describe_levels(Report &report) const override;
   void describe_traffic(Report &report) const;
 
   JacobiParameters jacobi_parameters(Precision storage) const;
-  std::optional<Failure> set_up_finest_smoother(const Probe &probe, const Recipe &recipe);
+  std::optional<Failure> set_up_finest_smoother(const Input &input, const Recipe &recipe);
   std::optional<Failure> set_up_coarse_smoother(Level &level, const OverlappedMatrix &a, const Matrix &diagonal,
                                                 SmootherKind kind, const Recipe &recipe) const;
   Obstacle prepare_smoothing(Level &level, const DistributedMatrix &parts, const PowerMethod &power_method) const;

@@ -14,7 +14,7 @@ constexpr std::string_view kernel_file = "precond/amg/dense_inverse";
 
 }  // namespace
 
-bool DenseInverse::set_up(const Matrix &a, const Vector &energies, const DeviceStatus &repairs) {
+bool DenseInverse::set_up(const Matrix &a, const Vector &energies, const DeviceStatus &repairs, Pivoting pivoting) {
   const PhaseScope phase(Phase::coarse_solve);
   const Device &device = a.device();
   const Field field = a.values.field();
@@ -32,7 +32,8 @@ bool DenseInverse::set_up(const Matrix &a, const Vector &energies, const DeviceS
   expand.launch(expand.cover(entries), elimination, a.block.rows, a.pattern->on_device().arguments(), a.values);
   for (int first = 0; first < n; first += tuning::dense_panel_columns) {
     const int end = std::min(first + tuning::dense_panel_columns, n), later_columns = 2 * n - end;
-    in_panel.launch({1, in_panel.group_size()}, elimination, first, end, energies.values(), repairs.slots());
+    in_panel.launch({1, in_panel.group_size()}, elimination, first, end, pivoting == Pivoting::diagonal,
+                    energies.values(), repairs.slots());
     pivot_rows.launch(pivot_rows.cover(later_columns), elimination, first, end, in_pivot_rows);
     beyond_panel.launch(beyond_panel.cover(n * later_columns), elimination, first, end, in_pivot_rows);
   }

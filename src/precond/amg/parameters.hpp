@@ -35,6 +35,9 @@ struct AmgParameters {
   Configure gpuisai = {};       // for where no levels help
   Vector near_null_space = {};  // a right-hand side for each mode; empty for the constants
   bool rough = false;           // a later stage corrects the cycle, so that the cheapest coarse smoothers will do
+  // The matrix is another method's Galerkin product. It is smoothed as coarse levels are, and nothing is tried out.
+  bool auxiliary = false;
+  Vector energies = {};  // of such a matrix; see LevelMatrix
 
   void describe(Report &report) const;
   bool operator==(const AmgParameters &other) const;

@@ -5,6 +5,9 @@
 
 namespace gpupc {
 
+// Factors that need more damping than this are unstable, and Jacobi smooths better.
+constexpr double least_useful_damping = 0.5;
+
 // The factor that makes steps with M converge, with a margin for the estimate of the spectral radius of M A.
 double damping_for(const SpectralRadius &radius);
 
