@@ -48,8 +48,8 @@ GPUPC_EXTERN PetscErrorCode GPUPCGetDevice(char request[], size_t size);
 /* The settings below are logically collective. As elsewhere in PETSc, a setter does nothing to a PC whose type
    lacks the setting, and a getter raises an error. T is the type's name. Of PETSc's PCFactor...() calls, those for
    levels, orderings, shifts, the zero pivot, diagonal fill and a nonzero diagonal work too. PCView() lists others that
-   were made and would have changed PCILU's result. For gpuamg and gpucpr, the settings of gpuisai apply to the finest
-   level. */
+   were made and would have changed PCILU's result. For gpuamg, gpucpr and gpuams, the settings of gpuisai apply to the
+   finest level. */
 
 /* -pc_T_dilu: only the diagonal is factored. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetDILU(PC pc, PetscBool dilu);
@@ -105,8 +105,8 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *relaxations);
 GPUPC_EXTERN PetscErrorCode PCGPUSetExpectedSolves(PC pc, PetscInt solves);
 GPUPC_EXTERN PetscErrorCode PCGPUGetExpectedSolves(PC pc, PetscInt *solves);
 
-/* -pc_gpuamg_refresh, -pc_gpucpr_refresh: how much a set-up for new values renews. Each depth includes those before it.
-   With AUTO, the default, the values and the solves decide. */
+/* -pc_T_refresh, for gpuamg, gpucpr and gpuams: how much a set-up for new values renews. Each depth includes those
+   before it. With AUTO, the default, the values and the solves decide. gpuams renews at least the transfers. */
 typedef enum {
   PC_GPU_REFRESH_AUTO,
   PC_GPU_REFRESH_SMOOTHER,  /* the finest level */
@@ -117,7 +117,8 @@ typedef enum {
 GPUPC_EXTERN PetscErrorCode PCGPUSetRefresh(PC pc, PCGPURefresh depth);
 GPUPC_EXTERN PetscErrorCode PCGPUGetRefresh(PC pc, PCGPURefresh *depth);
 
-/* The PCGPUAMG...() calls also set the multigrid of gpucpr, whose options start with -pressure_pc_gpuamg_. */
+/* The PCGPUAMG...() calls also set the multigrid of gpucpr, whose options start with -pressure_pc_gpuamg_, and both of
+   gpuams, whose options start with -nodal_pc_gpuamg_ and -gradient_pc_gpuamg_. Its getters read the nodal one. */
 
 /* -pc_gpuamg_threshold: couplings are strong from this fraction of their rows' largest. */
 GPUPC_EXTERN PetscErrorCode PCGPUAMGSetThreshold(PC pc, PetscReal threshold);

@@ -100,10 +100,13 @@ std::optional<Failure> Amg::set_up_finest_smoother(const Input &input, const Rec
     return smoother.set_up_gpuisai(probe.matrix(), parameters_.gpuisai);
   }
   if (parameters_.auxiliary) {
-    SmootherKind kind = parameters_.settings.smoother;
-    if (kind == SmootherKind::automatic && probe.matrix().block.rows > 1) kind = SmootherKind::jacobi;
     levels_.front().was_unstable = true;  // as it is where conductors are a few elements each
-    return set_up_coarse_smoother(levels_.front(), input.whole.overlapped(), probe.matrix(), kind, recipe);
+    const auto smooth_with = [&](SmootherKind kind) {
+      return set_up_coarse_smoother(levels_.front(), input.whole.overlapped(), probe.matrix(), kind, recipe);
+    };
+    if (!may_choose()) return smooth_with(parameters_.settings.smoother);
+    if (probe.matrix().block.rows == 1 && !smooth_with(SmootherKind::isai)) return std::nullopt;
+    return smooth_with(SmootherKind::jacobi);
   }
   AutomaticIluParameters isai = for_smoother(parameters_.isai, recipe);
   isai.factorizer.cholesky |= symmetry_ != Symmetry::general;
@@ -125,7 +128,9 @@ std::optional<Failure> Amg::set_up_coarse_smoother(Level &level, const Overlappe
   AutomaticIluParameters isai;
   isai.factorizer.ordering = {Ordering::Kind::multicolour};
   isai.factorizer.cholesky = symmetry_ != Symmetry::general;
-  isai.factorizer.shift = isai.factorizer.cholesky ? Shift::positive_definite : Shift::none;
+  // An auxiliary matrix's diagonal may have any signs, which no shift should turn.
+  isai.factorizer.refuses_indefinite_pivots = isai.factorizer.cholesky && parameters_.auxiliary;
+  if (isai.factorizer.cholesky && !parameters_.auxiliary) isai.factorizer.shift = Shift::positive_definite;
   isai.factorizer.floating_pivot = smoothers_floating_pivot;
   isai.storage = stored_precision();
   const bool may_need_double = parameters_.isai.open.precision && isai.storage == Precision::fp32;

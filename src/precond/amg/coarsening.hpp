@@ -13,7 +13,7 @@ namespace gpupc {
 struct LevelMatrix {
   OverlappedMatrix a;
   Vector modes = {};     // of the near null space, a right-hand side each; empty for the constants
-  Vector energies = {};  // see kernels/precond/amg/null_mode.clh; empty on the finest level
+  Vector energies = {};  // see kernels/precond/amg/null_mode.clh; empty for the user's matrix
 };
 
 // A rank has the prolongator's rows, and the restriction's columns, for its own

@@ -13,6 +13,8 @@ constexpr std::array smoother_shifts{0.25, 1.0, 4.0};
 // Nodal fields that are nearly gradients have no energy, and a node beside a wall has a singular block. Anything from
 // 1e-6 to 1e-2 mends both, for the same iterations.
 constexpr double nodal_laplacian_fraction = 1e-4;
+// Of the preconditioned matrix. It is about 1 where the method works.
+constexpr double largest_harmless_radius = 10;
 
 void require_edges(const Matrix &a, const EdgeMesh *mesh) {
   if (!mesh) throw Error(Cause::unsupported, "gpuams needs a discrete gradient, which only PETSc's interface takes");
@@ -55,22 +57,26 @@ void Ams::start_choosing(const Input &) {
   smoother_.forget_choices();
 }
 
-std::optional<Failure> Ams::set_up_smoother(const Input &input) {
+// Returns whether there is one that converges.
+bool Ams::set_up_smoother(const Input &input) {
   if (!matrix_) matrix_.emplace();
   matrix_->set_up(input.parts);
   IluParameters ilu = parameters_.isai;
   ilu.factorizer.cholesky |= symmetry_ != Symmetry::general;
-  if (ilu.factorizer.cholesky && parameters_.isai.open.shift) ilu.factorizer.shift = Shift::positive_definite;
-  std::optional<Failure> failure;
+  // PETSc's shift to definite pivots is the same in all rows, and would leave nothing of the small ones.
+  if (parameters_.isai.open.shift) ilu.factorizer.shift = Shift::none;
+  ilu.factorizer.refuses_indefinite_pivots = ilu.factorizer.cholesky;
+  double damping = 0;
   for (const double shift : smoother_shifts) {
     ilu.factorizer.relative_shift = shift;
-    failure = gravest_failure(input.ranks(), smoother_.set_up_ilu(input.diagonal.matrix(), ilu));
-    if (failure) continue;
+    damping = 0;
+    if (gravest_failure(input.ranks(), smoother_.set_up_ilu(input.diagonal.matrix(), ilu))) continue;
     smoother_.forget_damping();
     smoother_.find_damping(*matrix_, {input.whole.overlapped(), input.whole.equilibration().columns});
-    if (smoother_.damping() >= least_useful_damping) break;
+    damping = smoother_.damping();
+    if (damping >= least_useful_damping) break;
   }
-  return failure;
+  return damping > 0;
 }
 
 // Returns whether multigrid takes the space's matrix.
@@ -96,7 +102,7 @@ bool Ams::set_up_space(Space &space, const OverlappedMatrix &a, const Matrix &to
 }
 
 Ams::Obstacle Ams::set_up_auxiliary_spaces(const Input &input) {
-  if (!(smoother_.damping() > 0)) return "the smoother overflows";
+  if (!set_up_smoother(input)) return "the edges have no smoother";
   const EdgeMesh &mesh = *parameters_.mesh;
   const OverlappedMatrix a{in_full(input.whole.matrix()), input.whole.overlapped().halo};
   if (!auxiliary_) {
@@ -107,7 +113,11 @@ Ams::Obstacle Ams::set_up_auxiliary_spaces(const Input &input) {
   const bool are_sound =
       set_up_space(auxiliary_->gradient, a, mesh.gradient, parameters_.gradient, /*laplacian_fraction=*/0) &&
       set_up_space(auxiliary_->nodal, a, mesh.interpolation, parameters_.nodal, nodal_laplacian_fraction);
-  return are_sound ? Obstacle() : "their matrices cannot be factored";
+  if (!are_sound) return "their matrices cannot be factored";
+  // Only with symmetry is a correction sure to reduce the error. Rows that were scaled alone may make it grow.
+  const bool is_stable =
+      symmetry_ != Symmetry::general || input.whole.spectral_radius(*this).overall <= largest_harmless_radius;
+  return is_stable ? Obstacle() : "their corrections make the error grow";
 }
 
 std::variant<int, Failure> Ams::build(const Input &input, const Recipe &recipe) {
@@ -116,7 +126,6 @@ std::variant<int, Failure> Ams::build(const Input &input, const Recipe &recipe) 
   deepen(Depth::transfers);
   symmetry_ = input.whole.symmetry();
   if (recipe.most_levels > 1) {
-    if (const std::optional<Failure> failure = set_up_smoother(input)) return *failure;
     obstacle_ = set_up_auxiliary_spaces(input);
     if (!obstacle_) return 2;
   }

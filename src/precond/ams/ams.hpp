@@ -52,7 +52,7 @@ class Ams final : public Multilevel {
   bool holds_trials() const override { return false; }
   void describe_levels(Report &report) const override;
 
-  std::optional<Failure> set_up_smoother(const Input &input);
+  bool set_up_smoother(const Input &input);
   bool set_up_space(Space &space, const OverlappedMatrix &a, const Matrix &to_edges, AmgParameters parameters,
                     double laplacian_fraction);
   Obstacle set_up_auxiliary_spaces(const Input &input);

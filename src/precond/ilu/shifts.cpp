@@ -32,6 +32,12 @@ Dominance measure_dominance(const Matrix &a, const Factors &factors) {
   return {hopeless ? 0.0 : 1.0, margin * std::max(rounding_level, to_positive), some_not_positive == 0};
 }
 
+// 0 if it is not definite.
+double sign_of_diagonal(const Matrix &a, const Factors &factors) {
+  const Dominance dominance = measure_dominance(a, factors);
+  return dominance.diagonal_has_sign ? dominance.sign : 0;
+}
+
 ShiftResult repair_in_blocks(const Elimination &elimination, PivotRule rule, double amount, const Factors &factors) {
   rule.repair = amount;
   ShiftResult result{elimination.by_levels(rule, factors)};
@@ -98,7 +104,7 @@ ShiftResult shift_to_definite(const Elimination &elimination, PivotRule rule, Bi
 
 ShiftResult eliminate_with_shifts(const Elimination &elimination, const FactorizerParameters &parameters,
                                   const Factors &factors) {
-  const PivotRule rule = parameters.rule();
+  PivotRule rule = parameters.rule();
   switch (parameters.shift) {
     case Shift::nonzero:
       if (factors.block_size() == 1) return shift_to_nonzero(elimination, rule, parameters.shift_amount, factors);
@@ -109,13 +115,13 @@ ShiftResult eliminate_with_shifts(const Elimination &elimination, const Factoriz
                                parameters.cholesky ? Bisection::until_success : Bisection::to_the_end, factors);
     case Shift::none: break;
   }
+  if (parameters.refuses_indefinite_pivots) rule.sign = sign_of_diagonal(elimination.matrix(), factors);
   return {elimination.by_levels(rule, factors)};
 }
 
 double sign_for_cg(const Matrix &a, const Factors &factors) {
   if (a.stored != (a.values.field() == Field::real ? Symmetry::upper_symmetric : Symmetry::upper_hermitian)) return 0;
-  const Dominance dominance = measure_dominance(a, factors);
-  return dominance.diagonal_has_sign ? dominance.sign : 0;
+  return sign_of_diagonal(a, factors);
 }
 
 double definite_sign(const Matrix &a, const Factors &factors) { return measure_dominance(a, factors).sign; }
