@@ -5,7 +5,7 @@ set(GPUPC_MATRICES "${PROJECT_SOURCE_DIR}/../shared/matrices" CACHE PATH "Public
 add_library(opencl_spy STATIC opencl_spy.cpp)
 target_link_libraries(opencl_spy PUBLIC gpupc_opencl gpupc_warnings ${CMAKE_DL_LIBS})
 
-add_library(test_support OBJECT main.cpp support.cpp matrices.cpp)
+add_library(test_support OBJECT main.cpp support.cpp matrices.cpp edge_systems.cpp)
 target_link_libraries(test_support PUBLIC gpupc gpupc_systems opencl_spy GTest::gmock)
 target_compile_options(test_support PUBLIC -Og) # compiling the tests takes longer than running them
 
@@ -26,7 +26,7 @@ add_executable(gpupc_parallel_tests parallel_test.cpp parallel_multigrid_test.cp
                group_test.cpp)
 # These run on any number of ranks. memory_test.cpp restarts PETSc, which then no longer knows Schur complements.
 add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp kept_pointers_test.cpp own_arrays_test.cpp
-               orders_test.cpp schur_test.cpp memory_test.cpp false_start_test.cpp)
+               orders_test.cpp schur_test.cpp maxwell_test.cpp memory_test.cpp false_start_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests gpupc_nested_tests)
   target_link_libraries(${program} PRIVATE test_support)
   target_precompile_headers(${program} PRIVATE <gmock/gmock.h> <map> <random> <petscksp.h>)
@@ -91,7 +91,9 @@ check(Core gpupc_core_tests)
 # These are mostly about the methods and the device, and little about how they are joined to PETSc.
 set_tests_properties(Core Devices Factors Sweeps HardShapes Property Policy Multigrid Matching Others
                      PROPERTIES LABELS numerics)
-check(Nested1 gpupc_nested_tests --gtest_filter=-RetriedRefusal.*)
+check(Nested1 gpupc_nested_tests --gtest_filter=-RetriedRefusal.*:MaxwellCounts.*)
+check(MaxwellCounts gpupc_nested_tests --gtest_filter=MaxwellCounts.*)
+set_tests_properties(MaxwellCounts PROPERTIES LABELS long)
 check(Retried1 gpupc_nested_tests --gtest_filter=RetriedRefusal.*)
 # PETSc itself leaks when an error ends KSPSetFromOptions, and when KSPSetUp runs again after an error. No test in these
 # processes may restart PETSc: it would drop its list of those blocks, and the leak checker would then find them.
@@ -114,9 +116,9 @@ if(MPIEXEC_EXECUTABLE)
     set(memory RefusedMemory.*:RetriedRefusal.*)
     check_on_ranks(Memory2 nested 2 1 ${memory}:LostContext.*)
     check_on_ranks(Memory2.group nested 2 2 ${memory})
-    check_on_ranks(Nested3 nested 3 1 -${memory})
-    check_on_ranks(Nested3.groups nested 3 2 -${memory})
-    check_on_ranks(Nested3.group nested 3 3 -${memory})
+    check_on_ranks(Nested3 nested 3 1 -${memory}:MaxwellCounts.*)
+    check_on_ranks(Nested3.groups nested 3 2 -${memory}:MaxwellCounts.*)
+    check_on_ranks(Nested3.group nested 3 3 -${memory}:MaxwellCounts.*)
     set_tests_properties(Memory2 Memory2.group Nested3 Nested3.groups PROPERTIES LABELS long)
     set_tests_properties(Nested3.group PROPERTIES LABELS quick)
   endif()
@@ -153,12 +155,14 @@ set_tests_properties(Example.stokes PROPERTIES PASS_REGULAR_EXPRESSION "resident
 check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;gpujacobi\\;ilu" -csv)
 check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -steps -csv)
 check(Bench.schur gpupc-bench -problem stokes -size 6 -ksp_type fgmres -methods schur-gpuamg -csv)
+check(Bench.maxwell gpupc-bench -problem maxwell -size 6 -methods gpuams -steps -csv)
 set(multigrids "gpuamg\\;gamg")
 if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_HYPRE ")
   string(APPEND multigrids "\\;hypre")
 endif()
 check(Bench.peers gpupc-bench -problem tetrahedra -size 8 -methods "${multigrids}" -steps -csv)
-set_tests_properties(Bench Bench.cpr Bench.schur Bench.peers PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
+set(benchmarks Bench Bench.cpr Bench.schur Bench.maxwell Bench.peers)
+set_tests_properties(${benchmarks} PROPERTIES FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
 if(MPIEXEC_EXECUTABLE AND NOT GPUPC_SANITIZE)
   check(Bench.ranks ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:gpupc-bench> -problem elasticity,reservoir -size 6 -csv)
   set_tests_properties(Bench.ranks PROPERTIES PROCESSORS 2 FAIL_REGULAR_EXPRESSION "not converged;,,,,,")
@@ -166,7 +170,7 @@ endif()
 
 if(GPUPC_SANITIZE)
   # These end MPI inside PetscFinalize, after which its leaks cannot be told from ours.
-  set_property(TEST Example.register Example.newton Example.reservoir Example.stokes Bench Bench.cpr Bench.schur Bench.peers
+  set_property(TEST Example.register Example.newton Example.reservoir Example.stokes ${benchmarks}
                PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
   return()
 endif()

@@ -159,7 +159,7 @@ bool survives_fault(spy::Call kind, long n, const std::string &configuration) {
   SCOPED_TRACE(testing::Message() << configuration << ": call " << n << " of kind " << kind);
   const Entries a = random_entries(1, 12, 3, Symmetry::values);
   const Values solution = Random(1).values(a.size), rhs = a.times(solution);
-  const Matrix matrix = a.matrix();
+  const Matrix matrix = a.matrix(has_type(configuration, PCGPUAMS) ? MATAIJ : MATBAIJ);
   const Vector b = to_vector(matrix, rhs), x = to_vector(matrix, Values(a.size));
   const std::size_t device_bytes = spy::live_bytes();
   bool fired = false;
@@ -222,6 +222,17 @@ TEST(Faults, SoItIsOnSeveralLevels) {
       while (survives_fault(kind, n, configuration + " -ksp_type bcgs") && !HasFailure()) n += stride;
       EXPECT_GT(n, 20);
     }
+  }
+}
+
+// It has two hierarchies, and so longer strides.
+TEST(Faults, SoItIsInAuxiliarySpaces) {
+  open_device();
+  for (const auto &[kind, stride] :
+       {std::pair{spy::allocation, 7}, {spy::launch, 37}, {spy::read, 5}, {spy::write, 1}}) {
+    long n = 1;
+    while (survives_fault(kind, n, deep_ams + " -ksp_type bcgs") && !HasFailure()) n += stride;
+    EXPECT_GT(n, 20);
   }
 }
 

@@ -75,11 +75,14 @@ if(petsc4py_folder)
   check(Example.python ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON}
         ${PROJECT_SOURCE_DIR}/examples/poisson.py -dll_append ${plugin})
   if(EXISTS ${python_packages}/dolfinx AND NOT GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_COMPLEX ")
-    set(beam ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON}
-        ${PROJECT_SOURCE_DIR}/examples/fenicsx_elasticity.py ${plugin} gpuamg gpuisai)
+    set(python ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON})
+    set(beam ${python} ${PROJECT_SOURCE_DIR}/examples/fenicsx_elasticity.py ${plugin} gpuamg gpuisai)
+    set(cavity ${python} ${PROJECT_SOURCE_DIR}/examples/fenicsx_maxwell.py ${plugin})
     check(Example.fenicsx1 ${beam})
     check(Example.fenicsx3 ${MPIEXEC_EXECUTABLE} -n 3 ${beam})
-    set_tests_properties(Example.fenicsx3 PROPERTIES PROCESSORS 3)
+    check(Example.maxwell1 ${cavity})
+    check(Example.maxwell3 ${MPIEXEC_EXECUTABLE} -n 3 ${cavity})
+    set_tests_properties(Example.fenicsx3 Example.maxwell3 PROPERTIES PROCESSORS 3)
   endif()
 endif()
 

@@ -48,6 +48,7 @@ TEST(HardShapes, OneLongRowOrColumnIsRightAndAddsLittleMemory) {
       EXPECT_LT(relative_error(multigrid.solve(values_of(b)).x, x), 1e-8);
       EXPECT_LT(multigrid.figure("operator_complexity"), 2);
       if (length < 70000) continue;
+      EXPECT_LT(relative_error(Solve(matrix, "gpuams -ksp_type bcgs").solve(values_of(b)).x, x), 1e-8);
       const Solve cpr(bench::to_petsc(system.with_block_size(2)), "gpucpr -ksp_type bcgs");
       EXPECT_LT(relative_error(cpr.solve(values_of(b)).x, x), 1e-8);
     }

@@ -43,7 +43,12 @@ INSTANTIATE_TEST_SUITE_P(Reported, Failures, testing::Values(expect_reported));
 INSTANTIATE_TEST_SUITE_P(Raised, Failures, testing::Values(expect_raised));
 
 // For a matrix that may be taken by scalars or by blocks.
-int block_size_for(const std::string &configuration) { return configuration.rfind("gpucpr", 0) == 0 ? 2 : 1; }
+std::vector<std::string> configurations_of_all_types() {
+  std::vector<std::string> configurations = all_configurations(2);
+  configurations.push_back(deep_ams);
+  return configurations;
+}
+int block_size_for(const std::string &configuration) { return has_type(configuration, PCGPUCPR) ? 2 : 1; }
 
 void expect_solves(const Entries &a, const std::string &configuration, MatType type = nullptr) {
   const Values b = a.times(Random(1).values(a.size));
@@ -52,9 +57,9 @@ void expect_solves(const Entries &a, const std::string &configuration, MatType t
   EXPECT_LT(relative_error(a.times(outcome.x), b), 1e-8) << configuration;
 }
 
-// gpucpr has no such option.
+// gpucpr and gpuams have no such option.
 std::string without_matching(const std::string &configuration) {
-  if (configuration.rfind("gpuamg", 0) == 0) return configuration + " -pc_gpuamg_smoother isai";
+  if (has_type(configuration, PCGPUAMG)) return configuration + " -pc_gpuamg_smoother isai";
   return may_match(configuration) ? configuration + own_option(configuration, "matching false") : configuration;
 }
 
@@ -68,7 +73,7 @@ TEST(HardValues, AMissingDiagonalIsMatchedOrNamedAndAShiftTakesItForZero) {
     const Values x = Random(1).values(zero.size);
     for (const std::string &configuration : all_configurations(block_size)) {
       if (may_match(configuration)) expect_solves(missing, configuration);
-      if (configuration.rfind("gpucpr", 0) == 0) continue;
+      if (has_type(configuration, PCGPUCPR) || has_type(configuration, PCGPUAMS)) continue;
       EXPECT_THAT(
           error_of([&] { Solve(missing.matrix(), without_matching(configuration)).solve(x); }),
           AllOf(HasSubstr("missing diagonal entry in row " + std::to_string(5 * block_size)), HasSubstr("Store it")));
@@ -86,7 +91,12 @@ TEST_P(Failures, SingularPivotsFailCleanlyAndShiftsCureThem) {
   const Entries ones = dense_entries(2, {1, 1, 1, 1}), rank_two = dense_entries(3, {1, 2, 3, 2, 5, 7, 3, 7, 10}, 3);
   const auto expect_failure_and_cure = [&](const Entries &bad, const Entries &good, const std::string &message) {
     for (const std::string &configuration : all_configurations(bad.block_size)) {
-      expect_clean_failure(bad, good, configuration + no_shift, message);
+      if (has_type(configuration, PCGPUAMS)) {  // which raises the diagonal, so that only a zero stays singular
+        expect_solves(bad, configuration + no_shift);
+        expect_clean_failure(dense_entries(2, {1, 0, 0, 0}), good, configuration + no_shift, message);
+      } else {
+        expect_clean_failure(bad, good, configuration + no_shift, message);
+      }
       expect_solves(bad, configuration + " -pc_factor_shift_type nonzero");
       expect_solves(bad, configuration + " -pc_factor_shift_type inblocks");
     }
@@ -144,8 +154,10 @@ TEST_P(Failures, NanOrInfInTheMatrixFailsCleanly) {
 TEST_P(Failures, FactorsThatOverflowFailCleanly) {
   const Entries bad = dense_entries(2, {1e-300, 1e300, 1e300, 1});
   for (const std::string &configuration : all_configurations()) {
-    expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), without_matching(configuration) + no_shift,
-                         "The factors overflow in row 1");
+    if (!has_type(configuration, PCGPUAMS)) {
+      expect_clean_failure(bad, dense_entries(2, {2, 1, 1, 2}), without_matching(configuration) + no_shift,
+                           "The factors overflow in row 1");
+    }
     if (!may_match(configuration)) continue;
     EXPECT_LT(relative_error(Solve(bad.matrix(), configuration).apply({2e300, 1e300}), {1, 2}), 1e-6) << configuration;
   }
@@ -154,7 +166,7 @@ TEST_P(Failures, FactorsThatOverflowFailCleanly) {
 TEST(HardValues, NanInVectorsEndsTheSolveAndOldOutputHasNoEffect) {
   Entries a = grid_entries(10);
   const Values x = Random(1).values(a.size);
-  for (const std::string &configuration : all_configurations(2)) {
+  for (const std::string &configuration : configurations_of_all_types()) {
     a.block_size = block_size_for(configuration);
     const Solve solve(a.matrix(), configuration + " -ksp_type bcgs");
     for (const double poison : {double{NAN}, HUGE_VAL}) {
@@ -219,8 +231,9 @@ TEST(HardValues, ScalingLeavesSeveralLevelsAsGood) {
       const PetscInt unscaled = checked_iterations(Solve(a.matrix(), configuration + " -ksp_pc_side right"));
       for (const int kind : {0, 1, 2, 3}) {
         const auto [rows, columns] = wild_scales(random, a.size, kind);
-        EXPECT_LE(iterations_when_scaled(a, rows, columns, configuration), unscaled + 2)
-            << configuration << ", " << kind;
+        // gpuams takes an edge's equation to have the units of its unknown.
+        const PetscInt most = kind == 3 && has_type(configuration, PCGPUAMS) ? 2 * unscaled : unscaled + 2;
+        EXPECT_LE(iterations_when_scaled(a, rows, columns, configuration), most) << configuration << ", " << kind;
       }
     }
   }
@@ -231,10 +244,13 @@ TEST(HardValues, DiagonalAndNegativeDefiniteMatricesAreAsGoodAsAny) {
   Entries diagonal{positive.size, 1, {}};
   for (int i = 0; i < diagonal.size; ++i) diagonal.at[{i, i}] = i + 1;
   const Values x = Random(1).values(positive.size);
-  for (const std::string &configuration : all_configurations(2)) {
+  for (const std::string &configuration : configurations_of_all_types()) {
     positive.block_size = negative.block_size = diagonal.block_size = block_size_for(configuration);
-    EXPECT_LT(relative_error(Solve(diagonal.matrix(), configuration).apply(diagonal.times(x)), x), 1e-7)
-        << configuration;
+    // gpuams raises the diagonal, and so gives a multiple of the solution.
+    const Values found = has_type(configuration, PCGPUAMS)
+                             ? Solve(diagonal.matrix(), configuration + " -ksp_max_it 1").solve(diagonal.times(x)).x
+                             : Solve(diagonal.matrix(), configuration).apply(diagonal.times(x));
+    EXPECT_LT(relative_error(found, x), 1e-7) << configuration;
     EXPECT_LT(relative_error(Solve(negative.matrix(), configuration).apply(negative.times(x)),
                              Solve(positive.matrix(), configuration).apply(positive.times(x))),
               1e-14)

@@ -169,6 +169,7 @@ TEST(RaisedByOptions, BadOptionValuesNameWhatIsAccepted) {
            {"gpuamg -pc_gpuamg_coarse_eq_limit 100000", "1 to 4000"},
            {"gpuamg -pc_gpuamg_smoother sor", "jacobi"},
            {"gpucpr -pressure_pc_gpuamg_levels 0", "-pressure_pc_gpuamg_levels takes 1 to 100"},
+           {"gpuams -gradient_pc_gpuamg_levels 0", "-gradient_pc_gpuamg_levels takes 1 to 100"},
            {"gpucpr -pc_gpucpr_pressure_index -1", "0 to 15"},
            {"gpuisai -pc_factor_shift_amount -2", "from 0 up"},
            {"gpuisai -pc_factor_zeropivot -2", "from 0 up"},
@@ -196,7 +197,7 @@ TEST(Interface, OtherKindsOfMatrixNameWhatIsAccepted) {
   for (const Matrix &matrix : {rectangular, dense, shell, nest}) {
     check(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
     check(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
-    for (const std::string type : {"gpuilu", "gpuicc", "gpuisai", "gpuamg", "gpucpr"}) {
+    for (const std::string type : {"gpuilu", "gpuicc", "gpuisai", "gpuamg", "gpucpr", "gpuams"}) {
       EXPECT_THAT(error_of([&] { check(PCSetUp(Solve(matrix, type).pc)); }),
                   HasSubstr(type + " takes square, assembled AIJ, BAIJ and SBAIJ matrices"));
     }

@@ -1,4 +1,5 @@
 // Every kernel on small matrices, for Oclgrind, which checks each access but is too slow for the other tests.
+#include "edge_systems.hpp"
 #include "problems.hpp"
 #include "support.hpp"
 
@@ -137,6 +138,15 @@ TEST_P(Kernels, DecoupleThePressure) {
   const Solve solve(a.matrix(GetParam() == 1 ? MATAIJ : MATBAIJ), "gpucpr -pc_gpucpr_power 1 -ksp_pc_side right");
   EXPECT_LE(checked_iterations(solve), 15);
   EXPECT_EQ(solve.figure("pressure_index"), 0);
+}
+
+// The mesh has squares or cubes.
+TEST_P(Kernels, CorrectInAuxiliarySpaces) {
+  const EdgeSystem system = GetParam() == 1 ? staggered_grid(2, 3, 1) : staggered_grid(3, 2, 1);
+  const Solve solve(system.a.matrix(), "gpuams -pc_gpuams_power 1");
+  system.mesh.give_to(solve.pc, solve.matrix);
+  const Values x = Random(1).values(system.a.size);
+  EXPECT_LT(relative_error(solve.apply(system.a.times(x)), x), 0.3);
 }
 
 // Its polling is a race by design, so Oclgrind checks only its bounds.

@@ -60,6 +60,7 @@ TEST(Lifecycle, AfterEachChangeThePcEqualsAFreshOne) {
       const Values x = Random(1).values(larger.size);
       check(KSPReset(solve.ksp));
       check(KSPSetOperators(solve.ksp, matrix, matrix));
+      if (has_type(configuration, PCGPUAMS)) give_arbitrary_mesh(solve.pc, matrix);
       EXPECT_LT(relative_error(solve.solve(to_vector(matrix, larger.times(x)), to_vector(matrix, x)).x, x), 1e-8)
           << configuration;
     }
@@ -147,6 +148,7 @@ TEST(Lifecycle, AThousandSetUpsAndSolvesOfTwoPcsKeepMemoryFlat) {
   a.block_size = 2;
   // Otherwise so many solves would repay a further search.
   expect_flat_memory(a, "gpuamg -pc_gpuamg_expected_solves 4", "gpucpr -pc_gpucpr_expected_solves 4");
+  expect_flat_memory(grid_entries(6), "gpuams", "gpujacobi");
 }
 
 TEST(Lifecycle, PetscMayBeInitializedAgainAndNothingStaysOnTheDevice) {

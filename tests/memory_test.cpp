@@ -59,7 +59,7 @@ TEST(RefusedMemory, OneRefusalInASetUpIsOvercome) {
     EXPECT_TRUE(problem.is_solved_by(solve.solve(problem.b)));
   };
   for (const std::string &options : {std::string("gpuilu"), std::string("gpuisai"), std::string("gpuilut"),
-                                     std::string("gpuisai -pc_gpuisai_matching"), deep_amg, deep_cpr}) {
+                                     std::string("gpuisai -pc_gpuisai_matching"), deep_amg, deep_cpr, deep_ams}) {
     for_each_allocation(problem.matrix, options, Refusal::once, set_up, judge);
   }
 }
@@ -149,7 +149,7 @@ TEST(RefusedMemory, WhereGpuisaiHasRoomSoHaveTheTypesThatWantMore) {
     std::size_t least = 50000;
     while (!solves_within(least, matrix, "gpuisai" + method)) least += least / 20;
     for (const double factor : {1.25, 2.0, 3.0, 5.0}) {
-      for (const std::string type : {"gpuamg", "gpucpr", "gpuisai"}) {
+      for (const std::string type : {"gpuamg", "gpucpr", "gpuams", "gpuisai"}) {
         EXPECT_TRUE(solves_within(static_cast<std::size_t>(factor * least), matrix, type + method))
             << type << " with " << factor << " times " << least << " bytes";
       }
@@ -160,7 +160,7 @@ TEST(RefusedMemory, WhereGpuisaiHasRoomSoHaveTheTypesThatWantMore) {
 
 TEST(RefusedMemory, MultigridThatHadNoRoomForLevelsTakesNewValues) {
   open_device();
-  for (const std::string &options : {deep_amg, deep_cpr}) {
+  for (const std::string &options : {deep_amg, deep_cpr, deep_ams}) {
     const Problem problem;
     const Solve solve(problem.matrix, options + right_side);
     if (is_last_owner()) spy::refuse_once(1);

@@ -1,12 +1,13 @@
 // The coarse matrices of a hierarchy that spans the ranks, against PETSc's own parallel products.
 #include "core/reference.hpp"
+#include "edge_systems.hpp"
 #include "linalg/blocking.hpp"
 #include "linalg/matrix_product.hpp"
-#include "matrices.hpp"
 #include "petsc/couplings.hpp"
 #include "petsc/local_matrix.hpp"
 #include "petsc/mpi_ranks.hpp"
 #include "precond/amg/smoothed_aggregation.hpp"
+#include "precond/ams/auxiliary_spaces.hpp"
 #include "precond/decoupling.hpp"
 #include "precond/jacobi.hpp"
 #include "problems.hpp"
@@ -187,6 +188,69 @@ TEST_F(ParallelGalerkin, OfAReservoirAndOfItsPressure) {
         product(to_petsc(transfer.weights, cells, cells), whole, to_petsc(transfer.unit, cells, cells));
     EXPECT_LT(distance(to_petsc(Overlapper().overlap(decoupled.pressure)), pressure), 1e-13);
     check_levels(decoupled.pressure, pressure, Symmetry::general, {}, {0.25, 1, 20});
+  }
+}
+
+// For this rank's edges, and the nodes that PETSc's copy of the gradient gives it.
+EdgeMesh import_mesh(const EdgeList &list, const Distribution &edges, Mat gradient) {
+  Numbering nodes(Distribution::of_counts(edges.ranks, layouts_of(gradient).columns->n));
+  Entries own;
+  for (int edge = 0; edge < edges.own(); ++edge) {
+    const auto [from, to] = list.ends[edges.first() + edge];
+    own.at[{edge, nodes.local(from)}] = -1;
+    own.at[{edge, nodes.local(to)}] = 1;
+  }
+  own.shape = {edges.own(), nodes.size()};
+  const auto first = list.coordinates.begin() + list.dimension * nodes.distribution().first();
+  const Values coordinates(first, first + std::ptrdiff_t{list.dimension} * nodes.distribution().own());
+  return {to_matrix(own, petsc_field), nodes, list.dimension, Geometry::coordinates,
+          to_vector(coordinates, petsc_field)};
+}
+
+// From its definition: a field that is linear along an edge has the mean of its ends' values there.
+bench::Matrix interpolation_of(const EdgeList &list, Mat gradient) {
+  const auto [edges, nodes] = layouts_of(gradient);
+  const int dimension = list.dimension, per_row = 2 * dimension;
+  ::Entries entries;
+  for (int axis = 0; axis < dimension; ++axis) {
+    const ::Values along = list.edge_vector(axis);
+    for (int edge = 0; edge < edges->N; ++edge) {
+      for (const int node : list.ends[edge]) entries.at[{edge, dimension * node + axis}] = along[edge] / 2.0;
+    }
+  }
+  bench::Matrix pi;
+  check(MatCreateAIJ(PETSC_COMM_WORLD, edges->n, dimension * nodes->n, PETSC_DETERMINE, PETSC_DETERMINE, per_row,
+                     nullptr, per_row, nullptr, pi.out()));
+  entries.insert_into(pi);
+  return pi;
+}
+
+// P^T A P, where P has no rows for the edges whose rows in A are only a diagonal.
+bench::Matrix product_beside_walls(::Entries a, Mat to_edges) {
+  std::vector<int> row_length(a.size);
+  for (const auto &[place, value] : a.at) ++row_length[place.first];
+  for (auto &[place, value] : a.at) {
+    if (row_length[place.first] == 1) value = 0;
+  }
+  const bench::Matrix transposed;
+  check(MatTranspose(to_edges, MAT_INITIAL_MATRIX, transposed.out()));
+  return product(transposed, a.matrix(MATAIJ, PETSC_COMM_WORLD), to_edges);
+}
+
+TEST_F(ParallelGalerkin, OfEdgeElementsInBothAuxiliarySpaces) {
+  for (const auto &[entries, list] : {tetrahedra(5, uniform_conductor), staggered_grid(2, 9, 3)}) {
+    const bench::Matrix matrix = entries.matrix(MATAIJ, PETSC_COMM_WORLD), gradient = list.gradient(matrix);
+    const bench::Matrix interpolation = interpolation_of(list, gradient);
+    const OverlappedMatrix a = Overlapper().overlap(import(matrix, 1));
+    const Numbering edges(a.halo->distribution());
+    const EdgeMesh mesh = import_mesh(list, edges.distribution(), gradient);
+    EXPECT_LT(distance(to_petsc(mesh.interpolation, edges, mesh.nodes), interpolation), 1e-15);
+
+    const AuxiliarySpaces spaces = AuxiliarySpaces::find(a, mesh).value();
+    for (const auto &[ours, petscs] : {std::pair{mesh.gradient, gradient}, {mesh.interpolation, interpolation}}) {
+      const LevelMatrix found = spaces.matrix_for(a, spaces.transfer_for(a, ours));
+      EXPECT_LT(distance(to_petsc(found.a), product_beside_walls(entries, petscs)), 1e-12);
+    }
   }
 }
 

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "edge_systems.hpp"
+
 namespace {
 
 // Keeps one set of a test's options in PETSc's database, beside those of the command line.
@@ -29,6 +31,12 @@ void restart(const spy::Disguise &disguise) {
 
 Matrix spread(const Entries &a, MatType type, PetscInt local_rows) {
   return a.matrix(type, PETSC_COMM_WORLD, local_rows);
+}
+
+void give_arbitrary_mesh(PC pc, Mat matrix) {
+  PetscInt size = 0;
+  check(MatGetSize(matrix, &size, nullptr));
+  arbitrary_mesh(static_cast<int>(size)).give_to(pc, matrix);
 }
 
 bool on_any_rank(bool own) {
@@ -97,6 +105,7 @@ Solve::Solve(const Matrix &own_matrix, const std::string &options) : matrix(own_
   check(KSPSetOperators(ksp, matrix, matrix));
   check(KSPSetFromOptions(ksp));
   check(KSPGetPC(ksp, &pc));
+  if (has_type(options, PCGPUAMS)) give_arbitrary_mesh(pc, matrix);
 }
 
 Values Solve::apply(const Values &x, Application application) const {
@@ -254,7 +263,7 @@ const std::vector<std::string> &one_level_configurations() {
 
 std::vector<std::string> multilevel_configurations(int block_size) {
   std::vector<std::string> configurations{"gpuamg -pc_gpuamg_coarse_eq_limit 4"};
-  if (block_size > 1) configurations.emplace_back("gpucpr -pressure_pc_gpuamg_coarse_eq_limit 4");
+  configurations.push_back(block_size > 1 ? "gpucpr -pressure_pc_gpuamg_coarse_eq_limit 4" : deep_ams);
   return configurations;
 }
 
@@ -264,12 +273,16 @@ std::vector<std::string> all_configurations(int block_size) {
   return configurations;
 }
 
+bool has_type(const std::string &configuration, const std::string &type) {
+  return configuration.substr(0, configuration.find(' ')) == type;
+}
+
 bool has_threshold(const std::string &configuration) {
   return testing::Value(configuration, testing::ContainsRegex("^gpuilut|_fill "));
 }
 
 bool may_match(const std::string &configuration) {
-  return testing::Value(configuration, testing::ContainsRegex("^gpuilut|^gpuisai|^gpuamg|^gpucpr|_matching"));
+  return testing::Value(configuration, testing::ContainsRegex("^gpuilut|^gpuisai|^gpuamg|^gpucpr|^gpuams|_matching"));
 }
 
 std::string own_option(const std::string &configuration, const std::string &option) {

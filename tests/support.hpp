@@ -17,6 +17,8 @@ using testing::Not;
 
 // Over all ranks.
 Matrix spread(const Entries &a, MatType type = nullptr, PetscInt local_rows = PETSC_DECIDE);
+// For gpuams, which must be right whatever the mesh.
+void give_arbitrary_mesh(PC pc, Mat matrix);
 bool on_any_rank(bool own);
 // The ranks that own a device, in groups of at most GPUPC_GROUP_SIZE, which every Solve has. Collective at first.
 const std::vector<int> &owners();
@@ -45,7 +47,7 @@ struct Outcome {
 
 class Solve {
  public:
-  // `options` start with the PC's type: "gpuilu -pc_factor_levels 1".
+  // `options` start with the PC's type: "gpuilu -pc_factor_levels 1". gpuams gets an arbitrary mesh.
   Solve(const Matrix &matrix, const std::string &options);
 
   using Application = PetscErrorCode (*)(PC, Vec, Vec);
@@ -102,9 +104,11 @@ Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create = PCG
 
 // One set of options for each way of making and applying factors. gpuicc's needs symmetric values.
 const std::vector<std::string> &one_level_configurations();
-// gpuamg, and for blocks gpucpr, such that small matrices get several levels.
+// gpuamg, and gpucpr for blocks or gpuams for scalars, such that small matrices get several levels.
+inline const std::string deep_ams = "gpuams -nodal_pc_gpuamg_coarse_eq_limit 12 -gradient_pc_gpuamg_coarse_eq_limit 4";
 std::vector<std::string> multilevel_configurations(int block_size);
 std::vector<std::string> all_configurations(int block_size = 1);
+bool has_type(const std::string &configuration, const std::string &type);
 // Whether it has threshold factors, whose pattern depends on the values that it was found for.
 bool has_threshold(const std::string &configuration);
 // Whether it uses a matching where the diagonal needs one.

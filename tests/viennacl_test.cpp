@@ -61,7 +61,7 @@ TEST(ViennaclClass, FailuresThrowTheirCause) {
     return error_of([&] { const gpupc::viennacl_preconditioner preconditioner(on_device(a), type, block_size); });
   };
   EXPECT_THAT(error(dense_entries(2, {1, 1, 1, 1}), "gpuilu", 1), HasSubstr("Zero pivot in row 1"));
-  EXPECT_THAT(error(grid_entries(2), "gamg", 1), HasSubstr("gpuicc, gpuilut, gpuamg or gpucpr"));
+  EXPECT_THAT(error(grid_entries(2), "gamg", 1), HasSubstr("gpuicc, gpuilut, gpuamg, gpucpr or gpuams"));
   EXPECT_THAT(error(grid_entries(2), "gpucpr", 1), HasSubstr("use gpuamg"));
   EXPECT_THAT(error(grid_entries(2), "gpuilu", 3), HasSubstr("a whole number of blocks"));
   EXPECT_THAT(error_of([] { applied(gpupc::viennacl_preconditioner(on_device(grid_entries(2))), Values(5)); }),

@@ -165,6 +165,20 @@ TEST(SmallDenseInverse, KeepsAModeThatIsWeakButAboveRounding) {
   }
 }
 
+// The last unknown's equation is no larger than the rounding of the others, which are singular.
+TEST(SmallDenseInverse, OnTheDiagonalTakesNoRoundingForAPivot) {
+  constexpr double tiny = 1e-20, rounding = 1e-17;
+  const Entries a{
+      {3, 3},
+      {{{0, 0}, 1}, {{0, 1}, -1}, {{1, 0}, -1}, {{1, 1}, 1}, {{1, 2}, rounding}, {{2, 1}, rounding}, {{2, 2}, tiny}}};
+  DenseInverse inverse;
+  const DeviceStatus repairs(device());
+  ASSERT_TRUE(
+      inverse.set_up(to_matrix(a, Field::real), to_vector({1, 1, tiny}, Field::real), repairs, Pivoting::diagonal));
+  EXPECT_EQ(DeviceStatus::count(repairs.read()[0]), 1);
+  EXPECT_LT(relative_error(applied(inverse, {0, 0, tiny}, Field::real), {0, 0, 1}), 1e-12);
+}
+
 TEST(SmallDenseInverse, SolvesASingularSystemWithAModestSolution) {
   Entries a{{16, 16}, {}};
   for (const auto &[i, j] : grid_places(4)) {
