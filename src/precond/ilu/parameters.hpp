@@ -49,9 +49,9 @@ struct FactorizerParameters {
   double shift_amount = rounding_level;
   double relative_shift = 0;     // the factors are those of A + relative_shift diag(A), by blocks
   bool shift_as_needed = false;  // incomplete threshold factors find that shift themselves
-  double floating_pivot = 0;     // see PivotRule::floating
   // Without a shift, and where the diagonal has one sign, exact factors fail at a pivot of the other.
   bool refuses_indefinite_pivots = false;
+  double floating_pivot = 0;  // see PivotRule::floating
 
   PivotRule rule() const {
     PivotRule made = pivot_rule(zero_pivot);
