@@ -226,15 +226,16 @@ bench::Matrix interpolation_of(const EdgeList &list, Mat gradient) {
 }
 
 // P^T A P, where P has no rows for the edges whose rows in A are only a diagonal.
-bench::Matrix product_beside_walls(::Entries a, Mat to_edges) {
+bench::Matrix product_beside_walls(const ::Entries &a, Mat to_edges) {
   std::vector<int> row_length(a.size);
   for (const auto &[place, value] : a.at) ++row_length[place.first];
-  for (auto &[place, value] : a.at) {
-    if (row_length[place.first] == 1) value = 0;
+  ::Entries without_walls = a;
+  for (int edge = 0; edge < a.size; ++edge) {
+    if (row_length[edge] == 1) without_walls.at[{edge, edge}] = 0;
   }
   const bench::Matrix transposed;
   check(MatTranspose(to_edges, MAT_INITIAL_MATRIX, transposed.out()));
-  return product(transposed, a.matrix(MATAIJ, PETSC_COMM_WORLD), to_edges);
+  return product(transposed, without_walls.matrix(MATAIJ, PETSC_COMM_WORLD), to_edges);
 }
 
 TEST_F(ParallelGalerkin, OfEdgeElementsInBothAuxiliarySpaces) {
