@@ -82,10 +82,9 @@ void insert_values(const System &system, const std::vector<double> &all_values, 
 Matrix discrete_gradient(const Edges &edges, Mat layout) {
   PetscInt first = 0, end = 0;
   check(MatGetOwnershipRange(layout, &first, &end));
-  const auto nodes = static_cast<PetscInt>(edges.node_coordinates.size() / 3);
   Matrix gradient;
   check(MatCreateAIJ(PetscObjectComm(reinterpret_cast<PetscObject>(layout)), end - first, PETSC_DECIDE, PETSC_DETERMINE,
-                     nodes, 2, nullptr, 2, nullptr, gradient.out()));
+                     edges.nodes(), 2, nullptr, 2, nullptr, gradient.out()));
   for (PetscInt edge = first; edge < end; ++edge) {
     check(MatSetValue(gradient, edge, edges.ends[edge][0], -1, INSERT_VALUES));
     check(MatSetValue(gradient, edge, edges.ends[edge][1], 1, INSERT_VALUES));
@@ -99,8 +98,9 @@ void set_coordinates(PC pc, const Edges &edges, Mat gradient) {
   PetscInt first = 0, end = 0;
   check(MatGetOwnershipRangeColumn(gradient, &first, &end));
   const auto all = edges.node_coordinates.begin();
-  std::vector<PetscReal> own(all + std::ptrdiff_t{3} * first, all + std::ptrdiff_t{3} * end);
-  check(PCSetCoordinates(pc, 3, end - first, own.data()));
+  const std::ptrdiff_t per_node = edges.dimension;
+  std::vector<PetscReal> own(all + per_node * first, all + per_node * end);
+  check(PCSetCoordinates(pc, edges.dimension, end - first, own.data()));
 }
 
 Vector to_petsc(Mat layout, const std::vector<double> &values) {

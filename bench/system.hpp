@@ -6,10 +6,15 @@
 
 namespace bench {
 
-// Of a mesh in three dimensions. Each runs from its first end to its second.
+// Of a mesh. Each runs from its first end to its second.
 struct Edges {
-  std::vector<std::array<int, 2>> ends;
-  std::vector<double> node_coordinates;
+  static constexpr int removed = -1;  // an end that was on a wall; PETSc ignores such a column
+
+  int dimension = 3;
+  std::vector<std::array<int, 2>> ends = {};
+  std::vector<double> node_coordinates = {};
+
+  int nodes() const { return static_cast<int>(node_coordinates.size()) / dimension; }
 };
 
 // A real square matrix in block CSR, with rising columns and blocks by columns.

@@ -212,28 +212,24 @@ TEST(Faults, EachFailedCallIsAnErrorThatLosesNothing) {
   }
 }
 
-// These make many more calls, most of them in loops. An odd stride keeps both ways of recovering.
-TEST(Faults, SoItIsOnSeveralLevels) {
+// For types that make many more calls, most of them in loops. An odd stride keeps both ways of recovering.
+void expect_survives_faults(const std::string &configuration, const std::map<spy::Call, long> &strides) {
   open_device();
-  for (const std::string &configuration : multilevel_configurations(3)) {
-    for (const auto &[kind, stride] :
-         {std::pair{spy::allocation, 3}, {spy::launch, 11}, {spy::read, 3}, {spy::write, 1}}) {
-      long n = 1;
-      while (survives_fault(kind, n, configuration + " -ksp_type bcgs") && !HasFailure()) n += stride;
-      EXPECT_GT(n, 20);
-    }
+  for (const auto &[kind, stride] : strides) {
+    long n = 1;
+    while (survives_fault(kind, n, configuration + " -ksp_type bcgs") && !testing::Test::HasFailure()) n += stride;
+    EXPECT_GT(n, 20);
   }
+}
+
+TEST(Faults, SoItIsOnSeveralLevels) {
+  for (const std::string &configuration : multilevel_configurations(3))
+    expect_survives_faults(configuration, {{spy::allocation, 3}, {spy::launch, 11}, {spy::read, 3}, {spy::write, 1}});
 }
 
 // It has two hierarchies, and so longer strides.
 TEST(Faults, SoItIsInAuxiliarySpaces) {
-  open_device();
-  for (const auto &[kind, stride] :
-       {std::pair{spy::allocation, 7}, {spy::launch, 37}, {spy::read, 5}, {spy::write, 1}}) {
-    long n = 1;
-    while (survives_fault(kind, n, deep_ams + " -ksp_type bcgs") && !HasFailure()) n += stride;
-    EXPECT_GT(n, 20);
-  }
+  expect_survives_faults(deep_ams, {{spy::allocation, 7}, {spy::launch, 37}, {spy::read, 5}, {spy::write, 1}});
 }
 
 TEST(Faults, AFailedBuildShowsItsLog) {

@@ -4,56 +4,42 @@
 
 using bench::check;
 
-bench::Matrix EdgeList::gradient(Mat layout) const {
-  PetscInt first = 0, end = 0;
-  check(MatGetOwnershipRange(layout, &first, &end));
-  bench::Matrix result;
-  check(MatCreateAIJ(PetscObjectComm(reinterpret_cast<PetscObject>(layout)), end - first, PETSC_DECIDE, PETSC_DETERMINE,
-                     nodes(), 2, nullptr, 2, nullptr, result.out()));
-  for (PetscInt edge = first; edge < end; ++edge) {
-    // PETSc ignores negative columns.
-    check(MatSetValue(result, edge, ends[edge][0], -1, INSERT_VALUES));
-    check(MatSetValue(result, edge, ends[edge][1], 1, INSERT_VALUES));
-  }
-  check(MatAssemblyBegin(result, MAT_FINAL_ASSEMBLY));
-  check(MatAssemblyEnd(result, MAT_FINAL_ASSEMBLY));
-  return result;
+void give_mesh(PC pc, const Edges &mesh, Mat layout) {
+  const bench::Matrix gradient = discrete_gradient(mesh, layout);
+  check(PCGPUAMSSetDiscreteGradient(pc, gradient));
+  bench::set_coordinates(pc, mesh, gradient);
 }
 
-void EdgeList::give_to(PC pc, Mat layout) const {
-  const bench::Matrix own_gradient = gradient(layout);
-  check(PCGPUAMSSetDiscreteGradient(pc, own_gradient));
-  PetscInt first = 0, end = 0;
-  check(MatGetOwnershipRangeColumn(own_gradient, &first, &end));
-  const std::ptrdiff_t per_node = dimension;
-  std::vector<PetscReal> own(coordinates.begin() + per_node * first, coordinates.begin() + per_node * end);
-  check(PCSetCoordinates(pc, dimension, end - first, own.data()));
-}
-
-Values EdgeList::edge_vector(int axis) const {
+Values edge_vector(const Edges &mesh, int axis) {
+  const auto coordinate_of = [&](int node) { return mesh.node_coordinates[mesh.dimension * node + axis]; };
   Values components;
-  for (const auto &[from, to] : ends)
-    components.emplace_back(coordinates[dimension * to + axis] - coordinates[dimension * from + axis]);
+  for (const auto &[from, to] : mesh.ends) components.emplace_back(coordinate_of(to) - coordinate_of(from));
   return components;
 }
 
-EdgeList edge_list_of(const bench::Edges &edges) { return {3, edges.ends, edges.node_coordinates}; }
+std::vector<bool> find_walls(const Entries &a) {
+  std::vector<bool> is_on_wall(a.size, true);
+  for (const auto &[place, value] : a.at) {
+    if (place.first != place.second) is_on_wall[place.first] = false;
+  }
+  return is_on_wall;
+}
 
 EdgeSystem tetrahedra(int side, const std::function<bench::Material(const bench::Place &)> &material_at,
                       bench::Walls walls) {
   const bench::System system = bench::maxwell(side, material_at, walls);
-  return {entries_of(system), edge_list_of(system.edges)};
+  return {entries_of(system), system.edges};
 }
 
 EdgeSystem staggered_grid(int dimension, int side, PetscScalar conductivity) {
   const std::array stride{1, side, side * side, side * side * side};
   const double width = 1.0 / (side - 1);
-  EdgeList mesh{dimension};
+  Edges mesh{dimension};
   std::map<std::pair<int, int>, int> edge_from;  // a node, along an axis
   for (int node = 0; node < stride[dimension]; ++node) {
     for (int axis = 0; axis < dimension; ++axis) {
       const int layer = node / stride[axis] % side;
-      mesh.coordinates.push_back(layer * width);
+      mesh.node_coordinates.push_back(layer * width);
       if (layer + 1 == side) continue;
       edge_from[{node, axis}] = static_cast<int>(mesh.ends.size());
       mesh.ends.push_back({node, node + stride[axis]});
@@ -78,12 +64,12 @@ EdgeSystem staggered_grid(int dimension, int side, PetscScalar conductivity) {
   return {a, mesh};
 }
 
-EdgeList arbitrary_mesh(int edges) {
-  EdgeList mesh;
+Edges arbitrary_mesh(int edges) {
+  Edges mesh;
   for (int edge = 0; edge < edges; ++edge) mesh.ends.push_back({edge / 2, edge / 2 + 1 + edge % 2});
   Random random(1);
-  mesh.coordinates.resize(std::size_t{3} * (edges / 2 + 2));
-  for (PetscReal &coordinate : mesh.coordinates) coordinate = random.real();
+  mesh.node_coordinates.resize(std::size_t{3} * (edges / 2 + 2));
+  for (PetscReal &coordinate : mesh.node_coordinates) coordinate = random.real();
   return mesh;
 }
 

@@ -3,35 +3,28 @@
 #include "matrices.hpp"
 #include "maxwell.hpp"
 
-struct EdgeList {
-  static constexpr int removed = -1;  // an end that was on a wall
-
-  int dimension = 3;
-  std::vector<std::array<int, 2>> ends = {};
-  std::vector<PetscReal> coordinates = {};
-
-  int nodes() const { return static_cast<int>(coordinates.size()) / dimension; }
-  // With the rows of `layout`.
-  bench::Matrix gradient(Mat layout) const;
-  // Its gradient and its coordinates.
-  void give_to(PC pc, Mat layout) const;
-  // One component of all edges, none of which may have lost an end.
-  Values edge_vector(int axis) const;
-};
+using bench::discrete_gradient;
+using bench::Edges;
 
 struct EdgeSystem {
   Entries a;
-  EdgeList mesh;
+  Edges mesh;
 };
 
-EdgeList edge_list_of(const bench::Edges &edges);
+// Its gradient, with the rows of `layout`, and its coordinates.
+void give_mesh(PC pc, const Edges &mesh, Mat layout);
+// One component of all edges, none of which may have lost an end.
+Values edge_vector(const Edges &mesh, int axis);
+// The edges whose rows are only a diagonal.
+std::vector<bool> find_walls(const Entries &a);
+
 // The benchmark's tetrahedra, with side^3 nodes.
 EdgeSystem tetrahedra(int side, const std::function<bench::Material(const bench::Place &)> &material_at,
                       bench::Walls walls = bench::Walls::conducting);
 // Yee's scheme on squares or cubes, with natural walls.
 EdgeSystem staggered_grid(int dimension, int side, PetscScalar conductivity);
 // A strip of triangles at random places, for a matrix that has no mesh.
-EdgeList arbitrary_mesh(int edges);
+Edges arbitrary_mesh(int edges);
 
 bench::Material uniform_conductor(const bench::Place &place);
 bench::Material insulator(const bench::Place &place);

@@ -144,7 +144,7 @@ TEST_P(Kernels, DecoupleThePressure) {
 TEST_P(Kernels, CorrectInAuxiliarySpaces) {
   const EdgeSystem system = GetParam() == 1 ? staggered_grid(2, 3, 1) : staggered_grid(3, 2, 1);
   const Solve solve(system.a.matrix(), "gpuams -pc_gpuams_power 1");
-  system.mesh.give_to(solve.pc, solve.matrix);
+  give_mesh(solve.pc, system.mesh, solve.matrix);
   const Values x = Random(1).values(system.a.size);
   EXPECT_LT(relative_error(solve.apply(system.a.times(x)), x), 0.3);
 }

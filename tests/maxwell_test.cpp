@@ -7,15 +7,15 @@
 namespace {
 
 constexpr int side = 6;
-constexpr int few_iterations = 20;  // gpuisai takes over a hundred
+constexpr int few_iterations = 20;
 
 // Even these small meshes then have several levels.
 const std::string deep = "gpuams -nodal_pc_gpuamg_coarse_eq_limit 60 -gradient_pc_gpuamg_coarse_eq_limit 20";
 const std::string cg = " -ksp_type cg -ksp_norm_type unpreconditioned", gmres = " -ksp_pc_side right";
 
-Solve solver_for(const Matrix &matrix, const EdgeList &mesh, const std::string &options = deep + cg) {
+Solve solver_for(const Matrix &matrix, const Edges &mesh, const std::string &options = deep + cg) {
   Solve solve(matrix, options);
-  mesh.give_to(solve.pc, matrix);
+  give_mesh(solve.pc, mesh, matrix);
   return solve;
 }
 
@@ -27,15 +27,6 @@ PetscInt iterations_for(const EdgeSystem &system, const std::string &options = d
   return checked_iterations(solver_for(system, options));
 }
 
-// The edges whose rows are only a diagonal.
-std::vector<bool> find_walls(const Entries &a) {
-  std::vector<bool> is_on_wall(a.size, true);
-  for (const auto &[place, value] : a.at) {
-    if (place.first != place.second) is_on_wall[place.first] = false;
-  }
-  return is_on_wall;
-}
-
 enum class WallNodes { kept, removed };
 
 EdgeSystem without_wall_edges(const EdgeSystem &whole, WallNodes wall_nodes) {
@@ -43,14 +34,15 @@ EdgeSystem without_wall_edges(const EdgeSystem &whole, WallNodes wall_nodes) {
   std::vector<int> new_node(whole.mesh.nodes()), new_edge(whole.a.size);
   for (int edge = 0; edge < whole.a.size && wall_nodes == WallNodes::removed; ++edge) {
     for (const int node : whole.mesh.ends[edge]) {
-      if (is_on_wall[edge]) new_node[node] = EdgeList::removed;
+      if (is_on_wall[edge]) new_node[node] = Edges::removed;
     }
   }
   EdgeSystem inner;
   for (int node = 0; node < whole.mesh.nodes(); ++node) {
-    if (new_node[node] == EdgeList::removed) continue;
+    if (new_node[node] == Edges::removed) continue;
     new_node[node] = inner.mesh.nodes();
-    for (int axis = 0; axis < 3; ++axis) inner.mesh.coordinates.push_back(whole.mesh.coordinates[3 * node + axis]);
+    for (int axis = 0; axis < 3; ++axis)
+      inner.mesh.node_coordinates.push_back(whole.mesh.node_coordinates[3 * node + axis]);
   }
   for (int edge = 0; edge < whole.a.size; ++edge) {
     if (is_on_wall[edge]) continue;
@@ -124,12 +116,12 @@ TEST(Maxwell, EdgeVectorsGiveWhatCoordinatesGive) {
     const Solve solve(spread(system.a), deep);
     std::array<Vector, 3> axes;
     for (int axis = 0; axis < system.mesh.dimension; ++axis)
-      axes[axis] = to_vector(solve.matrix, system.mesh.edge_vector(axis));
+      axes[axis] = to_vector(solve.matrix, edge_vector(system.mesh, axis));
 #if defined(PETSC_HAVE_HYPRE)
-    check(PCHYPRESetDiscreteGradient(solve.pc, system.mesh.gradient(solve.matrix)));
+    check(PCHYPRESetDiscreteGradient(solve.pc, discrete_gradient(system.mesh, solve.matrix)));
     check(PCHYPRESetEdgeConstantVectors(solve.pc, axes[0], axes[1], axes[2]));
 #else
-    check(PCGPUAMSSetDiscreteGradient(solve.pc, system.mesh.gradient(solve.matrix)));
+    check(PCGPUAMSSetDiscreteGradient(solve.pc, discrete_gradient(system.mesh, solve.matrix)));
     check(PCGPUAMSSetEdgeConstantVectors(solve.pc, axes[0], axes[1], axes[2]));
 #endif
     const Values b = Random(1).values(system.a.size);
@@ -183,7 +175,7 @@ TEST(Maxwell, TheUnitsOfTheMatrixAndOfTheMeshDoNotMatter) {
   for (const double unit : {1e-60, 1e60}) {
     EdgeSystem scaled = plain;
     for (auto &entry : scaled.a.at) entry.second *= unit;
-    for (PetscReal &coordinate : scaled.mesh.coordinates) coordinate *= std::cbrt(unit);
+    for (PetscReal &coordinate : scaled.mesh.node_coordinates) coordinate *= std::cbrt(unit);
     EXPECT_NEAR(iterations_for(scaled), expected, 1) << unit;
   }
 }
@@ -207,7 +199,7 @@ TEST(Maxwell, ANewMeshTakesEffectAtOnce) {
   const Values b = Random(1).values(system.a.size);
   const Solve solve = solver_for(spread(system.a), arbitrary_mesh(system.a.size));
   solve.apply(b);
-  system.mesh.give_to(solve.pc, solve.matrix);
+  give_mesh(solve.pc, system.mesh, solve.matrix);
   EXPECT_EQ(solve.apply(b), solver_for(system).apply(b));
 }
 
@@ -227,7 +219,7 @@ TEST(Maxwell, EachBlockOfBjacobiMayHaveItsOwnMesh) {
   }
   const Solve solve(spread(all), "bjacobi -sub_pc_type gpuams" + cg);
   check(PCSetUp(solve.pc));
-  own.mesh.give_to(pc_of(solve.first_block()), own.a.matrix());
+  give_mesh(pc_of(solve.first_block()), own.mesh, own.a.matrix());
   EXPECT_LE(checked_iterations(solve), few_iterations);
 }
 
@@ -249,26 +241,27 @@ TEST(Maxwell, MissingOrIllFittingDataNameTheCallToMake) {
     check(PCSetType(solve.pc, PCGPUAMS));
     const std::string error = error_of([&] { give_data(solve.pc), check(PCSetUp(solve.pc)); });
     EXPECT_THAT(error, AllOf(HasSubstr(cause), HasSubstr(call)));
-    system.mesh.give_to(solve.pc, matrix);
+    give_mesh(solve.pc, system.mesh, matrix);
     EXPECT_LE(checked_iterations(solve), few_iterations) << cause;
   };
   const auto instead = [&](const Matrix &gradient) {
-    return [&, gradient](PC pc) { system.mesh.give_to(pc, matrix), check(PCGPUAMSSetDiscreteGradient(pc, gradient)); };
+    return
+        [&, gradient](PC pc) { give_mesh(pc, system.mesh, matrix), check(PCGPUAMSSetDiscreteGradient(pc, gradient)); };
   };
   const auto with_entry = [&](int row, int column, PetscScalar value) {
-    Matrix gradient = system.mesh.gradient(matrix);
+    Matrix gradient = discrete_gradient(system.mesh, matrix);
     check(MatSetOption(gradient, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
     Entries{0, 1, {{{row, column}, value}}}.insert_into(gradient);
     return gradient;
   };
   const char *gradient_call = "PCGPUAMSSetDiscreteGradient()", *coordinates_call = "PCSetCoordinates()";
   const int last = system.a.size - 1, end_of_last = system.mesh.ends[last][1];
-  const Matrix smaller = spread(grid_entries(3)), zero = system.mesh.gradient(matrix), dense;
+  const Matrix smaller = spread(grid_entries(3)), zero = discrete_gradient(system.mesh, matrix), dense;
   check(MatZeroEntries(zero));
-  check(MatConvert(system.mesh.gradient(matrix), MATDENSE, MAT_INITIAL_MATRIX, dense.out()));
+  check(MatConvert(discrete_gradient(system.mesh, matrix), MATDENSE, MAT_INITIAL_MATRIX, dense.out()));
 
   expect_refused([](PC) {}, "needs the discrete gradient", gradient_call);
-  expect_refused(instead(system.mesh.gradient(smaller)), "local rows, but the matrix", gradient_call);
+  expect_refused(instead(discrete_gradient(system.mesh, smaller)), "local rows, but the matrix", gradient_call);
   expect_refused(instead(dense), "has type", gradient_call);
   expect_refused(instead(zero), "only zeros", gradient_call);
   expect_refused(instead(with_entry(last, 0, 1)), "Row 39 of the discrete gradient is no edge", gradient_call);
@@ -277,20 +270,20 @@ TEST(Maxwell, MissingOrIllFittingDataNameTheCallToMake) {
 
   const auto after_gradient = [&](const std::function<PetscErrorCode(PC)> &give_geometry) {
     return [&, give_geometry](PC pc) {
-      check(PCGPUAMSSetDiscreteGradient(pc, system.mesh.gradient(matrix)));
+      check(PCGPUAMSSetDiscreteGradient(pc, discrete_gradient(system.mesh, matrix)));
       check(give_geometry(pc));
     };
   };
   std::array<PetscReal, 4> points{};
   const Vector too_short = to_vector(smaller, Values(9, 1));
-  EdgeList poisoned = system.mesh;
-  poisoned.coordinates.back() = HUGE_VAL;
+  Edges poisoned = system.mesh;
+  poisoned.node_coordinates.back() = HUGE_VAL;
   expect_refused(after_gradient([](PC) { return PetscErrorCode{}; }), "needs the nodes' places", coordinates_call);
   expect_refused(after_gradient([&](PC pc) { return PCSetCoordinates(pc, 2, 2, points.data()); }), "gave 2 points",
                  coordinates_call);
   expect_refused(after_gradient([&](PC pc) { return PCSetCoordinates(pc, 4, 1, points.data()); }), "2 or 3 dimensions",
                  coordinates_call);
-  expect_refused([&](PC pc) { poisoned.give_to(pc, matrix); }, "NaN or Inf", coordinates_call);
+  expect_refused([&](PC pc) { give_mesh(pc, poisoned, matrix); }, "NaN or Inf", coordinates_call);
   expect_refused(
       after_gradient([&](PC pc) { return PCGPUAMSSetEdgeConstantVectors(pc, too_short, too_short, nullptr); }),
       "local entries, but there are", "PCGPUAMSSetEdgeConstantVectors()");
@@ -305,7 +298,7 @@ TEST(MaxwellCounts, FromThreeThousandEdgesToAHundredThousandGrowByAtMostHalf) {
   for (const auto material_at : {uniform_conductor, insulator}) {
     const auto iterations = [&](const bench::System &system) {
       const Matrix matrix = bench::to_petsc(system, PETSC_COMM_WORLD);
-      return checked_iterations(solver_for(matrix, edge_list_of(system.edges), "gpuams" + cg));
+      return checked_iterations(solver_for(matrix, system.edges, "gpuams" + cg));
     };
     const bench::System small = bench::maxwell(8, material_at), large = bench::maxwell(27, material_at);
     EXPECT_LE(small.size(), 3000);

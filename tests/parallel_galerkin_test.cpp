@@ -192,7 +192,7 @@ TEST_F(ParallelGalerkin, OfAReservoirAndOfItsPressure) {
 }
 
 // For this rank's edges, and the nodes that PETSc's copy of the gradient gives it.
-EdgeMesh import_mesh(const EdgeList &list, const Distribution &edges, Mat gradient) {
+EdgeMesh import_mesh(const Edges &list, const Distribution &edges, Mat gradient) {
   Numbering nodes(Distribution::of_counts(edges.ranks, layouts_of(gradient).columns->n));
   Entries own;
   for (int edge = 0; edge < edges.own(); ++edge) {
@@ -201,19 +201,19 @@ EdgeMesh import_mesh(const EdgeList &list, const Distribution &edges, Mat gradie
     own.at[{edge, nodes.local(to)}] = 1;
   }
   own.shape = {edges.own(), nodes.size()};
-  const auto first = list.coordinates.begin() + list.dimension * nodes.distribution().first();
+  const auto first = list.node_coordinates.begin() + list.dimension * nodes.distribution().first();
   const Values coordinates(first, first + std::ptrdiff_t{list.dimension} * nodes.distribution().own());
   return {to_matrix(own, petsc_field), nodes, list.dimension, Geometry::coordinates,
           to_vector(coordinates, petsc_field)};
 }
 
 // From its definition: a field that is linear along an edge has the mean of its ends' values there.
-bench::Matrix interpolation_of(const EdgeList &list, Mat gradient) {
+bench::Matrix interpolation_of(const Edges &list, Mat gradient) {
   const auto [edges, nodes] = layouts_of(gradient);
   const int dimension = list.dimension, per_row = 2 * dimension;
   ::Entries entries;
   for (int axis = 0; axis < dimension; ++axis) {
-    const ::Values along = list.edge_vector(axis);
+    const ::Values along = edge_vector(list, axis);
     for (int edge = 0; edge < edges->N; ++edge) {
       for (const int node : list.ends[edge]) entries.at[{edge, dimension * node + axis}] = along[edge] / 2.0;
     }
@@ -227,11 +227,10 @@ bench::Matrix interpolation_of(const EdgeList &list, Mat gradient) {
 
 // P^T A P, where P has no rows for the edges whose rows in A are only a diagonal.
 bench::Matrix product_beside_walls(const ::Entries &a, Mat to_edges) {
-  std::vector<int> row_length(a.size);
-  for (const auto &[place, value] : a.at) ++row_length[place.first];
+  const std::vector<bool> is_on_wall = find_walls(a);
   ::Entries without_walls = a;
   for (int edge = 0; edge < a.size; ++edge) {
-    if (row_length[edge] == 1) without_walls.at[{edge, edge}] = 0;
+    if (is_on_wall[edge]) without_walls.at[{edge, edge}] = 0;
   }
   const bench::Matrix transposed;
   check(MatTranspose(to_edges, MAT_INITIAL_MATRIX, transposed.out()));
@@ -240,7 +239,7 @@ bench::Matrix product_beside_walls(const ::Entries &a, Mat to_edges) {
 
 TEST_F(ParallelGalerkin, OfEdgeElementsInBothAuxiliarySpaces) {
   for (const auto &[entries, list] : {tetrahedra(5, uniform_conductor), staggered_grid(2, 9, 3)}) {
-    const bench::Matrix matrix = entries.matrix(MATAIJ, PETSC_COMM_WORLD), gradient = list.gradient(matrix);
+    const bench::Matrix matrix = entries.matrix(MATAIJ, PETSC_COMM_WORLD), gradient = discrete_gradient(list, matrix);
     const bench::Matrix interpolation = interpolation_of(list, gradient);
     const OverlappedMatrix a = Overlapper().overlap(import(matrix, 1));
     const Numbering edges(a.halo->distribution());

@@ -21,6 +21,8 @@ void replace_options(const std::string &options) {
   check(PetscOptionsInsertString(nullptr, options.c_str()));
 }
 
+std::string type_in(const std::string &configuration) { return configuration.substr(0, configuration.find(' ')); }
+
 void restart(const spy::Disguise &disguise) {
   stop_petsc();
   spy::disguise = disguise;
@@ -36,7 +38,7 @@ Matrix spread(const Entries &a, MatType type, PetscInt local_rows) {
 void give_arbitrary_mesh(PC pc, Mat matrix) {
   PetscInt size = 0;
   check(MatGetSize(matrix, &size, nullptr));
-  arbitrary_mesh(static_cast<int>(size)).give_to(pc, matrix);
+  give_mesh(pc, arbitrary_mesh(static_cast<int>(size)), matrix);
 }
 
 bool on_any_rank(bool own) {
@@ -273,9 +275,7 @@ std::vector<std::string> all_configurations(int block_size) {
   return configurations;
 }
 
-bool has_type(const std::string &configuration, const std::string &type) {
-  return configuration.substr(0, configuration.find(' ')) == type;
-}
+bool has_type(const std::string &configuration, const std::string &type) { return type_in(configuration) == type; }
 
 bool has_threshold(const std::string &configuration) {
   return testing::Value(configuration, testing::ContainsRegex("^gpuilut|_fill "));
@@ -286,7 +286,7 @@ bool may_match(const std::string &configuration) {
 }
 
 std::string own_option(const std::string &configuration, const std::string &option) {
-  return " -pc_" + configuration.substr(0, configuration.find(' ')) + "_" + option;
+  return " -pc_" + type_in(configuration) + "_" + option;
 }
 
 std::string error_of(const std::function<void()> &action) {

@@ -104,8 +104,8 @@ Triple factors_of(const Solve &solve, decltype(&PCGPUCreateFactors) create = PCG
 
 // One set of options for each way of making and applying factors. gpuicc's needs symmetric values.
 const std::vector<std::string> &one_level_configurations();
-// gpuamg, and gpucpr for blocks or gpuams for scalars, such that small matrices get several levels.
 inline const std::string deep_ams = "gpuams -nodal_pc_gpuamg_coarse_eq_limit 12 -gradient_pc_gpuamg_coarse_eq_limit 4";
+// gpuamg, and gpucpr for blocks or gpuams for scalars, such that small matrices get several levels.
 std::vector<std::string> multilevel_configurations(int block_size);
 std::vector<std::string> all_configurations(int block_size = 1);
 bool has_type(const std::string &configuration, const std::string &type);
