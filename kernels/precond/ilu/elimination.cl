@@ -21,6 +21,15 @@ INLINE bool is_uncoupled(Csr a, global const int *order, int p, global const int
   return true;
 }
 
+// Whether elimination has left the pivot of block row i about as A has it. If that is nearly singular all the same, as
+// under a large penalty along one direction, it is no sign of a floating part.
+INLINE bool is_much_as_given(Csr a, int i, const scalar *inverse_pivot) {
+  scalar given[BLOCK], trace = ZERO;
+  fetch_block(a, i, i, given);
+  for (int e = 0; e < BLOCK; ++e) trace += times(given[e], inverse_pivot[e / BS + BS * (e % BS)]);
+  return magnitude(trace) > 0.5 * BS && magnitude(trace) < 100 * BS;
+}
+
 // Ties the unknowns of block row i to the ground, by adding A's diagonal entries to the pivot s. Where such an entry is
 // zero, as a multiplier's is, the block's own terms give the size.
 INLINE void ground(Csr a, int i, const double *own_terms, scalar *s) {
@@ -78,13 +87,15 @@ kernel void factor(global const int *level_start, int first_level, int end_level
       double own_terms[BS];
       for (int r = 0; r < BS; ++r) own_terms[r] = term_magnitudes[r + BS * r];
       // Where the factors of a floating part are exact, its last pivot is the rounding of all levels before it.
-      const double floating = rule.floating > 0 ? fmax(rule.floating, level * DBL_EPSILON) : -1;
+      const double rounding = fmax(rule.relative, level * DBL_EPSILON);
+      const double floating = rule.floating > 0 ? fmax(rule.floating, rounding) : -1;
       scalar inverse[BLOCK];
       Inversion found;
       for (bool grounded = false;; grounded = true) {
         store_block(s, diagonal, p);
         found = invert_block(s, term_magnitudes, rule, inverse);
         if (grounded || found.least_fraction > floating) break;
+        if (BS > 1 && found.least_fraction > rounding && is_much_as_given(a, order[p], inverse)) break;
         const bool ends_its_part =
             is_uncoupled(a, order, p, lower_by_columns_column + column_begin, in_column, /*in_row=*/false) ||
             (upper_values && is_uncoupled(a, order, p, upper_by_rows_column + row_begin, in_row, /*in_row=*/true));
