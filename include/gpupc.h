@@ -6,7 +6,7 @@
 #include <petscksp.h>
 
 #define GPUPC_VERSION_MAJOR 0
-#define GPUPC_VERSION_MINOR 2
+#define GPUPC_VERSION_MINOR 3
 #define GPUPC_VERSION_PATCH 0
 /* Whether this is that version or a later one. */
 #define GPUPC_VERSION_GE(major, minor, patch)                                          \
@@ -100,6 +100,11 @@ GPUPC_EXTERN PetscErrorCode PCGPUGetPower(PC pc, PetscInt *power);
 GPUPC_EXTERN PetscErrorCode PCGPUSetRelaxations(PC pc, PetscInt relaxations);
 GPUPC_EXTERN PetscErrorCode PCGPUGetRelaxations(PC pc, PetscInt *relaxations);
 
+/* -pc_gpuisai_multigrid_fallback: where the matrix has modes so weak that one level would report convergence with a
+   large error, gpuamg takes its place. That is the default. */
+GPUPC_EXTERN PetscErrorCode PCGPUSetMultigridFallback(PC pc, PetscBool fallback);
+GPUPC_EXTERN PetscErrorCode PCGPUGetMultigridFallback(PC pc, PetscBool *fallback);
+
 /* -pc_T_expected_solves, for gpuisai, gpuilut, gpuamg and gpucpr: how many solves a search may count on to repay its
    cost. PETSC_DECIDE, the default, starts low, and searches further once the PC has been used more. */
 GPUPC_EXTERN PetscErrorCode PCGPUSetExpectedSolves(PC pc, PetscInt solves);
@@ -187,6 +192,9 @@ GPUPC_EXTERN PetscErrorCode PCGPUAMSSetEdgeConstantVectors(PC pc, Vec x, Vec y, 
 
 /* A number that PCView() shows for this rank, by its name in docs/options.md. Not collective; needs PCSetUp(). */
 GPUPC_EXTERN PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *value);
+
+/* The name of that rank's figure with this index, from 0 on, or "" beyond the last. Likewise. */
+GPUPC_EXTERN PetscErrorCode PCGPUGetFigureName(PC pc, int index, char name[], size_t size);
 
 /* The next two calls are not collective, and need PCSetUp() first. They create sequential AIJ matrices for this
    rank's diagonal block, which the caller destroys; pass NULL for any that is not wanted. The matrices are in full

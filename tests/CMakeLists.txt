@@ -14,7 +14,7 @@ add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.
                public_matrices_test.cpp readers_test.cpp kernels_test.cpp simple_methods_test.cpp
                policy_test.cpp hard_systems.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp
                matching_test.cpp threshold_test.cpp cures_test.cpp accuracy_test.cpp weak_systems.cpp search_test.cpp
-               singular_test.cpp refresh_test.cpp)
+               singular_test.cpp fallback_test.cpp refresh_test.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
@@ -78,7 +78,7 @@ check(LongOthers gpupc_tests --gtest_filter=${long_others})
 # Starting MPI and PETSc takes longer than most tests, so each process runs a group of them.
 set(groups "Factors*" "Sweeps.*:Isai.*:Automatic*:Approximations.*:Tiles.*" "Applications/*" "Resident.*:Callbacks.*" "HardValues.*"
     "HardShapes.*" "Lifecycle.*" "Devices.*" "Faults.*" "Property.*" "PublicMatrices.*" "Interface.*"
-    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*" "Matching.*:Threshold.*:Cures.*" "Singular.*:Search.*:Refresh.*")
+    "Raised*" "Policy*" "Multigrid.*:Cpr.*:Galerkin.*" "Matching.*:Threshold.*:Cures.*" "Singular.*:Search.*:Fallback.*:Refresh.*")
 foreach(group IN LISTS groups)
   string(REGEX MATCH "^[A-Za-z]+" name "${group}")
   check(${name} gpupc_tests --gtest_filter=${group}-${long_policy}:${long_others})

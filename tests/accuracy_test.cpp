@@ -60,13 +60,10 @@ TEST_P(WeakKinds, ASolveThatReportsConvergenceIsRight) {
     const std::string method = defaults + (seed % 2 == 0         ? ""
                                            : system.is_symmetric ? " -ksp_type cg"
                                                                  : " -ksp_type bcgs");
-    const double of_gamg = judge.error_of_petscs("gamg" + method);
-    const double of_ilu = judge.error_of_petscs("ilu" + method);
+    const double of_petsc = std::min(judge.error_of_petscs("gamg" + method), judge.error_of_petscs("ilu" + method));
+    const double limit = std::isfinite(of_petsc) ? std::max(1e-2, 10 * of_petsc) : 1e-2;
     const std::string multilevel = system.is_symmetric ? "gpuamg" : "gpucpr";
     for (const std::string &type : {multilevel, std::string("gpuisai")}) {
-      // No single level sees the modes that only gamg's coarse ones do.
-      const double of_petsc = type == multilevel ? std::min(of_gamg, of_ilu) : of_ilu;
-      const double limit = std::isfinite(of_petsc) ? std::max(1e-2, 10 * of_petsc) : 1e-2;
       const Solve solve(judge.matrix, type + method);
       const Outcome outcome = solve.solve(system.b);
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", " << type << method << ", " << outcome.iterations

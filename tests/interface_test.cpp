@@ -141,6 +141,12 @@ TEST(Interface, TheViewShowsDeviceSettingsColoursMemoryAndPath) {
   EXPECT_GT(number_after(solve.view(), "device memory: "), 0.05);
   EXPECT_NEAR(solve.figure("device_bytes"), 1e6 * number_after(solve.view(), "device memory: "), 500);
   EXPECT_THAT(error_of([&] { solve.figure("beauty"); }), AllOf(HasSubstr("no figure 'beauty'"), HasSubstr(" levels")));
+  std::array<char, 32> name{};
+  check(PCGPUGetFigureName(solve.pc, 0, name.data(), name.size()));
+  EXPECT_STREQ(name.data(), "apply_bytes");
+  EXPECT_THAT(error_of([&] { check(PCGPUGetFigureName(solve.pc, 0, name.data(), 11)); }), HasSubstr("no room"));
+  check(PCGPUGetFigureName(solve.pc, 1000, name.data(), name.size()));
+  EXPECT_STREQ(name.data(), "");
   check(KSPSetType(solve.ksp, KSPBICG));
   solve.solve(Values(900, 1));
   EXPECT_THAT(solve.view(), HasSubstr("copying vectors, because the KSP's type is bicg"));

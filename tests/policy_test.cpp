@@ -38,7 +38,7 @@ void expect_near_ilu(const HardSystem &system, const std::string &method, Tally 
     return ours.converged && ours.residual < std::max(1e-6, 10 * theirs.residual) &&
            ours.iterations <= 3 * theirs.iterations + 10;
   };
-  for (const char *type : {"gpuisai", "gpuamg"}) {
+  for (const char *type : {"gpuisai", "gpuisai -pc_gpuisai_multigrid_fallback false", "gpuamg"}) {
     const Solve solve(matrix, type + options);
     const Result ours = run(solve, system);
     EXPECT_TRUE(is_near(ours)) << method << ": a residual of " << ours.residual << " in " << ours.iterations
@@ -48,7 +48,7 @@ void expect_near_ilu(const HardSystem &system, const std::string &method, Tally 
   ++tally.solved_by_pcilu;
   const std::string fastest =
       "gpuisai -pc_factor_mat_ordering_type multicolor -pc_factor_shift_type none -pc_gpuisai_power 1 "
-      "-pc_gpuisai_precision single -pc_gpuisai_matching false";
+      "-pc_gpuisai_precision single -pc_gpuisai_matching false -pc_gpuisai_multigrid_fallback false";
   tally.needed_a_choice = tally.needed_a_choice || !is_near(run(Solve(matrix, fastest + options), system));
 }
 
@@ -97,6 +97,21 @@ TEST(Policy, KeepsTheFastestCandidateWithoutAComparisonWhereItIsGood) {
     EXPECT_THAT(solve.view(),
                 AllOf(HasSubstr("chosen: multicolor order, which needs no comparison"), Not(HasSubstr("reference"))));
   }
+}
+
+TEST(Policy, ASmootherDoesNotTakeAPenaltyForAFloatingPart) {
+  int large_penalties = 0;
+  for (int seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    const HardSystem system = penalty_system(random, 20);
+    if (std::abs(system.a.at.at({1, 1})) < 5e8) continue;
+    ++large_penalties;
+    const Solve solve(system.a.matrix(MATAIJ), "gpuamg -pc_gpuamg_smoother isai -ksp_pc_side right -ksp_rtol 1e-6");
+    const Result result = run(solve, system);
+    EXPECT_LE(result.iterations, 15) << solve.view();
+    EXPECT_LT(result.residual, 1e-5);
+  }
+  EXPECT_GT(large_penalties, 0);
 }
 
 TEST(Policy, StoresIllConditionedPivotsInDouble) {

@@ -3,6 +3,7 @@
 #include "precond/ilu/policy.hpp"
 #include "precond/jacobi.hpp"
 #include "precond/matched.hpp"
+#include "precond/multigrid_fallback.hpp"
 
 namespace gpupc {
 namespace {
@@ -81,7 +82,8 @@ AutomaticIluParameters isai_parameters(const Choices &choices, MatrixKind matrix
   return isai;
 }
 
-Configure as_gpuisai(const Choices &choices, MatrixKind matrix) {
+Configure as_gpuisai(Choices choices, MatrixKind matrix) {
+  choices.multigrid_fallback = false;
   return [=](std::unique_ptr<Preconditioner> &held, const Device &device) {
     configure(held, device, method_named("gpuisai"), choices, matrix);
   };
@@ -153,8 +155,7 @@ Parameters for_ams(const Choices &choices, MatrixKind matrix) {
   return parameters_of<Ams>(ams, ams.isai);
 }
 
-MatchedParameters matched_parameters(const Device &device, const Method &method, const Choices &choices,
-                                     MatrixKind matrix) {
+MatchedParameters matched_parameters(const Method &method, const Choices &choices, MatrixKind matrix) {
   const bool asked = choices.matching.wanted.value_or(false);
   const FactorizerParameters factorizer =
       method.parameters_for(choices, matrix).factorizer.value_or(FactorizerParameters());
@@ -173,12 +174,16 @@ MatchedParameters matched_parameters(const Device &device, const Method &method,
   // it is takes part in the comparison, also where its diagonal is not stored.
   Choices for_given = choices;
   for_given.factors.diagonal_fill |= matched.when == When::if_better;
-  const Configure as_given = method.parameters_for(for_given, matrix).configure;
-  const Configure rearranged = (method.has(Feature::cholesky) ? for_ilu : method.parameters_for)(choices, {}).configure;
-  matched.configure = [=](std::unique_ptr<Preconditioner> &inner, Arrangement arrangement) {
-    (arrangement == Arrangement::as_given ? as_given : rearranged)(inner, device);
-  };
+  matched.as_given = method.parameters_for(for_given, matrix).configure;
+  matched.rearranged = (method.has(Feature::cholesky) ? for_ilu : method.parameters_for)(choices, {}).configure;
   return matched;
+}
+
+// Multigrid has neither threshold factors nor a matching, so a user who asks for those keeps one level.
+bool may_fall_back(const Method &method, const Choices &choices) {
+  return method.has(Feature::multigrid_fallback) && choices.multigrid_fallback &&
+         choices.factors.fill.value_or(0) == 0 && !choices.matching.wanted.value_or(false) &&
+         !choices.matching.custom_columns;
 }
 
 }  // namespace
@@ -189,7 +194,10 @@ const std::vector<Method> &all_methods() {
   using F = Feature;
   static const std::vector<Method> methods{
       {"gpujacobi", {}, Blocks::as_declared, for_jacobi},
-      {"gpuisai", {F::factors, F::isai, F::threshold, F::singular}, Blocks::as_declared_unless_large, for_isai},
+      {"gpuisai",
+       {F::factors, F::isai, F::threshold, F::singular, F::multigrid_fallback},
+       Blocks::as_declared_unless_large,
+       for_isai},
       {"gpuilu", {F::factors, F::exact_solves}, Blocks::as_stored, for_ilu},
       {"gpuicc", {F::factors, F::exact_solves, F::cholesky}, Blocks::as_stored, for_icc},
       {"gpuilut", {F::factors, F::exact_solves, F::threshold, F::singular}, Blocks::as_declared_unless_large, for_ilut},
@@ -217,8 +225,11 @@ const Method &method_named(const std::string &name) {
 
 void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Method &method,
                const Choices &choices, MatrixKind matrix) {
-  if (choices.matching.wanted.value_or(method.has(Feature::threshold)) || choices.matching.custom_columns) {
-    configure_as<Matched>(preconditioner, device, matched_parameters(device, method, choices, matrix));
+  if (may_fall_back(method, choices)) {
+    const FallbackParameters both{as_gpuisai(choices, matrix), for_amg(choices, matrix).configure, choices.usage};
+    configure_as<MultigridFallback>(preconditioner, device, both);
+  } else if (choices.matching.wanted.value_or(method.has(Feature::threshold)) || choices.matching.custom_columns) {
+    configure_as<Matched>(preconditioner, device, matched_parameters(method, choices, matrix));
   } else {
     method.parameters_for(choices, matrix).configure(preconditioner, device);
   }

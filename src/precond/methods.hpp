@@ -39,6 +39,7 @@ struct Choices {
   SolveChoices solves;
   MatchingChoices matching;
   std::optional<Precision> precision;
+  bool multigrid_fallback = true;
   MultigridSettings multigrid;  // of gpuams, that for the nodal vectors
   MultigridSettings gradient_multigrid;
   Vector near_null_space;
@@ -64,13 +65,14 @@ struct Parameters {
 
 enum class Feature {
   factors,
-  cholesky,         // its factors are always those of the upper triangle
-  exact_solves,     // or Jacobi steps in their place
-  isai,             // with all that gpuisai chooses
-  threshold,        // factors on request or by default, and a matching where that is needed
-  singular,         // systems need no option, and a search takes a number of expected solves
-  coarse_levels,    // that span the ranks
-  near_null_space,  // is used
+  cholesky,            // its factors are always those of the upper triangle
+  exact_solves,        // or Jacobi steps in their place
+  isai,                // with all that gpuisai chooses
+  threshold,           // factors on request or by default, and a matching where that is needed
+  singular,            // systems need no option, and a search takes a number of expected solves
+  multigrid_fallback,  // where one level would hide an error
+  coarse_levels,       // that span the ranks
+  near_null_space,     // is used
   pressure,
   edges  // of a mesh, which the user describes
 };

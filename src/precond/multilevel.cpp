@@ -9,20 +9,6 @@
 namespace gpupc {
 namespace {
 
-Goal goal_for(const Probe &probe, const Usage &usage) {
-  const bool small = is_small(probe), is_right = usage.tests_true_residual;
-  Goal goal{KnownSolution::smooth, is_right ? Side::right : Side::left};
-  // PETSc's default. Solvers that test the true residual tend to ask for more, which costs a small matrix little.
-  goal.tolerance = is_right && small ? 1e-8 : 1e-5;
-  // Their error is the matrix's doing, unless it is as large as the solution. Others' may be three times the trial's.
-  goal.harmless_error = is_right ? 1 : 3e-3;
-  goal.ideal_iterations = small ? 5 : 10;     // as on the better model problems
-  goal.set_up_iterations = small ? 30 : 100;  // a small matrix's iterations wait for launches
-  goal.most_work_ratio = 1.7;                 // a weak cycle does worse in a long solve than in a trial
-  goal.restart = 30;                          // PETSc's default
-  return goal;
-}
-
 Recipe one_level_recipe() { return {{Recipe::gpuisai_alone}, /*most_levels=*/1}; }
 
 std::string name_of(const Recipe &recipe) {
@@ -34,6 +20,20 @@ std::string name_of(const Recipe &recipe) {
 }
 
 }  // namespace
+
+Goal multilevel_goal(const Probe &probe, const Usage &usage) {
+  const bool small = is_small(probe), is_right = usage.tests_true_residual();
+  Goal goal{KnownSolution::smooth, is_right ? Side::right : Side::left};
+  // PETSc's default. Solvers that test the true residual tend to ask for more, which costs a small matrix little.
+  goal.tolerance = is_right && small ? 1e-8 : 1e-5;
+  // Their error is the matrix's doing, unless it is as large as the solution. Others' may be three times the trial's.
+  goal.harmless_error = is_right ? 1 : 3e-3;
+  goal.ideal_iterations = small ? 5 : 10;     // as on the better model problems
+  goal.set_up_iterations = small ? 30 : 100;  // a small matrix's iterations wait for launches
+  goal.most_work_ratio = 1.7;                 // a weak cycle does worse in a long solve than in a trial
+  goal.restart = 30;                          // PETSc's default
+  return goal;
+}
 
 AutomaticIluParameters for_smoother(AutomaticIluParameters isai, const Recipe &recipe) {
   if (isai.factorizer.floating_pivot > 0) isai.factorizer.floating_pivot = smoothers_floating_pivot;
@@ -103,7 +103,7 @@ bool Multilevel::try_levels(const Input &input, Search &search) {
 std::optional<Failure> Multilevel::search_for_recipe(const Input &input) {
   const Usage &usage = isai_parameters().usage;
   const auto build_candidate = [&](const Recipe &recipe) { return candidate_for(input, recipe); };
-  Search search(input.whole, goal_for(input.whole, usage), usage, build_candidate, choice_);
+  Search search(input.whole, multilevel_goal(input.whole, usage), usage, build_candidate, choice_);
   if (try_levels(input, search) || (may_choose() && search.is_worth_another())) search.consider(one_level_recipe());
   return search.finish();
 }

@@ -8,6 +8,9 @@ namespace gpupc {
 // digits.
 constexpr double smoothers_floating_pivot = 1e-8;
 
+// Its known solution has a part that only coarse levels resolve.
+Goal multilevel_goal(const Probe &probe, const Usage &usage);
+
 // The user's parameters of gpuisai, for a candidate's finest smoother.
 AutomaticIluParameters for_smoother(AutomaticIluParameters isai, const Recipe &recipe);
 

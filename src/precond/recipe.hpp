@@ -11,6 +11,7 @@ using Change = std::string_view;
 // How to build a candidate. Each method reads what it knows.
 struct Recipe {
   static constexpr Change matching = "a matching";
+  static constexpr Change multigrid = "multigrid";
   static constexpr Change natural_order = "the natural order";
   static constexpr Change reference = "the reference";  // with exact solves in double precision, as in PCILU
   static constexpr Change definite_shift = "PETSc's shift to definite pivots";

@@ -50,16 +50,19 @@ double solve_iterations(const TrialResult &result, const Goal &goal) {
   return std::max(1.0, at_that_rate) * std::max(1.0, of_whole_trial / goal.restart);
 }
 
-// For the error that it has, or at its rates would have, when the reported residual reaches the tolerance.
+// That it has, or at its rates would have, when the reported residual reaches the tolerance.
+double final_error(const TrialResult &result, const Goal &goal) {
+  return result.error < 1 ? std::pow(result.error, result.length_for(goal.tolerance)) : result.error;
+}
+
 double error_iterations(const TrialResult &result, const Goal &goal) {
-  const double error = result.error < 1 ? std::pow(result.error, result.length_for(goal.tolerance)) : result.error;
-  return std::min(harmless_error_iterations * error / goal.harmless_error, most_error_iterations);
+  return std::min(harmless_error_iterations * final_error(result, goal) / goal.harmless_error, most_error_iterations);
 }
 
 }  // namespace
 
 bool Choice::would_search_further(const Usage &usage) const {
-  const bool has_other_norm = side == Side::right && !usage.tests_true_residual;
+  const bool has_other_norm = side == Side::right && !usage.tests_true_residual();
   return has_other_norm || static_cast<double>(usage.applications) >= applications_for_more;
 }
 
@@ -108,7 +111,8 @@ std::optional<Search::Entry> Search::try_out(const Recipe &recipe) {
   trial.iterate(goal_.tolerance, std::max<double>(limit, least_iterations));
   // An error that has passed by the time that a solve ends does no harm.
   entry.last = trial.reduce_error(goal_.harmless_error, solve_tolerance, limit);
-  if (entry.last.reported <= std::min(goal_.tolerance, solve_tolerance) && entry.last.error > goal_.harmless_error) {
+  const bool has_ended = entry.last.reported <= std::min(goal_.tolerance, solve_tolerance);
+  if (has_ended && entry.last.error > goal_.harmless_error && entry.may_blame_null_space) {
     entry.last = trial.result_beside_null_space(most_iterations);
   }
   choice_.reasons.add_line("tried: ", entry.name, ", with ", entry.last.describe());
@@ -132,6 +136,8 @@ bool Search::consider(const Recipe &recipe) {
   choice_.recipe = recipe;
   return true;
 }
+
+bool Search::hides_error() const { return final_error(best_->last, goal_) > goal_.harmless_error; }
 
 bool Search::is_worth_another() {
   if (!best_ || (has_converged(*best_) && !is_trusted())) return true;

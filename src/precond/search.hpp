@@ -25,7 +25,8 @@ struct Candidate {
   std::string name;
   Preconditioner *preconditioner = nullptr;
   std::optional<Failure> failure = {};
-  double handicap = 1;  // a factor on its work, for a risk that a trial cannot show
+  double handicap = 1;               // a factor on its work, for a risk that a trial cannot show
+  bool may_blame_null_space = true;  // for an error that the matrix takes to the level of rounding
 };
 
 // What a search leaves for the view and for later set-ups.
@@ -70,6 +71,8 @@ class Search {
   bool is_worth_another();
   // Whether the best has converged, with a harmless error.
   bool is_trusted() const { return best_ && has_converged(*best_) && best_->last.error <= goal_.harmless_error; }
+  // Whether it has a harmful error when it converges, or would have.
+  bool hides_error() const;
   // Whether a candidate has met a fault of the matrix that no factors overcome.
   bool has_met_faulty_matrix() const { return last_failure_ && last_failure_->is_in_the_matrix(); }
   // Leaves the best candidate built. If there is none, it returns the last failure.

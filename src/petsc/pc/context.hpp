@@ -88,7 +88,8 @@ struct Context {
   std::optional<PetscErrorText> held_error;  // see held_errors.hpp; there may then be no set-up
   LastSolve last_solve;
   // Of the KSP that used the PC last.
-  bool solver_tests_true_residual = false, solver_met_its_tolerance = false;
+  Stopping stopping = Stopping::unknown, stopping_of_last_solve = Stopping::unknown;
+  bool solver_met_its_tolerance = false;
 };
 
 inline Context &context_of(PC pc) { return *static_cast<Context *>(pc->data); }
@@ -110,16 +111,11 @@ inline bool drops_couplings(PC pc) {
 }
 
 inline Usage usage_of(const Context &context) {
-  return {context.options.choices.usage.expected_solves, context.setup->applications,
-          context.solver_tests_true_residual};
+  return {context.options.choices.usage.expected_solves, context.setup->applications, context.stopping};
 }
 
-// For the PC's next set-up. The KSP's norm must have been settled, as it is from the start of KSPSetUp on.
-inline void note_norm(Context &context, KSP ksp) {
-  KSPNormType norm = KSP_NORM_DEFAULT;
-  check(KSPGetNormType(ksp, &norm));
-  context.solver_tests_true_residual = norm == KSP_NORM_UNPRECONDITIONED;
-}
+// The KSP's norm must have been settled, as it is from the start of KSPSetUp on.
+Stopping stopping_of(KSP ksp);
 
 // What the next set-up will use. The getters and the view report these.
 inline Parameters parameters_in_force(PC pc) {

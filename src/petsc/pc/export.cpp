@@ -2,7 +2,9 @@
 #include "gpupc.h"
 #include "petsc/pc/context.hpp"
 #include "precond/ilu/ilu.hpp"
+#include "precond/ilu/policy.hpp"
 #include "precond/matched.hpp"
+#include "precond/multigrid_fallback.hpp"
 
 namespace gpupc {
 namespace {
@@ -122,12 +124,29 @@ void take_in(const Matching &matching, Exported exported, OwnedMat &lower, Owned
 }
 
 struct Factorization {
-  FactoredPreconditioner &ilu;
-  const Rearrangement *rearrangement;  // may be null
+  Ilu *ilu = nullptr;
+  std::optional<int> power;  // of gpuisai's inverses, also where it solves exactly
+  const Rearrangement *rearrangement = nullptr;
+
+  std::optional<Triangles> inverses() const {
+    return power ? ilu->isai().invert(ilu->factors(), *power) : ilu->inverses();
+  }
 };
 
+Factorization factorization_in(Preconditioner &outer) {
+  if (const auto *fallback = dynamic_cast<MultigridFallback *>(&outer)) return factorization_in(fallback->one_level());
+  if (const auto *matched = dynamic_cast<Matched *>(&outer)) return factorization_in(matched->chosen());
+  if (const auto *rearranged = dynamic_cast<Rearranged *>(&outer)) {
+    const Factorization inner = factorization_in(rearranged->inner());
+    return {inner.ilu, inner.power, &rearranged->rearrangement()};
+  }
+  const auto *isai = dynamic_cast<AutomaticIlu *>(&outer);
+  if (isai) return {&isai->current().ilu, isai->current().inverses.solve.power};
+  return {&dynamic_cast<Ilu &>(outer), std::nullopt};
+}
+
 void export_all(const Factorization &factorization, Exported exported, const Triangles &triangles, Results results) {
-  const Factors &factors = factorization.ilu.factors();
+  const Factors &factors = factorization.ilu->factors();
   const Scalars &diagonal_blocks = exported == Exported::factors ? factors.diagonal : factors.inverse_diagonal;
   OwnedMat lower, diagonal, upper;
   if (results.lower) export_triangle(factors, triangles.lower, Transpose::no, lower);
@@ -150,10 +169,7 @@ Factorization factorization_of(PC pc) {
   if (context->setup->group().size() > 1) {
     throw_petsc_error(PETSC_ERR_SUP, "One rank has the factors of its whole group. Set -gpupc_group_size 1");
   }
-  Preconditioner &whole = *context->setup->preconditioner;
-  const auto *matched = dynamic_cast<Matched *>(&whole);
-  return {dynamic_cast<FactoredPreconditioner &>(matched ? matched->inner() : whole),
-          matched ? matched->rearrangement() : nullptr};
+  return factorization_in(*context->setup->preconditioner);
 }
 
 }  // namespace
@@ -164,14 +180,14 @@ using namespace gpupc;
 PetscErrorCode PCGPUCreateFactors(PC pc, Mat *lower, Mat *diagonal, Mat *upper) {
   return guarded([&] {
     const Factorization factorization = factorization_of(pc);
-    export_all(factorization, Exported::factors, factorization.ilu.factors().triangles, {lower, diagonal, upper});
+    export_all(factorization, Exported::factors, factorization.ilu->factors().triangles, {lower, diagonal, upper});
   });
 }
 
 PetscErrorCode PCGPUCreateInverses(PC pc, Mat *lower, Mat *diagonal, Mat *upper) {
   return guarded([&] {
     const Factorization factorization = factorization_of(pc);
-    const std::optional<Triangles> inverses = factorization.ilu.inverses();
+    const std::optional<Triangles> inverses = factorization.inverses();
     if (!inverses) {
       throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE,
                         "Only gpuisai, and solve sweeps with tiles, have approximate inverses");

@@ -21,7 +21,7 @@ constexpr Hook set_up_hook{"GPUPCOwnSetUp_C", &set_up_method};
 PetscErrorCode set_up_method(KSP ksp) {
   return guarded([&] {
     const SolveFunction own = set_up_hook.replaced(ksp);
-    if (Context *context = find_context(pc_of(ksp))) note_norm(*context, ksp);
+    if (Context *context = find_context(pc_of(ksp))) context->stopping = stopping_of(ksp);
     if (expects_resident_solves(ksp)) return set_up_with_work_vectors(ksp, own);
     check(own(ksp));
   });

@@ -106,6 +106,15 @@ constexpr Setting<PetscInt> expected_solves{
       return change(options.choices.usage.expected_solves, unless_decide(value));
     }};
 
+constexpr Setting<PetscBool> multigrid_fallback{
+    "-pc_T_multigrid_fallback",
+    "PCGPUSetMultigridFallback",
+    "Use multigrid where one level would report convergence with a large error",
+    with<Feature::multigrid_fallback>,
+    {},
+    [](PC pc) { return to_petsc(choices_of(pc).multigrid_fallback); },
+    [](Options &options, PetscBool value) { return change(options.choices.multigrid_fallback, value == PETSC_TRUE); }};
+
 constexpr std::array<const char *, 3> precision_names{"single", "double", nullptr};
 
 constexpr Setting<PCGPUPrecision> precision{
@@ -160,7 +169,7 @@ void read_own_options(PC pc, OptionItems PetscOptionsObject) {
   for (const auto read :
        {read_option<dilu>, read_option<matching>, read_option<fill>, read_option<sweeps>, read_option<warm_start>,
         read_option<solve_sweeps>, read_option<tile>, read_option<power>, read_option<relaxations>,
-        read_option<expected_solves>, read_option<precision>, read_option<resident>}) {
+        read_option<expected_solves>, read_option<multigrid_fallback>, read_option<precision>, read_option<resident>}) {
     read(pc, PetscOptionsObject);
   }
   list_global_options(PetscOptionsObject);
@@ -202,6 +211,9 @@ PetscErrorCode GPUPCGetDevice(char request[], size_t size) {
 
 PetscErrorCode PCGPUSetDILU(PC pc, PetscBool value) { return set<dilu>(pc, value); }
 PetscErrorCode PCGPUGetDILU(PC pc, PetscBool *value) { return get<dilu>(pc, value); }
+
+PetscErrorCode PCGPUSetMultigridFallback(PC pc, PetscBool value) { return set<multigrid_fallback>(pc, value); }
+PetscErrorCode PCGPUGetMultigridFallback(PC pc, PetscBool *value) { return get<multigrid_fallback>(pc, value); }
 
 PetscErrorCode PCGPUSetMatching(PC pc, PetscBool value) { return set<matching>(pc, value); }
 PetscErrorCode PCGPUGetMatching(PC pc, PetscBool *value) { return get<matching>(pc, value); }

@@ -50,6 +50,20 @@ Context *find_context(PC pc) {
   return pc->ops->destroy == destroy ? &context_of(pc) : nullptr;
 }
 
+Stopping stopping_of(KSP ksp) {
+  // Such a solver smooths, or estimates eigenvalues for one that does.
+  constexpr PetscInt few_iterations = 20;
+  KSPNormType norm = KSP_NORM_DEFAULT;
+  PCSide side = PC_LEFT;
+  PetscInt most_iterations = 0;
+  check(KSPGetNormType(ksp, &norm));
+  check(KSPGetPCSide(ksp, &side));
+  check(KSPGetTolerances(ksp, nullptr, nullptr, nullptr, &most_iterations));
+  if (norm == KSP_NORM_UNPRECONDITIONED) return Stopping::true_residual;
+  const bool is_other = norm == KSP_NORM_NONE || side == PC_SYMMETRIC || most_iterations <= few_iterations;
+  return is_other ? Stopping::other : Stopping::preconditioned_residual;
+}
+
 bool our_pcs_exist() { return living_pcs > 0; }
 
 MatrixKind matrix_kind(PC pc) {

@@ -27,12 +27,11 @@ auto users_presolve(AnyPc pc) -> decltype(pc->presolve) {
 // For the same matrix, a solver gets another preconditioner if it has changed its norm, or if it runs to a tolerance.
 // Any other may be part of a fixed operator inside an outer solve.
 void allow_further_search(PC pc, Context &context, KSP ksp) {
-  const bool tested_true_residual = context.solver_tests_true_residual;
-  note_norm(context, ksp);
+  context.stopping = stopping_of(ksp);
+  const Stopping before = std::exchange(context.stopping_of_last_solve, context.stopping);
   PetscBool is_frozen = PETSC_FALSE;
   check(PCGetReusePreconditioner(pc, &is_frozen));
-  const bool may_change =
-      context.solver_met_its_tolerance || tested_true_residual != context.solver_tests_true_residual;
+  const bool may_change = context.solver_met_its_tolerance || before != context.stopping;
   if (!context.setup || is_frozen || !may_change || context.setup->is_joint()) return;
   const Setup &setup = *context.setup;
   const bool would_search = setup.device.is_here() && setup.preconditioner->would_search_further(usage_of(context));

@@ -104,15 +104,25 @@ std::string describe_spread(PC pc) {
                     : "block Jacobi over " + owners;
 }
 
-double figure_of(PC pc, const std::string &name) {
+std::map<std::string, double> figures_of(PC pc) {
   const Context *context = find_context(pc);
   if (!context) throw_petsc_error(PETSC_ERR_ARG_WRONG, concat("A PC of type ", type_of(pc), " has no such figure"));
   if (!context->setup) throw_petsc_error(PETSC_ERR_ARG_WRONGSTATE, "Call PCSetUp() first");
-  const Report report = describe_rank(pc);
-  if (const auto found = report.figures.find(name); found != report.figures.end()) return found->second;
+  return describe_rank(pc).figures;
+}
+
+double figure_of(PC pc, const std::string &name) {
+  const auto figures = figures_of(pc);
+  if (const auto found = figures.find(name); found != figures.end()) return found->second;
   std::string names;
-  for (const auto &figure : report.figures) names += " " + figure.first;
+  for (const auto &figure : figures) names += " " + figure.first;
   throw Error(Cause::argument, concat("This set-up has no figure '", name, "'. It has:", names));
+}
+
+std::string figure_name(PC pc, int index) {
+  if (index < 0) throw Error(Cause::argument, concat("The index of a figure starts at 0, and cannot be ", index));
+  const auto figures = figures_of(pc);
+  return index < static_cast<int>(figures.size()) ? std::next(figures.begin(), index)->first : "";
 }
 
 }  // namespace
@@ -158,5 +168,13 @@ PetscErrorCode PCGPUGetFigure(PC pc, const char name[], PetscReal *value) {
   return gpupc::guarded([&] {
     if (!name || !value) gpupc::throw_petsc_error(PETSC_ERR_ARG_NULL, "The name or the pointer for the result is null");
     *value = gpupc::figure_of(pc, name);
+  });
+}
+
+PetscErrorCode PCGPUGetFigureName(PC pc, int index, char name[], size_t size) {
+  return gpupc::guarded([&] {
+    const std::string found = gpupc::figure_name(pc, index);
+    if (!name || size <= found.size()) gpupc::throw_petsc_error(PETSC_ERR_ARG_SIZ, "There is no room for the name");
+    gpupc::check(PetscStrncpy(name, found.c_str(), size));
   });
 }

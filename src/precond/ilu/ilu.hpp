@@ -7,17 +7,9 @@
 
 namespace gpupc {
 
-// A preconditioner that can show its factors, after a set-up that succeeded.
-class FactoredPreconditioner : public Preconditioner {
- public:
-  virtual const Factors &factors() const = 0;
-  // Computes the ISAI or the tiles' inverses again, in full precision, if there are any.
-  virtual std::optional<Triangles> inverses() = 0;
-};
-
 // An incomplete factorization as a preconditioner: a factorizer, and a triangular solver for its factors. It does as
 // its parameters say, and chooses nothing.
-class Ilu final : public FactoredPreconditioner {
+class Ilu final : public Preconditioner {
  public:
   explicit Ilu(Device device) : device_(std::move(device)) {}
 
@@ -35,8 +27,9 @@ class Ilu final : public FactoredPreconditioner {
   Shape shape() const override;
   Cost cost() const override { return solver_->cost(); }
   Precision stored_precision() const override { return *stored_; }
-  const Factors &factors() const override { return factorizer_.factors(); }
-  std::optional<Triangles> inverses() override;
+  const Factors &factors() const { return factorizer_.factors(); }
+  // Computes the ISAI or the tiles' inverses again, in full precision, if there are any.
+  std::optional<Triangles> inverses();
   const IluParameters &parameters() const { return parameters_; }
   int grounded_pivots() const { return factorizer_.pivots().grounded; }
   Isai &isai() { return isai_; }

@@ -56,6 +56,7 @@ void AutomaticIlu::set_parameters(const AutomaticIluParameters &parameters) {
 Candidate AutomaticIlu::build(const Probe &probe, const Recipe &recipe) {
   Slot &slot = recipe.has(Recipe::natural_order) ? in_natural_order_ : in_given_order_;
   current_ = slot.factors ? &*slot.factors : &slot.factors.emplace(device_);
+  chosen_ = &current_->ilu;
   const bool is_same =
       recipe.changes == current_->recipe.changes && recipe.relative_shift == current_->recipe.relative_shift;
   if (!std::exchange(slot.is_current, false) || !is_same) current_->set_up(probe, parameters_, recipe);
@@ -63,7 +64,7 @@ Candidate AutomaticIlu::build(const Probe &probe, const Recipe &recipe) {
 
   const PivotHealth &health = current_->health;
   std::string name = concat(recipe.has(Recipe::reference) ? "the reference in the " : "",
-                            chosen_parameters().factorizer.ordering.name(), " order");
+                            current_->ilu.parameters().factorizer.ordering.name(), " order");
   if (recipe.relative_shift != 0) name += concat(" shifted to definite pivots by ", recipe.relative_shift);
   if (health.growth > harmless_growth) name += concat(" with a pivot growth of ", std::setprecision(2), health.growth);
   const bool would_stop_cg = current_->needs_shift || (health.diagonal_is_definite && !health.pivots_are_definite);
@@ -149,7 +150,7 @@ bool AutomaticIlu::builds_old_choice(const Probe &probe) {
 void AutomaticIlu::forget_choices() {
   choice_ = {};
   in_given_order_.is_current = in_natural_order_.is_current = false;
-  if (current_) current_->ilu.forget_choices();
+  Chooser::forget_choices();
 }
 
 std::optional<Failure> AutomaticIlu::set_up(const Matrix &a) {
@@ -175,18 +176,5 @@ void AutomaticIlu::describe(Report &report) const {
   report.add_figure("probe_error", probe_error_);
   current_->describe(parameters_, report);
 }
-
-std::optional<Triangles> AutomaticIlu::inverses() {
-  return current_->ilu.isai().invert(factors(), current_->inverses.solve.power);
-}
-
-void AutomaticIlu::do_apply(const Vector &x, const Vector &y, Transpose transpose) {
-  current_->ilu.apply(x, y, transpose);
-}
-void AutomaticIlu::do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y,
-                                Transpose transpose) {
-  current_->ilu.apply_add(base, scale, x, y, transpose);
-}
-void AutomaticIlu::do_apply_half(Half half, const Vector &x, const Vector &y) { current_->ilu.apply_half(half, x, y); }
 
 }  // namespace gpupc

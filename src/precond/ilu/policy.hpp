@@ -1,11 +1,11 @@
 #pragma once
+#include "precond/chooser.hpp"
 #include "precond/ilu/inspected_ilu.hpp"
-#include "precond/search.hpp"
 
 namespace gpupc {
 
 // The fastest incomplete factorization that is safe on the matrix. policy.cpp lists the candidates.
-class AutomaticIlu final : public FactoredPreconditioner {
+class AutomaticIlu final : public Chooser {
  public:
   explicit AutomaticIlu(Device device) : device_(std::move(device)) {}
 
@@ -15,16 +15,8 @@ class AutomaticIlu final : public FactoredPreconditioner {
   // For the probe's matrix.
   std::optional<Failure> set_up(const Probe &probe);
   void forget_choices() override;
-  std::optional<Depth> renewed() const override { return choice_.renewed(); }
-
   void describe(Report &report) const override;
-  Shape shape() const override { return current_ ? current_->ilu.shape() : Shape(); }
-  Cost cost() const override { return current_->ilu.cost(); }
-  Precision stored_precision() const override { return current_->ilu.stored_precision(); }
-  bool would_search_further(const Usage &usage) const override { return choice_.would_search_further(usage); }
-  const IluParameters &chosen_parameters() const { return current_->ilu.parameters(); }
-  const Factors &factors() const override { return current_->ilu.factors(); }
-  std::optional<Triangles> inverses() override;
+  InspectedIlu &current() const { return *current_; }
 
  private:
   // The factors in one order. A search keeps both orders, so that it can go back without a set-up.
@@ -32,10 +24,6 @@ class AutomaticIlu final : public FactoredPreconditioner {
     std::optional<InspectedIlu> factors;
     bool is_current = false;  // for these values
   };
-
-  void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
-  void do_apply_add(const Vector &base, double scale, const Vector &x, const Vector &y, Transpose transpose) override;
-  void do_apply_half(Half half, const Vector &x, const Vector &y) override;
 
   Candidate build(const Probe &probe, const Recipe &recipe);
   Recipe shifted_as_needed(const Probe &probe, const Recipe &unshifted);
