@@ -31,6 +31,19 @@ std::string contents_of(const std::string &path) {
   return text;
 }
 
+// As strtod does, and also as Fortran writes them: 1.5D+03, and 1.5-100 where the exponent has three digits. Returns
+// the number's end.
+const char *read_number(const char *start, double &number) {
+  char *end = nullptr;
+  number = std::strtod(start, &end);
+  const bool has_letter = *end == 'D' || *end == 'd';
+  const bool lacks_letter = (*end == '+' || *end == '-') && std::strspn(end + 1, "0123456789") == 3;
+  if (end == start || !(has_letter || lacks_letter)) return end;
+  const std::string as_in_c = std::string(start, end - start) + 'e' + (has_letter ? end + 1 : end);
+  number = std::strtod(as_in_c.c_str(), &end);
+  return start + (end - as_in_c.c_str()) - (has_letter ? 0 : 1);
+}
+
 class Reader {
  public:
   // Reads up to the first entry.
@@ -89,7 +102,7 @@ class Reader {
     for (char &letter : line_) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     std::istringstream stream(line_);
     const std::vector<std::string> words{std::istream_iterator<std::string>(stream), {}};
-    if (words.size() != 5 || words[0] != "%%matrixmarket" || words[1] != "matrix") {
+    if (words.size() != 5 || (words[0] != "%%matrixmarket" && words[0] != "%matrixmarket") || words[1] != "matrix") {
       fail(
           "expected plain text that starts like '%%MatrixMarket matrix coordinate real general', that text "
           "compressed by gzip, or an uncompressed PETSc binary file");
@@ -121,8 +134,7 @@ class Reader {
     const char *at = line_.c_str();
     bool good = true;
     for (int k = 0; k < count; ++k) {
-      char *end = nullptr;
-      found[k] = std::strtod(at, &end);
+      const char *end = read_number(at, found[k]);
       good = good && end != at && (*end == ' ' || *end == '\t' || *end == '\0');
       at = end;
     }

@@ -47,9 +47,13 @@ TEST_F(Readers, UntidyMatrixMarketReadsAsTidy) {
         std::string("%%MatrixMarket matrix coordinate real symmetric\n3 3 5\n1 1 4\n2 2 5\n3 3 6\n2 1 -1.5\n3 1 0\n"),
         std::string(
             "\xEF\xBB\xBF%%MATRIXMARKET Matrix COORDINATE Real Symmetric\r\n% note\r\n\r\n 3\t3 5 \r\n1 1 4.\r\n"
-            "% another\r\n2 2 +5E0\r\n\r\n3 3 6\r\n1 2 -15e-1\r\n1 3 0.0\r\n\r\n")}) {
+            "% another\r\n2 2 +5E0\r\n\r\n3 3 6\r\n1 2 -15e-1\r\n1 3 0.0\r\n\r\n"),
+        std::string("%MatrixMarket matrix coordinate real symmetric\n3 3 5\n1 1 0.4D+01\n2 2 5d0\n3 3 .6D1\n"
+                    "2 1 -15.0D-01\n3 1 0.0D+00\n")}) {
     EXPECT_EQ(read(text).at, expected.at) << text;
   }
+  EXPECT_EQ(read(general + "2 2 2\n1 1 0.25-100\n2 2 -0.5+101\n").at,
+            (Entries{2, 1, {{{0, 0}, 0.25e-100}, {{1, 1}, -0.5e101}}}.at));
   const Entries skew{2, 1, {{{1, 0}, 3}, {{0, 1}, -3}}};
   EXPECT_EQ(read("%%MatrixMarket matrix coordinate integer skew-symmetric\n2 2 1\n2 1 3\n").at, skew.at);
 }
@@ -67,7 +71,9 @@ TEST_F(Readers, BrokenMatrixMarketNamesTheCause) {
            {general + "2 2 1\n0 1 1\n", "line 3: the row in '0 1 1' is not a whole number from 1 to 2"},
            {general + "2 2 1\n1 3 1\n", "the column"},
            {general + "2 2 1\n1 1 1,5\n", "but found '1 1 1,5'"},
-           {general + "2 2 1\n1 1 1D+03\n", "but found '1 1 1D+03'"},
+           {general + "2 2 1\n1 1 1D+\n", "but found '1 1 1D+'"},
+           {general + "2 2 1\n1 1 1-2\n", "but found '1 1 1-2'"},
+           {general + "2 2 1\n1 1 1D+400\n", "not finite"},
            {general + "2 2 1\n1 1 nan\n", "not finite"},
            {"%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n2 1 1\n1 2 1\n", "only one triangle"}}) {
     EXPECT_THAT(error_of([&, contents = text] { read(contents); }), HasSubstr(cause));
