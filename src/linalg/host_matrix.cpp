@@ -1,5 +1,7 @@
 #include "linalg/host_matrix.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/phase.hpp"
 

@@ -1,5 +1,6 @@
 // CSR patterns in host memory, and the operations on them.
 #pragma once
+#include <algorithm>
 #include <cstdint>
 
 #include "base/bulk_array.hpp"

@@ -3,6 +3,7 @@
 // and that of a matched entry at zero. So the exponentials of the potentials are the scales.
 #include "linalg/matching.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <queue>

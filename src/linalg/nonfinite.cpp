@@ -1,5 +1,6 @@
 #include "linalg/nonfinite.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "device/status.hpp"

@@ -1,5 +1,6 @@
 #include "linalg/ordering.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 

@@ -1,5 +1,6 @@
 #include "linalg/pattern.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"

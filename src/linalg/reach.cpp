@@ -2,6 +2,7 @@
 // can be counted, on many threads, before anything is stored.
 #include "linalg/reach.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <numeric>
 

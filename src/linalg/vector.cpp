@@ -1,5 +1,6 @@
 #include "linalg/vector.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/deferred_errors.hpp"

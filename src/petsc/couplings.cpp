@@ -1,5 +1,7 @@
 #include "petsc/couplings.hpp"
 
+#include <algorithm>
+
 #include "linalg/blocking.hpp"
 
 namespace gpupc {

@@ -1,5 +1,6 @@
 #include "petsc/discrete_gradient.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/phase.hpp"

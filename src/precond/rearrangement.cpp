@@ -1,5 +1,6 @@
 #include "precond/rearrangement.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/phase.hpp"

@@ -1,5 +1,6 @@
 #include "linalg/parallel/entry_scatter.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "linalg/parallel/items.hpp"

@@ -1,5 +1,7 @@
 #include "petsc/group/gathered_rows.hpp"
 
+#include <algorithm>
+
 #include "base/phase.hpp"
 #include "petsc/local_matrix.hpp"
 

@@ -1,5 +1,6 @@
 #include "petsc/group/group.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "linalg/rank_limit.hpp"

@@ -1,5 +1,7 @@
 #include "petsc/group/shared_device.hpp"
 
+#include <algorithm>
+
 #include "base/deferred_errors.hpp"
 #include "base/phase.hpp"
 #include "linalg/vector_operations.hpp"

@@ -1,6 +1,8 @@
 // The private member that is used here is a Vec's ops->set, to mark a failure as VecSetInf did before PETSc 3.22.
 #include "petsc/pc/apply.hpp"
 
+#include <algorithm>
+
 #include <petsc/private/vecimpl.h>
 
 #include "petsc/collectives.hpp"

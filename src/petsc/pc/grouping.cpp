@@ -1,5 +1,7 @@
 #include "petsc/pc/grouping.hpp"
 
+#include <algorithm>
+
 #include "base/floating_point.hpp"
 #include "device/selection.hpp"
 #include "petsc/local_matrix.hpp"

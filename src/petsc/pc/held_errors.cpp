@@ -2,6 +2,8 @@
 // not clear.
 #include "petsc/pc/held_errors.hpp"
 
+#include <algorithm>
+
 #include "petsc/mpi_ranks.hpp"
 #include "petsc/pc/context.hpp"
 #include "petsc/pc/solver_tree.hpp"

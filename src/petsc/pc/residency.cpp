@@ -1,5 +1,7 @@
 #include "petsc/pc/residency.hpp"
 
+#include <algorithm>
+
 #include "petsc/collectives.hpp"
 #include "petsc/pc/joint_blocks.hpp"
 #include "petsc/pc/setup.hpp"

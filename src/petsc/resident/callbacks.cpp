@@ -3,6 +3,7 @@
 
 #include <petsc/private/kspimpl.h>
 
+#include <algorithm>
 #include <map>
 
 #include "petsc/hooks.hpp"

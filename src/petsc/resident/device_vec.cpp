@@ -3,6 +3,7 @@
 // - data, for that array, since VecGetArray would call the hooks. A work vector has none at first.
 #include "petsc/resident/device_vec.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/bulk_array.hpp"

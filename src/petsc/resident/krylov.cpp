@@ -9,6 +9,7 @@
 
 #include <petsc/private/kspimpl.h>
 
+#include <algorithm>
 #include <set>
 
 #include "petsc/locks.hpp"

@@ -1,5 +1,7 @@
 #include "petsc/resident/nest_copy.hpp"
 
+#include <algorithm>
+
 #include "linalg/vector_operations.hpp"
 #include "petsc/collectives.hpp"
 

@@ -1,5 +1,7 @@
 #include "petsc/resident/scope.hpp"
 
+#include <algorithm>
+
 #include "linalg/vector_operations.hpp"
 
 namespace gpupc {

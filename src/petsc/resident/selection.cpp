@@ -1,5 +1,7 @@
 #include "petsc/resident/selection.hpp"
 
+#include <algorithm>
+
 #include "petsc/off_diagonal.hpp"
 
 namespace gpupc {

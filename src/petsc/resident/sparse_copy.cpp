@@ -1,5 +1,7 @@
 #include "petsc/resident/sparse_copy.hpp"
 
+#include <algorithm>
+
 #include "base/phase.hpp"
 #include "petsc/collectives.hpp"
 #include "petsc/resident/users_code.hpp"

@@ -2,6 +2,7 @@
 // through the vector's own operation, which reaches the values through the host-access hooks.
 #include "petsc/resident/vec_operations.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "linalg/vector_operations.hpp"

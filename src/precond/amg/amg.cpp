@@ -1,6 +1,7 @@
 // The set-up of the hierarchy. cycle.cpp applies and describes it.
 #include "precond/amg/amg.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "device/driver_error.hpp"

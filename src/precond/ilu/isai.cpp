@@ -1,5 +1,7 @@
 #include "precond/ilu/isai.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/phase.hpp"
 #include "device/tuning.hpp"

@@ -1,5 +1,7 @@
 #include "precond/ilu/sync_free_plan.hpp"
 
+#include <algorithm>
+
 #include "base/powers_of_two.hpp"
 #include "device/tuning.hpp"
 #include "precond/ilu/level_solver.h"
