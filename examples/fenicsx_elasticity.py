@@ -1,22 +1,16 @@
 """A clamped beam under its own weight, with FEniCSx.
 
-Run: python3 fenicsx_elasticity.py /path/to/libgpupc.so gpuamg gpuisai
+Run: python3 fenicsx_elasticity.py gpuamg gpuisai
 """
 
-import ctypes
 import sys
 
+import gpupc
 import numpy as np
 import ufl
 from dolfinx import fem, la, mesh
 from mpi4py import MPI
 from petsc4py import PETSc
-
-
-def load_gpupc(path: str) -> None:
-    """Importing dolfinx has started PETSc, so it is too late for -dll_append."""
-    if ctypes.CDLL(path, mode=ctypes.RTLD_GLOBAL).GPUPCRegisterAll() != 0:
-        raise RuntimeError(f"{path} could not be registered")
 
 
 def rigid_body_modes(space: fem.FunctionSpace) -> PETSc.NullSpace:
@@ -76,8 +70,8 @@ def solve(matrix: PETSc.Mat, load: PETSc.Vec, displacement: fem.Function, pc_typ
     return bool(residual < 1e-7 and copied == 2)
 
 
-def main(plugin: str, pc_types: list[str]) -> int:
-    load_gpupc(plugin)
+def main(pc_types: list[str]) -> int:
+    gpupc.register()
     PETSc.Log.begin()
     system = assemble_beam(cells=6)
     outcomes = [solve(*system, pc_type) for pc_type in pc_types]
@@ -85,6 +79,6 @@ def main(plugin: str, pc_types: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    sys.exit(main(sys.argv[1], sys.argv[2:]))
+    sys.exit(main(sys.argv[1:]))

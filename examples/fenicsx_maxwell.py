@@ -1,22 +1,13 @@
-"""curl curl u + u = f in a cube with conducting walls, with FEniCSx and gpuams.
+"""curl curl u + u = f in a cube with conducting walls, with FEniCSx and gpuams."""
 
-Run: python3 fenicsx_maxwell.py /path/to/libgpupc.so
-"""
-
-import ctypes
 import sys
 
+import gpupc
 import numpy as np
 import ufl
 from dolfinx import cpp, fem, mesh
 from mpi4py import MPI
 from petsc4py import PETSc
-
-
-def load_gpupc(path: str) -> None:
-    """Importing dolfinx has started PETSc, so it is too late for -dll_append."""
-    if ctypes.CDLL(path, mode=ctypes.RTLD_GLOBAL).GPUPCRegisterAll() != 0:
-        raise RuntimeError(f"{path} could not be registered")
 
 
 def exact_field(cube: mesh.Mesh) -> ufl.core.expr.Expr:
@@ -43,11 +34,11 @@ def assemble(edges: fem.FunctionSpace) -> tuple[PETSc.Mat, PETSc.Vec]:
 
 
 def give_mesh(pc: PETSc.PC, edges: fem.FunctionSpace) -> None:
-    """These are the calls that hypre's AMS needs too."""
+    """gpuams takes the calls for hypre's AMS too, such as pc.setHYPREDiscreteGradient(), if PETSc has hypre."""
     nodes = fem.FunctionSpace(edges.mesh, ("Lagrange", 1))
     gradient = cpp.fem.petsc.discrete_gradient(nodes._cpp_object, edges._cpp_object)
     gradient.assemble()
-    pc.setHYPREDiscreteGradient(gradient)
+    gpupc.set_discrete_gradient(pc, gradient)
     pc.setCoordinates(nodes.tabulate_dof_coordinates()[: nodes.dofmap.index_map.size_local])
 
 
@@ -56,8 +47,8 @@ def norm(field: ufl.core.expr.Expr) -> float:
     return float(np.sqrt(MPI.COMM_WORLD.allreduce(own)))
 
 
-def main(plugin: str) -> int:
-    load_gpupc(plugin)
+def main() -> int:
+    gpupc.register()
     cube = mesh.create_unit_cube(MPI.COMM_WORLD, 12, 12, 12)
     edges = fem.FunctionSpace(cube, ("N1curl", 1))
     matrix, load = assemble(edges)
@@ -82,6 +73,4 @@ def main(plugin: str) -> int:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main())

@@ -67,6 +67,10 @@ if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_VIENNACL ")
   set_tests_properties(Tutorial.viennacl PROPERTIES PASS_REGULAR_EXPRESSION "resident in PETSc's ViennaCL.*Norm of error")
 endif()
 
+# With these, ccache has the objects of a second build already.
+set(as_this_build ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
+    GPUPC_WERROR=${GPUPC_WERROR} CMAKE_ARGS=-DGPUPC_WERROR=${GPUPC_WERROR} OPTIONS=-DGPUPC_WERROR=${GPUPC_WERROR})
+
 file(GLOB petsc4py_folder "${GPUPC_PETSC_PREFIX}/lib/python3*/*-packages/petsc4py")
 if(petsc4py_folder)
   list(GET petsc4py_folder 0 petsc4py_folder)
@@ -74,15 +78,12 @@ if(petsc4py_folder)
   find_program(GPUPC_PYTHON python3 PATHS "${GPUPC_PETSC_PREFIX}/bin" /usr/bin NO_DEFAULT_PATH)
   check(Example.python ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON}
         ${PROJECT_SOURCE_DIR}/examples/poisson.py -dll_append ${plugin})
-  if(EXISTS ${python_packages}/dolfinx AND NOT GPUPC_PETSC_FEATURES MATCHES "define PETSC_USE_COMPLEX ")
-    set(python ${CMAKE_COMMAND} -E env PYTHONPATH=${python_packages} ${GPUPC_PYTHON})
-    set(beam ${python} ${PROJECT_SOURCE_DIR}/examples/fenicsx_elasticity.py ${plugin} gpuamg gpuisai)
-    set(cavity ${python} ${PROJECT_SOURCE_DIR}/examples/fenicsx_maxwell.py ${plugin})
-    check(Example.fenicsx1 ${beam})
-    check(Example.fenicsx3 ${MPIEXEC_EXECUTABLE} -n 3 ${beam})
-    check(Example.maxwell1 ${cavity})
-    check(Example.maxwell3 ${MPIEXEC_EXECUTABLE} -n 3 ${cavity})
-    set_tests_properties(Example.fenicsx3 Example.maxwell3 PROPERTIES PROCESSORS 3)
+  # Those PETScs whose petsc4py that Python finds by itself.
+  if(NOT PETSC_DIR OR NOT GPUPC_PETSC_PREFIX MATCHES "^/usr/lib/petscdir/")
+    foreach(way folder sdist git)
+      check(Install.pip-${way} ${as_this_build} ${CMAKE_CURRENT_SOURCE_DIR}/pip_install.sh ${way} ${PROJECT_SOURCE_DIR}
+            ${GPUPC_PYTHON} ${MPIEXEC_EXECUTABLE})
+    endforeach()
   endif()
 endif()
 
@@ -126,8 +127,10 @@ else()
   set_tests_properties(OutOfMemory PROPERTIES PASS_REGULAR_EXPRESSION "PETSC ERROR" FAIL_REGULAR_EXPRESSION
                        "Assertion;Caught signal")
   foreach(way deb fetch)
-    check(Install.${way} ${CMAKE_COMMAND} -E env CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
-          GPUPC_WERROR=${GPUPC_WERROR} ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_SOURCE_DIR}
+    check(Install.${way} ${as_this_build} ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${way} ${PROJECT_SOURCE_DIR}
           ${PROJECT_BINARY_DIR} ${GPUPC_TUTORIALS}/ksp/ksp/tutorials/ex2.c)
   endforeach()
+  check(Manual ${as_this_build} /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual.py ${PROJECT_SOURCE_DIR} README.md
+        docs/recipes.md)
+  set_tests_properties(Manual PROPERTIES COST 200) # the longest starts first
 endif()

@@ -25,12 +25,7 @@ if [[ $1 == deb ]]; then
     exit 1
   fi
 else
-  # A repository of the working tree as it is now.
-  mkdir origin
-  cp -r "$source"/{CMakeLists.txt,CHANGELOG.md,LICENSE,README.md,bench,cmake,docs,include,kernels,src} origin
-  git -C origin init -q -b main
-  git -C origin add .
-  git -C origin -c user.name=test -c user.email=test@localhost commit -q -m snapshot
+  "$source/tests/snapshot.sh" "$source" origin
   # With the folders and the flags of the project's own build, ccache has all the objects already.
   export CCACHE_BASEDIR=$scratch
   user_project 'include(FetchContent)' \
