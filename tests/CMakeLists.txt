@@ -150,7 +150,8 @@ check(Example.register example_register)
 check(Example.newton example_newton)
 check(Example.reservoir example_reservoir)
 # The creeping flow in a cavity is known to turn back at 0.21 of the lid's speed.
-check(Example.stokes example_stokes -ksp_view)
+# With -ksp_error_if_not_converged, a debug build of PETSc reads each PC's vectors on the host.
+check(Example.stokes example_stokes -ksp_view -ksp_error_if_not_converged false)
 set_tests_properties(Example.stokes PROPERTIES PASS_REGULAR_EXPRESSION "resident on the device\n.*backflow is 0.21")
 check(Bench gpupc-bench -problem elasticity,convection -size 6 -methods "gpuamg\\;gpuisai\\;gpuilu\\;gpujacobi\\;ilu" -csv)
 check(Bench.cpr gpupc-bench -problem reservoir -size 6 -methods gpucpr -steps -csv)

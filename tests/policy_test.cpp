@@ -100,18 +100,16 @@ TEST(Policy, KeepsTheFastestCandidateWithoutAComparisonWhereItIsGood) {
 }
 
 TEST(Policy, ASmootherDoesNotTakeAPenaltyForAFloatingPart) {
-  int large_penalties = 0;
-  for (int seed = 0; seed < 12; ++seed) {
-    Random random(seed);
+  Random random(1);
+  for (int large_penalties = 0; large_penalties < 3;) {
     const HardSystem system = penalty_system(random, 20);
-    if (std::abs(system.a.at.at({1, 1})) < 5e8) continue;
+    if (std::abs(system.a.at.at({1, 1})) < 1e9) continue;
     ++large_penalties;
     const Solve solve(system.a.matrix(MATAIJ), "gpuamg -pc_gpuamg_smoother isai -ksp_pc_side right -ksp_rtol 1e-6");
     const Result result = run(solve, system);
     EXPECT_LE(result.iterations, 15) << solve.view();
     EXPECT_LT(result.residual, 1e-5);
   }
-  EXPECT_GT(large_penalties, 0);
 }
 
 TEST(Policy, StoresIllConditionedPivotsInDouble) {
