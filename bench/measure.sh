@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|tenth|one-thread|small|stokes|maxwell
+# Prints one of the CSV files of docs/figures. Usage: measure.sh GPUPC_BENCH steps|large|irregular|one-thread|small|stokes|maxwell
 set -euo pipefail
 program=$1
 launcher=()
@@ -19,25 +19,12 @@ large)
   ;;
 irregular)
   bench unstructured 100 "gpuamg;gpuisai;gpuilu;viennacl;cusparse;cusparse-multicolor"
-  bench shuffled 128 "gpuamg;gpuisai;gpuilu;viennacl;cusparse;cusparse-multicolor"
-  ;;
-tenth)
-  bench poisson 74 "gpuamg;gpuisai;gamg;hypre"
-  bench convection 74 "gpuamg;gpuisai;hypre"
-  bench elasticity 30 "gpuamg;gpuisai;gamg;hypre"
-  bench reservoir 46 "gpucpr;gpuisai"
-  bench tetrahedra 33 "gpuamg;gpuisai;gamg"
   ;;
 one-thread)
-  export OMP_NUM_THREADS=1
-  bench poisson,convection 160 gpuamg
-  bench elasticity 64 gpuamg
-  bench reservoir 100 gpucpr
-  bench tetrahedra 72 gpuamg
+  OMP_NUM_THREADS=1 bench poisson 160 gpuamg
   ;;
 small)
-  bench poisson 16,24,40 "gpuamg;gpuisai;ilu"
-  bench elasticity 8,16 "gpuamg;gpuisai;ilu"
+  bench poisson 16,24 "gpuamg;gpuisai;ilu"
   ;;
 stokes)
   ours="schur-gpuamg;schur-gpuamg -pc_gpuamg_resident false"

@@ -30,12 +30,11 @@ def title(row: Row) -> str:
 
 
 def full(problems: list[list[Row]]) -> Iterator[list[str]]:
-    figures = {"memory_mb": "Device MB", "apply_gbs": "Apply GB/s", "matmult_gbs": "MatMult GB/s"}
-    yield ["Problem, unknowns", "Method", "Iterations", "First set-up", "New values", "Solve", *figures.values()]
+    yield ["Problem, unknowns", "Method", "Iterations", "First set-up", "New values", "Solve", "Device MB"]
     for rows in problems:
         for row in rows:
             problem = f"{title(row)} ({number(row['matrix_mb'])} MB)" if row is rows[0] else ""
-            yield [problem, row["method"], number(row["iterations"]), *times(row), *(number(row[f]) for f in figures)]
+            yield [problem, row["method"], number(row["iterations"]), *times(row), number(row["memory_mb"])]
 
 
 def summary(problems: list[list[Row]]) -> Iterator[list[str]]:
