@@ -30,9 +30,10 @@ for ranks in 1 2; do "$mpiexec" -n $ranks venv/bin/python -B "$source/tests/pyth
 plugin=$(venv/bin/python -c 'import gpupc; print(gpupc.library_path())')
 venv/bin/python "$source/examples/poisson.py" -dll_append "$plugin"
 
-# Debian's petsc4py takes the PETSc that PETSC_DIR names.
-complex=/usr/lib/petscdir/petsc-complex
+# Debian's petsc4py takes the PETSc that PETSC_DIR names. The link petsc-complex would need that build's headers.
 if [[ $python == /usr/bin/* ]]; then
-  if PETSC_DIR=$complex venv/bin/python -c 'import gpupc; gpupc.register()' 2>log; then exit 1; fi
-  grep 'built for PETSc .*(real.*, but petsc4py uses PETSc .*(complex.* pip install .*PETSC_DIR=[^ ]*complex' log
+  real=$(readlink -f /usr/lib/petscdir/petsc-real)
+  if PETSC_DIR=${real%real}complex venv/bin/python -c 'import gpupc; gpupc.register()' 2>log; then exit 1; fi
+  cat log
+  grep -q 'built for PETSc .*(real.*, but petsc4py uses PETSc .*(complex.* pip install .*PETSC_DIR=[^ ]*complex' log
 fi
