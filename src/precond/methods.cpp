@@ -82,6 +82,7 @@ AutomaticIluParameters isai_parameters(const Choices &choices, MatrixKind matrix
   return isai;
 }
 
+// Where the result initialises a member of an aggregate, clang-tidy overlooks its destructor and reports a leak.
 Configure as_gpuisai(Choices choices, MatrixKind matrix) {
   choices.multigrid_fallback = false;
   return [=](std::unique_ptr<Preconditioner> &held, const Device &device) {
@@ -139,7 +140,7 @@ Parameters for_cpr(const Choices &choices, MatrixKind matrix) {
   const CprParameters cpr{choices.cpr, isai_parameters(choices, matrix), as_gpuisai(choices, matrix), pressure,
                           choices.weights};
   return parameters_of<Cpr>(cpr, cpr.isai);
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 Parameters for_ams(const Choices &choices, MatrixKind matrix) {
   const auto auxiliary = [](const MultigridSettings &settings) {
@@ -153,7 +154,7 @@ Parameters for_ams(const Choices &choices, MatrixKind matrix) {
   const AmsParameters ams{isai_parameters(choices, matrix), as_gpuisai(choices, matrix),
                           auxiliary(choices.gradient_multigrid), auxiliary(choices.multigrid), choices.mesh};
   return parameters_of<Ams>(ams, ams.isai);
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 MatchedParameters matched_parameters(const Method &method, const Choices &choices, MatrixKind matrix) {
   const bool asked = choices.matching.wanted.value_or(false);
@@ -233,6 +234,6 @@ void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &de
   } else {
     method.parameters_for(choices, matrix).configure(preconditioner, device);
   }
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 }  // namespace gpupc
