@@ -47,6 +47,18 @@ TEST(Refresh, EachDepthRenewsItsPartsAndNoOthers) {
   }
 }
 
+TEST(Refresh, OneLevelTellsWhetherItKeptItsChoice) {
+  const Entries a = problem("poisson", 8, 1);
+  for (const std::string options : {"gpuisai", "gpuisai -pc_gpuisai_multigrid_fallback false", "gpuilut"}) {
+    const Solve solve(a.matrix(), options);
+    EXPECT_EQ(solve.figure("refresh_depth"), 4) << options;
+    check(MatScale(solve.matrix, 2));
+    EXPECT_EQ(solve.figure("refresh_depth"), 3) << options;
+    check(MatScale(solve.matrix, -1));
+    EXPECT_EQ(solve.figure("refresh_depth"), 4) << options;
+  }
+}
+
 TEST(Refresh, CoarseMatricesFromOldTransfersFollowAScaling) {
   const Solve solve(grid_entries(side).matrix(),
                     "gpuamg -pc_gpuamg_smoother ilu -pc_gpuamg_coarse_eq_limit 400 -pc_gpuamg_refresh galerkin");

@@ -36,7 +36,6 @@ class AutomaticIlu final : public Chooser {
   AutomaticIluParameters parameters_;
   Slot in_given_order_, in_natural_order_;
   InspectedIlu *current_ = nullptr;  // the last that was built
-  Choice choice_;
   double probe_error_ = 0;  // of the choice, for the view
 };
 
