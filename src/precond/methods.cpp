@@ -82,7 +82,6 @@ AutomaticIluParameters isai_parameters(const Choices &choices, MatrixKind matrix
   return isai;
 }
 
-// Where the result initialises a member of an aggregate, clang-tidy overlooks its destructor and reports a leak.
 Configure as_gpuisai(Choices choices, MatrixKind matrix) {
   choices.multigrid_fallback = false;
   return [=](std::unique_ptr<Preconditioner> &held, const Device &device) {
@@ -135,12 +134,15 @@ Parameters for_cpr(const Choices &choices, MatrixKind matrix) {
   for_pressure.precision = choices.precision;
   for_pressure.multigrid = choices.multigrid;
   for_pressure.usage = choices.usage;
-  AmgParameters pressure = amg_parameters(for_pressure, {});
-  pressure.rough = true;
-  const CprParameters cpr{choices.cpr, isai_parameters(choices, matrix), as_gpuisai(choices, matrix), pressure,
-                          choices.weights};
+  CprParameters cpr;
+  cpr.settings = choices.cpr;
+  cpr.isai = isai_parameters(choices, matrix);
+  cpr.gpuisai = as_gpuisai(choices, matrix);
+  cpr.pressure = amg_parameters(for_pressure, {});
+  cpr.pressure.rough = true;
+  cpr.weights = choices.weights;
   return parameters_of<Cpr>(cpr, cpr.isai);
-}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+}
 
 Parameters for_ams(const Choices &choices, MatrixKind matrix) {
   const auto auxiliary = [](const MultigridSettings &settings) {
@@ -151,10 +153,14 @@ Parameters for_ams(const Choices &choices, MatrixKind matrix) {
     amg.auxiliary = true;
     return amg;
   };
-  const AmsParameters ams{isai_parameters(choices, matrix), as_gpuisai(choices, matrix),
-                          auxiliary(choices.gradient_multigrid), auxiliary(choices.multigrid), choices.mesh};
+  AmsParameters ams;
+  ams.isai = isai_parameters(choices, matrix);
+  ams.gpuisai = as_gpuisai(choices, matrix);
+  ams.gradient = auxiliary(choices.gradient_multigrid);
+  ams.nodal = auxiliary(choices.multigrid);
+  ams.mesh = choices.mesh;
   return parameters_of<Ams>(ams, ams.isai);
-}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+}
 
 MatchedParameters matched_parameters(const Method &method, const Choices &choices, MatrixKind matrix) {
   const bool asked = choices.matching.wanted.value_or(false);
@@ -227,13 +233,16 @@ const Method &method_named(const std::string &name) {
 void configure(std::unique_ptr<Preconditioner> &preconditioner, const Device &device, const Method &method,
                const Choices &choices, MatrixKind matrix) {
   if (may_fall_back(method, choices)) {
-    const FallbackParameters both{as_gpuisai(choices, matrix), for_amg(choices, matrix).configure, choices.usage};
+    FallbackParameters both;
+    both.one_level = as_gpuisai(choices, matrix);
+    both.multigrid = for_amg(choices, matrix).configure;
+    both.usage = choices.usage;
     configure_as<MultigridFallback>(preconditioner, device, both);
   } else if (choices.matching.wanted.value_or(method.has(Feature::threshold)) || choices.matching.custom_columns) {
     configure_as<Matched>(preconditioner, device, matched_parameters(method, choices, matrix));
   } else {
     method.parameters_for(choices, matrix).configure(preconditioner, device);
   }
-}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+}
 
 }  // namespace gpupc
