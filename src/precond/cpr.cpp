@@ -83,7 +83,7 @@ Matrix Cpr::blocks_for_weights(const Input &input) {
 }
 
 // `a` stores all its entries.
-std::optional<std::string> Cpr::renew_weights(const Input &input, const DistributedMatrix &a) {
+Obstacle Cpr::renew_weights(const Input &input, const DistributedMatrix &a) {
   PressureStage &stage = *pressure_;
   Jacobi jacobi(device_);
   const auto is_singular = [&](const Matrix &blocks) {
@@ -106,7 +106,7 @@ std::optional<std::string> Cpr::renew_weights(const Input &input, const Distribu
   return std::nullopt;
 }
 
-std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const Recipe &recipe) {
+Obstacle Cpr::set_up_pressure_stage(const Input &input, const Recipe &recipe) {
   DistributedMatrix a = input.parts;
   if (a.diagonal.stored != Symmetry::general) a.diagonal = copy_on(a.diagonal.pattern->symmetrized_upper(), a.diagonal);
   if (!pressure_ || pressure_->has_other_weights != recipe.has(Recipe::other_weights) ||
@@ -124,7 +124,7 @@ std::optional<std::string> Cpr::set_up_pressure_stage(const Input &input, const 
     // The matrix's values say nothing of how the user's weights have changed.
     if (parameters_.weights) deepen(Depth::transfers);
     if (depth() > Depth::smoother) {
-      if (std::optional<std::string> obstacle = renew_weights(input, a)) return obstacle;
+      if (Obstacle obstacle = renew_weights(input, a)) return obstacle;
     }
     const Decoupling parts = decouple(a, *stage.index, stage.weights);
     pack_within_range(device_, stored_precision(),

@@ -60,8 +60,8 @@ class Cpr final : public Multilevel {
   void describe_levels(Report &report) const override;
 
   // Each returns why there can be none.
-  std::optional<std::string> renew_weights(const Input &input, const DistributedMatrix &a);
-  std::optional<std::string> set_up_pressure_stage(const Input &input, const Recipe &recipe);
+  Obstacle renew_weights(const Input &input, const DistributedMatrix &a);
+  Obstacle set_up_pressure_stage(const Input &input, const Recipe &recipe);
   // The blocks whose inverses give the weights. It chooses the weighting if need be.
   Matrix blocks_for_weights(const Input &input);
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;
@@ -72,7 +72,7 @@ class Cpr final : public Multilevel {
   Smoother whole_;
   double damping_ = 1;  // of its step
   std::optional<PressureStage> pressure_;
-  std::optional<std::string> obstacle_;
+  Obstacle obstacle_;
 };
 
 }  // namespace gpupc

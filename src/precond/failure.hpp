@@ -46,6 +46,9 @@ struct Failure {
   }
 };
 
+// Why something cannot be made or kept, in the words of the view. All ranks have the same.
+using Obstacle = std::optional<std::string>;
+
 // The gravest kind of failure that any rank has. Collective.
 inline std::optional<Failure> gravest_failure(Ranks &ranks, const std::optional<Failure> &own) {
   const auto gravest = static_cast<int>(ranks.max(own ? static_cast<int>(own->kind) : -1));

@@ -10,7 +10,7 @@ namespace gpupc {
 namespace {
 
 Goal goal_for(const Usage &usage) {
-  Goal goal{KnownSolution::rough, usage.tests_true_residual() ? Side::right : Side::left};
+  Goal goal{usage, KnownSolution::rough, usage.tests_true_residual() ? Side::right : Side::left};
   goal.tolerance = 1e-6;                                         // a little beyond PETSc's default
   goal.harmless_error = usage.tests_true_residual() ? 1 : 1e-2;  // a weak diagonal leaves a large error in any case
   goal.ideal_iterations = 5;                                     // as with nearly complete factors
@@ -43,19 +43,9 @@ Matrix Matched::in_full(const Matrix &a) const {
   return as_read.stored == Symmetry::general ? a : copy_on(a.pattern->symmetrized_upper(), as_read);
 }
 
-std::optional<Failure> Matched::set_up_as_given(const Matrix &a) {
-  parameters_.as_given(as_given_, device_);
-  chosen_ = as_given_.get();
-  return chosen_->set_up(a);
-}
-
-std::optional<Failure> Matched::set_up_rearranged(const Matrix &a) {
-  rearranged_->configure(parameters_.rearranged);
-  return rearranged_->set_up(in_full(a));
-}
-
 // It leaves none if no column has to leave its block.
 std::optional<Failure> Matched::find_rearrangement(const Matrix &a) {
+  if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
   const Matrix full = in_full(a);
   const std::vector<double> ones(a.shape().rows, 1);
   auto found = parameters_.custom_columns ? Matching{parameters_.custom_columns(), ones, ones} : match_scalars(full);
@@ -64,80 +54,77 @@ std::optional<Failure> Matched::find_rearrangement(const Matrix &a) {
     return Failure{lacks_diagonal(a) ? Kind::singular_pattern : Kind::singular_nonzeros, unmatched->row};
   }
   Rearrangement rearrangement(full, std::get<Matching>(std::move(found)));
-  if (rearrangement.leaves_the_blocks()) rearranged_.emplace(device_, std::move(rearrangement));
+  if (rearrangement.leaves_the_blocks()) rearranged_ = std::make_unique<Rearranged>(device_, std::move(rearrangement));
   if (!rearranged_) choice_.reasons.add_line("no column has to leave its block, so the matrix is taken as it is");
   return std::nullopt;
 }
 
-bool Matched::builds_old_choice(const Matrix &a) {
-  if (!choice_.reopen(a) || choice_.would_search_further(parameters_.usage)) return false;
-  if (!rearranged_) return (was_weak_ || !calls_for_comparison(a)) && !set_up_as_given(a);
-  const bool has_become_weak = !parameters_.custom_columns &&
-                               has_weak_diagonal(rearranged_->rearrangement().of(in_full(a)), most_ratio_when_matched);
-  return !has_become_weak && !set_up_rearranged(a);
-}
-
-bool Matched::calls_for_comparison(const Matrix &a) const {
-  return parameters_.when != MatchedParameters::When::after_failure && has_weak_diagonal(a, parameters_.most_ratio);
-}
-
-std::optional<Failure> Matched::choose(const Matrix &a) {
-  choice_ = {};
-  chosen_ = as_given_.get();
-  rearranged_.reset();
-  was_weak_ = calls_for_comparison(a);
-  std::optional<Failure> as_given;
-  if (parameters_.when != MatchedParameters::When::always) {
-    as_given = set_up_as_given(a);
-    if (!as_given) return was_weak_ ? take_the_better(a) : std::nullopt;
+Candidate Matched::build(const Matrix &a, const Recipe &recipe) {
+  if (!recipe.has(Recipe::matching)) {
+    parameters_.as_given(as_given_, device_);
+    return {"the weak diagonal as it is", as_given_.get(), as_given_->set_up(a)};
   }
-  if (const std::optional<int> row = find_nonfinite_row(a)) return Failure{Failure::Kind::nonfinite_entry, *row};
-  if (const std::optional<Failure> singular = find_rearrangement(a)) return singular;
-  if (!rearranged_) return as_given ? as_given : set_up_as_given(a);
-  if (as_given) choice_.reasons.add_line("a matching is needed, as without it: ", as_given->message());
-  chosen_ = &*rearranged_;
-  as_given_.reset();
-  return set_up_rearranged(a);
+  Candidate made{concat(Recipe::matching), nullptr, rearranged_ ? std::nullopt : find_rearrangement(a)};
+  made.is_eligible = rearranged_ != nullptr;
+  if (!rearranged_) return made;
+  rearranged_->configure(parameters_.rearranged);
+  return {made.name, rearranged_.get(), rearranged_->set_up(in_full(a)), matching_handicap};
 }
 
-std::optional<Failure> Matched::take_the_better(const Matrix &a) {
+std::optional<Failure> Matched::take_matching(Search &search, const Matrix &a) {
+  if (const std::optional<Failure> singular = find_rearrangement(a)) return singular;
+  if (!rearranged_) return search.take({});
+  as_given_.reset();
+  return search.take({{Recipe::matching}});
+}
+
+std::optional<Failure> Matched::take_the_better(Search &search, const Matrix &a) {
   const Probe probe(a);
-  std::optional<Failure> singular;
-  const auto build = [&](const Recipe &recipe) -> Candidate {
-    if (!recipe.has(Recipe::matching)) return {"the weak diagonal as it is", as_given_.get()};
-    singular = find_rearrangement(a);
-    if (!rearranged_) return {concat(Recipe::matching)};
-    return {concat(Recipe::matching), &*rearranged_, set_up_rearranged(a), matching_handicap};
-  };
-  Search search(probe, goal_for(parameters_.usage), parameters_.usage, build, choice_);
-  search.consider({});
+  search.consider(probe, {});
   // Without a whole diagonal, only the matching can tell whether the pattern is singular.
-  if (lacks_diagonal(a) || !search.is_trusted() || search.is_worth_another()) search.consider({{Recipe::matching}});
-  if (singular) choice_.reasons.add_line("passed over: a matching. ", singular->message());
-  search.finish();
-  if (choice_.recipe.has(Recipe::matching)) {
-    chosen_ = &*rearranged_;
+  const bool is_wanted = lacks_diagonal(a) || !search.is_trusted() || search.is_worth_another();
+  if (is_wanted && search.consider(probe, {{Recipe::matching}})) {
     as_given_.reset();
   } else {
     rearranged_.reset();
   }
-  return singular && singular->is_in_the_pattern() && !parameters_.accepts_singular_pattern ? singular : std::nullopt;
+  if (const std::optional<Failure> &failure = search.last_failure()) {
+    if (failure->is_in_the_pattern() && !parameters_.accepts_singular_pattern) return failure;
+    choice_.reasons.add_line(failure->message());
+  }
+  return search.take_the_best();
+}
+
+// Too weak to go without a comparison, or to keep the matching that it has.
+bool Matched::is_weak(const Matrix &a) const {
+  if (!rearranged_) {
+    return parameters_.when != MatchedParameters::When::after_failure && has_weak_diagonal(a, parameters_.most_ratio);
+  }
+  return !parameters_.custom_columns &&
+         has_weak_diagonal(rearranged_->rearrangement().of(in_full(a)), most_ratio_when_matched);
 }
 
 std::optional<Failure> Matched::set_up(const Matrix &a) {
-  if (builds_old_choice(a)) {
-    ++choice_.set_ups_since;
-  } else if (const std::optional<Failure> failure = choose(a)) {
-    return failure;
+  const auto build_candidate = [&](const Recipe &recipe) { return build(a, recipe); };
+  const auto find_obstacle = [&] {
+    return (rearranged_ || !was_weak_) && is_weak(a) ? "the diagonal has become weak" : Obstacle();
+  };
+  Search search(a, goal_for(parameters_.usage), build_candidate, choice_);
+  if (search.keeps_old_choice(find_obstacle)) return std::nullopt;
+  rearranged_.reset();
+  was_weak_ = is_weak(a);
+  if (parameters_.when == MatchedParameters::When::always) return take_matching(search, a);
+  if (const std::optional<Failure> failure = search.build({}).failure) {
+    choice_.reasons.add_line("a matching is sought, as without it: ", failure->message());
+    return take_matching(search, a);
   }
-  choice_.close(a);
-  return std::nullopt;
+  return was_weak_ ? take_the_better(search, a) : search.take({});
 }
 
 void Matched::describe(Report &report) const {
   report.add_lines(choice_.reasons);
   report.add_figure("moved_columns", 0);
-  if (chosen_) chosen_->describe(report);
+  if (chosen()) chosen()->describe(report);
 }
 
 }  // namespace gpupc

@@ -19,27 +19,25 @@ struct MatchedParameters {
 // A one-level preconditioner, with a matching where that gains something. matched.cpp says where.
 class Matched final : public Chooser {
  public:
-  explicit Matched(Device device) : device_(std::move(device)) {}
+  using Chooser::Chooser;
 
   // For the next set-up.
   void set_parameters(const MatchedParameters &parameters);
   std::optional<Failure> set_up(const Matrix &a) override;
   void describe(Report &report) const override;
+  Preconditioner *chosen() const override { return rearranged_ ? rearranged_.get() : as_given_.get(); }
 
  private:
   Matrix in_full(const Matrix &a) const;
-  std::optional<Failure> set_up_as_given(const Matrix &a);
-  std::optional<Failure> set_up_rearranged(const Matrix &a);
   std::optional<Failure> find_rearrangement(const Matrix &a);
-  bool builds_old_choice(const Matrix &a);
-  bool calls_for_comparison(const Matrix &a) const;
-  std::optional<Failure> choose(const Matrix &a);
-  std::optional<Failure> take_the_better(const Matrix &a);
+  Candidate build(const Matrix &a, const Recipe &recipe);
+  std::optional<Failure> take_matching(Search &search, const Matrix &a);
+  std::optional<Failure> take_the_better(Search &search, const Matrix &a);
+  bool is_weak(const Matrix &a) const;
 
-  Device device_;
   MatchedParameters parameters_;
   std::unique_ptr<Preconditioner> as_given_;
-  std::optional<Rearranged> rearranged_;
+  std::unique_ptr<Rearranged> rearranged_;
   bool was_weak_ = false;  // the diagonal of the matrix that the choice was made for
 };
 

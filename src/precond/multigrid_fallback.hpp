@@ -12,7 +12,7 @@ struct FallbackParameters {
 // level is always set up, as its factors and halves can be asked for.
 class MultigridFallback final : public Chooser {
  public:
-  explicit MultigridFallback(Device device) : device_(std::move(device)) {}
+  using Chooser::Chooser;
 
   // For the next set-up.
   void set_parameters(const FallbackParameters &parameters) { parameters_ = parameters; }
@@ -20,16 +20,14 @@ class MultigridFallback final : public Chooser {
   void forget_choices() override;
   bool would_search_further(const Usage &usage) const override;
   void describe(Report &report) const override;
+  Preconditioner *chosen() const override { return (multigrid_ ? multigrid_ : one_level_).get(); }
   Preconditioner &one_level() const { return *one_level_; }
 
  private:
   bool calls_for_trial(const Usage &usage) const;
-  std::optional<Failure> set_up_multigrid(const Matrix &a);
-  void take_the_better(const Matrix &a);
-  void choose(const Matrix &a);
+  Candidate build(const Matrix &a, const Recipe &recipe);
   void do_apply_half(Half half, const Vector &x, const Vector &y) override { one_level_->apply_half(half, x, y); }
 
-  Device device_;
   FallbackParameters parameters_;
   std::unique_ptr<Preconditioner> one_level_, multigrid_;
   double weakness_ = 0, harmless_weakness_ = 1;  // the first is infinite if it was not measured

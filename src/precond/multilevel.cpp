@@ -21,9 +21,9 @@ std::string name_of(const Recipe &recipe) {
 
 }  // namespace
 
-Goal multilevel_goal(const Probe &probe, const Usage &usage) {
-  const bool small = is_small(probe), is_right = usage.tests_true_residual();
-  Goal goal{KnownSolution::smooth, is_right ? Side::right : Side::left};
+Goal multilevel_goal(const OverlappedMatrix &a, const Usage &usage) {
+  const bool small = is_small(a), is_right = usage.tests_true_residual();
+  Goal goal{usage, KnownSolution::smooth, is_right ? Side::right : Side::left};
   // PETSc's default. Solvers that test the true residual tend to ask for more, which costs a small matrix little.
   goal.tolerance = is_right && small ? 1e-8 : 1e-5;
   // Their error is the matrix's doing, unless it is as large as the solution. Others' may be three times the trial's.
@@ -54,26 +54,22 @@ std::vector<Change> Multilevel::smoother_changes() const {
 }
 
 Candidate Multilevel::candidate_for(const Input &input, const Recipe &recipe) {
-  if (!built_ || recipe.changes != built_->changes || recipe.most_levels > built_->most_levels) {
-    built_.reset();
-    levels_in_use_ = 0;
-    const std::variant<int, Failure> levels = build(input, recipe);
-    if (const auto *failure = std::get_if<Failure>(&levels)) return {name_of(recipe), nullptr, *failure};
-    built_ = recipe;
-    levels_built_ = std::get<int>(levels);
-  }
-  levels_in_use_ = std::min(recipe.most_levels, levels_built_);
-  // A smoother is no preconditioner of its own, unless the user asks for that.
-  const bool is_whole = levels_in_use_ > 1 || recipe.has(Recipe::gpuisai_alone) || !may_choose();
-  return {name_of({recipe.changes, levels_in_use_}), is_whole ? this : nullptr};
+  levels_in_use_ = 0;
+  const std::variant<int, Failure> levels = build(input, recipe);
+  if (const auto *failure = std::get_if<Failure>(&levels)) return {name_of(recipe), this, *failure};
+  levels_in_use_ = std::get<int>(levels);
+  Candidate made{name_of({recipe.changes, levels_in_use_}), this};
+  // A smoother is no preconditioner of its own, unless it was asked for.
+  made.is_eligible =
+      recipe.most_levels == INT_MAX ? levels_in_use_ > 1 || !may_choose() : levels_in_use_ == recipe.most_levels;
+  return made;
 }
 
-// Returns whether there are signs that no levels help: the first candidate was in doubt, or the smoothers need care.
-bool Multilevel::try_levels(const Input &input, Search &search) {
+void Multilevel::try_candidates(Search &search, const Input &input) {
   const Recipe &best = choice_.recipe;
   int levels = 0;  // that came of it
   const auto consider = [&](const Recipe &recipe) {
-    if (search.consider(recipe)) levels = levels_in_use_;
+    if (search.consider(input.whole, recipe)) levels = levels_in_use_;
   };
   consider({});
   // Rounding loses the weakest modes first, and a trial that has gone wrong cannot show whether it does.
@@ -85,7 +81,8 @@ bool Multilevel::try_levels(const Input &input, Search &search) {
       consider(best);
     }
   }
-  if (!may_choose() || search.has_met_faulty_matrix()) return may_choose();
+  if (!may_choose()) return;
+  if (search.last_failure() && search.last_failure()->is_in_the_matrix()) return consider(one_level_recipe());
   std::vector<Change> changes = open_changes();
   changes.push_back(Recipe::careful_smoothers);
   for (const Change change : changes) {
@@ -97,40 +94,32 @@ bool Multilevel::try_levels(const Input &input, Search &search) {
     consider(best.with(Recipe::careful_smoothers).with(Recipe::natural_order));
   }
   for (int fewer = levels - 1; fewer > 1 && !search.is_trusted(); --fewer) consider({best.changes, fewer});
-  return is_in_doubt || best.has(Recipe::careful_smoothers);
+  // The first two are signs that no levels help.
+  if (is_in_doubt || best.has(Recipe::careful_smoothers) || search.is_worth_another()) consider(one_level_recipe());
 }
 
-std::optional<Failure> Multilevel::search_for_recipe(const Input &input) {
-  const Usage &usage = isai_parameters().usage;
-  const auto build_candidate = [&](const Recipe &recipe) { return candidate_for(input, recipe); };
-  Search search(input.whole, multilevel_goal(input.whole, usage), usage, build_candidate, choice_);
-  if (try_levels(input, search) || (may_choose() && search.is_worth_another())) search.consider(one_level_recipe());
-  return search.finish();
-}
-
-std::optional<Failure> Multilevel::choose(const Input &input) {
+std::optional<Failure> Multilevel::choose(Search &search, const Input &input) {
   start_choosing(input);
-  built_.reset();
-  const bool lacks_room = std::exchange(lacks_room_, false);
-  if (lacks_room) {
+  if (std::exchange(lacks_room_, false)) {
     choice_.reasons.add_line("no coarse levels, as the device has no room for them");
-    choice_.recipe = one_level_recipe();
+    return search.take(one_level_recipe());
   }
-  const std::optional<Failure> failure =
-      holds_trials() && !lacks_room ? search_for_recipe(input) : candidate_for(input, choice_.recipe).failure;
-  if (failure) return failure;
-  choice_.recipe.most_levels = levels_in_use_;
-  keep_levels(levels_in_use_);
-  return std::nullopt;
+  if (!holds_trials()) return search.take({});
+  try_candidates(search, input);
+  return search.take_the_best();
 }
 
-// Returns why that cannot be done.
-std::optional<std::string> Multilevel::build_old_choice(const Input &input) {
-  if (choice_.would_search_further(isai_parameters().usage)) return "the solves ask more of it";
-  if (std::optional<std::string> danger = why_unsafe(input)) return danger;
-  built_.reset();
-  const bool is_built = !candidate_for(input, choice_.recipe).failure && levels_in_use_ == choice_.recipe.most_levels;
-  return is_built ? std::nullopt : std::optional("the old levels did not suit the new values");
+Multilevel::Input Multilevel::probed(const DistributedMatrix &a, const OverlappedMatrix &whole, Depth depth) {
+  depth_ = depth;
+  if (depth >= Depth::transfers) units_of_whole_ = units_of_diagonal_ = std::nullopt;
+  const auto probe_of = [](const OverlappedMatrix &matrix, std::optional<ColumnUnits> &units) {
+    Probe probe(matrix, units);
+    probe.find_symmetry();
+    if (!units) units = probe.column_units();
+    return probe;
+  };
+  const Probe of_whole = probe_of(whole, units_of_whole_);
+  return {a, of_whole, a.halo ? probe_of(a.diagonal, units_of_diagonal_) : of_whole};
 }
 
 std::optional<Failure> Multilevel::refresh(const DistributedMatrix &a, Depth depth) {
@@ -140,28 +129,16 @@ std::optional<Failure> Multilevel::refresh(const DistributedMatrix &a, Depth dep
     if (const std::optional<Failure> failure = gravest_failure(*ranks_of(a.halo), own)) return failure;
   }
   const OverlappedMatrix whole = overlapper_.overlap(a);
-  std::optional<Probe> of_whole, of_diagonal;
-  const auto probed = [&] {
-    if (depth_ >= Depth::transfers) units_of_whole_ = units_of_diagonal_ = std::nullopt;
-    if (a.halo) of_diagonal.emplace(a.diagonal, units_of_diagonal_).find_symmetry();
-    of_whole.emplace(whole, units_of_whole_).find_symmetry();
-    const Input input{a, *of_whole, a.halo ? *of_diagonal : *of_whole};
-    if (!units_of_whole_) units_of_whole_ = input.whole.column_units();
-    if (!units_of_diagonal_) units_of_diagonal_ = input.diagonal.column_units();
-    return input;
-  };
-
-  depth_ = depth;
-  const bool has_choice = !whole.ranks().any(!choice_.reopen(whole.square)) && depth < Depth::all;
-  if (const std::optional<std::string> reason = has_choice ? build_old_choice(probed()) : "") {
-    depth_ = Depth::all;
-    choice_ = {};
-    if (!reason->empty()) choice_.reasons.add_line("built anew, as ", *reason);
-    if (const std::optional<Failure> failure = choose(probed())) return failure;
-  } else {
-    ++choice_.set_ups_since;
-  }
-  choice_.close(whole.square);
+  std::optional<Input> input;
+  const auto build_candidate = [&](const Recipe &recipe) { return candidate_for(*input, recipe); };
+  const auto find_obstacle = [&] { return why_unsafe(input.emplace(probed(a, whole, depth))); };
+  Search search(whole, multilevel_goal(whole, isai_parameters().usage), build_candidate, choice_);
+  if (depth < Depth::all && search.keeps_old_choice(find_obstacle)) return std::nullopt;
+  input.reset();  // before the new probes take their memory
+  input.emplace(probed(a, whole, Depth::all));
+  if (const std::optional<Failure> failure = choose(search, *input)) return failure;
+  choice_.recipe.most_levels = levels_in_use_;
+  keep_levels(levels_in_use_);
   return std::nullopt;
 }
 

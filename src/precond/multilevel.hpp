@@ -9,7 +9,7 @@ namespace gpupc {
 constexpr double smoothers_floating_pivot = 1e-8;
 
 // Its known solution has a part that only coarse levels resolve.
-Goal multilevel_goal(const Probe &probe, const Usage &usage);
+Goal multilevel_goal(const OverlappedMatrix &a, const Usage &usage);
 
 // The user's parameters of gpuisai, for a candidate's finest smoother.
 AutomaticIluParameters for_smoother(AutomaticIluParameters isai, const Recipe &recipe);
@@ -33,8 +33,8 @@ class Multilevel : public Preconditioner {
   // The matrix of a set-up. On a single rank the two probes are one.
   struct Input {
     const DistributedMatrix &parts;
-    const Probe &whole;
-    const Probe &diagonal;  // of this rank's block, for its smoother
+    Probe whole;
+    Probe diagonal;  // of this rank's block, for its smoother
 
     Ranks &ranks() const { return whole.overlapped().ranks(); }
   };
@@ -55,7 +55,7 @@ class Multilevel : public Preconditioner {
   // Drops all that was chosen for earlier values.
   virtual void start_choosing(const Input &input) = 0;
   // Why that would give wrong answers for these values, however well it converges. Collective.
-  virtual std::optional<std::string> why_unsafe(const Input &) const { return std::nullopt; }
+  virtual Obstacle why_unsafe(const Input &) const { return std::nullopt; }
   virtual const AutomaticIluParameters &isai_parameters() const = 0;
   // Those that the user has left open. The most promising comes first.
   virtual std::vector<Change> open_changes() const { return {}; }
@@ -67,15 +67,13 @@ class Multilevel : public Preconditioner {
 
   bool communicates() const final { return true; }
   void do_apply_half(Half half, const Vector &x, const Vector &y) final;
+  Input probed(const DistributedMatrix &a, const OverlappedMatrix &whole, Depth depth);
   Candidate candidate_for(const Input &input, const Recipe &recipe);
-  bool try_levels(const Input &input, Search &search);
-  std::optional<Failure> search_for_recipe(const Input &input);
-  std::optional<Failure> choose(const Input &input);
-  std::optional<std::string> build_old_choice(const Input &input);
+  void try_candidates(Search &search, const Input &input);
+  std::optional<Failure> choose(Search &search, const Input &input);
 
   Overlapper overlapper_;
-  std::optional<Recipe> built_;  // for these values
-  int levels_built_ = 0, levels_in_use_ = 0;
+  int levels_in_use_ = 0;
   bool lacks_room_ = false;
   Choice choice_;
   std::optional<ColumnUnits> units_of_whole_, units_of_diagonal_;  // which shallow refreshes take over

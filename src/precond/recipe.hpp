@@ -29,6 +29,9 @@ struct Recipe {
   double relative_shift = 0;  // of the diagonal
 
   bool has(Change change) const { return changes.count(change) > 0; }
+  bool operator==(const Recipe &other) const {
+    return changes == other.changes && most_levels == other.most_levels && relative_shift == other.relative_shift;
+  }
   Recipe with(Change change) const {
     Recipe changed = *this;
     changed.changes.insert(change);

@@ -33,6 +33,8 @@ constexpr double krylov_passes = 10, krylov_launches = 15;
 constexpr double harmless_error_iterations = 3, most_error_iterations = 1000;
 // Trials of like candidates differ by about this factor, so a later one must gain more.
 constexpr double least_gain = 1.2;
+// New values may raise a choice's handicap by this much: less than the loss of definite pivots does.
+constexpr double allowed_handicap_ratio = 1.4;
 
 // In bytes, on the rank that has the most.
 double iteration_work(const OverlappedMatrix &a, const Cost &cost) {
@@ -72,8 +74,51 @@ void Choice::describe(Report &report) const {
   report.add_figure("set_ups_since_choice", set_ups_since);
 }
 
-bool is_small(const Probe &probe) {
-  return probe.overlapped().ranks().sum(static_cast<double>(probe.matrix().values.bytes())) <= bytes_per_launch;
+bool is_small(const OverlappedMatrix &a) {
+  return a.ranks().sum(static_cast<double>(a.square.values.bytes())) <= bytes_per_launch;
+}
+
+Search::Search(OverlappedMatrix a, const Goal &goal, Build build, Choice &choice)
+    : a_(std::move(a)), goal_(goal), build_(std::move(build)), choice_(choice) {
+  if (!a_.ranks().any(choice.made_for != std::pair{a_.square.pattern, a_.square.block})) old_ = choice;
+  choice = {};
+}
+
+bool Search::keeps_old_choice(const std::function<Obstacle()> &find_obstacle) {
+  if (!old_) return false;
+  Obstacle obstacle = old_->would_search_further(goal_.usage) ? "the solves ask more of it" : Obstacle();
+  if (!obstacle && find_obstacle) obstacle = find_obstacle();
+  if (!obstacle) {
+    const Candidate old = build_(old_->recipe);
+    const bool suits = !old.failure && old.is_eligible && old.handicap <= allowed_handicap_ratio * old_->handicap;
+    if (!suits) obstacle = "the old choice did not suit the new values";
+  }
+  if (obstacle) {
+    choice_.reasons.add_line("built anew, as ", *obstacle);
+    return false;
+  }
+  choice_ = *old_;
+  ++choice_.set_ups_since;
+  return true;
+}
+
+Candidate Search::build(const Recipe &recipe) {
+  for (const auto &[object, last] : built_) {
+    if (last.first == recipe) return last.second;
+  }
+  auto others = std::exchange(built_, {});  // an exception may leave any of them unusable
+  Candidate made = build_(recipe);
+  others[made.preconditioner] = {recipe, made};
+  built_ = std::move(others);
+  return made;
+}
+
+std::optional<Failure> Search::take(const Recipe &recipe) {
+  choice_.recipe = recipe;
+  const Candidate taken = build(recipe);
+  choice_.handicap = taken.handicap;
+  if (!taken.failure) choice_.made_for = {a_.square.pattern, a_.square.block};
+  return taken.failure;
 }
 
 // Of one iteration to one of the best candidate's.
@@ -94,20 +139,20 @@ bool Search::beats_the_best(const Entry &entry) const {
   return !std::isfinite(score(*best_)) || least_gain * score(entry) < score(*best_);
 }
 
-std::optional<Search::Entry> Search::try_out(const Recipe &recipe) {
-  Entry entry{build_(recipe)};
+std::optional<Search::Entry> Search::try_out(const Probe &probe, const Recipe &recipe) {
+  Entry entry{build(recipe)};
   if (entry.failure) {
     choice_.reasons.add_line("passed over: ", entry.name, ", whose set-up met ", entry.failure->cause());
     last_failure_ = entry.failure;
   }
-  if (entry.failure || !entry.preconditioner) return std::nullopt;
-  entry.iteration_work = iteration_work(probe_.overlapped(), entry.preconditioner->cost());
+  if (entry.failure || !entry.is_eligible) return std::nullopt;
+  entry.iteration_work = iteration_work(a_, entry.preconditioner->cost());
 
   // Beyond the work of the best one's trial, raised by what counts against that one, no other can win.
   const double to_win =
       best_ ? best_->last.iterations * score(*best_) / solve_iterations(best_->last, goal_) : HUGE_VAL;
   const double limit = std::fmin(to_win, most_iterations) / (best_ ? work_ratio(entry) : 1);
-  Trial trial(probe_, *entry.preconditioner, goal_.solution, goal_.side);
+  Trial trial(probe, *entry.preconditioner, goal_.solution, goal_.side);
   trial.iterate(goal_.tolerance, std::max<double>(limit, least_iterations));
   // An error that has passed by the time that a solve ends does no harm.
   entry.last = trial.reduce_error(goal_.harmless_error, solve_tolerance, limit);
@@ -119,19 +164,18 @@ std::optional<Search::Entry> Search::try_out(const Recipe &recipe) {
   return entry;
 }
 
-bool Search::consider(const Recipe &recipe) {
+bool Search::consider(const Probe &probe, const Recipe &recipe) {
   std::optional<Entry> entry;
   if (!best_) {
-    entry = try_out(recipe);
-  } else if (!has_room_for([&] { probe_.overlapped().ranks().together([&] { entry = try_out(recipe); }); })) {
+    entry = try_out(probe, recipe);
+  } else if (!has_room_for([&] { a_.ranks().together([&] { entry = try_out(probe, recipe); }); })) {
     choice_.reasons.add_line("passed over: a candidate for which the device has no room");
     entry.reset();  // it may have been another rank's device
   }
   if (entry && best_) {
     spent_ += goal_.set_up_iterations + entry->last.iterations * entry->iteration_work / best_->iteration_work;
   }
-  best_is_built_ = entry && (!best_ || beats_the_best(*entry));
-  if (!best_is_built_) return false;
+  if (!entry || (best_ && !beats_the_best(*entry))) return false;
   best_ = entry;
   choice_.recipe = recipe;
   return true;
@@ -145,19 +189,18 @@ bool Search::is_worth_another() {
   if (saved_in_a_solve <= 0) return false;
   const double iterations = solve_iterations(best_->last, goal_);
   const double solves_to_repay = (spent_ + goal_.set_up_iterations + best_->last.iterations) / saved_in_a_solve;
-  if (usage_.expected_solves) return solves_to_repay <= *usage_.expected_solves;
-  const double solves_so_far = static_cast<double>(usage_.applications) / iterations;
+  if (goal_.usage.expected_solves) return solves_to_repay <= *goal_.usage.expected_solves;
+  const double solves_so_far = static_cast<double>(goal_.usage.applications) / iterations;
   if (solves_to_repay <= std::max(least_expected_solves, solves_so_far)) return true;
   choice_.applications_for_more = further_search_factor * solves_to_repay * iterations;
   return false;
 }
 
-std::optional<Failure> Search::finish() {
+std::optional<Failure> Search::take_the_best() {
   if (!best_) return last_failure_;
-  choice_.handicap = best_->handicap;
   choice_.side = goal_.side;
   choice_.reasons.add_line("chosen: ", best_->name);
-  return best_is_built_ ? std::nullopt : build_(choice_.recipe).failure;
+  return take(choice_.recipe);
 }
 
 }  // namespace gpupc

@@ -41,13 +41,15 @@ class Scaling final : public Preconditioner {
 struct Rivals {
   Rivals(const Goal &goal, Scaling &of_first, Scaling &of_second)
       : search(
-            probe, goal, {},
+            probe.overlapped(), goal,
             [&](const Recipe &own) {
               return Candidate{"", own.changes.empty() ? &of_first : &of_second};
             },
             choice) {
-    search.consider(first);
+    search.consider(probe, first);
   }
+
+  bool second_wins() { return search.consider(probe, second); }
 
   Probe probe{diagonal_matrix([](int) { return 1; })};
   Choice choice;
@@ -55,7 +57,7 @@ struct Rivals {
 };
 
 Goal goal_with(double tolerance) {
-  Goal goal{KnownSolution::rough, Side::left, tolerance};
+  Goal goal{Usage(), KnownSolution::rough, Side::left, tolerance};
   goal.harmless_error = 1e-2;
   goal.most_work_ratio = 1.7;
   goal.restart = 30;
@@ -75,7 +77,7 @@ TEST(SearchRules, ACandidateThatLosesAModeLosesToAFarSlowerOne) {
   Rivals rivals(goal_with(1e-5), blind, slow);
   EXPECT_FALSE(rivals.search.is_trusted());
   EXPECT_TRUE(rivals.search.is_worth_another());
-  EXPECT_TRUE(rivals.search.consider(second));
+  EXPECT_TRUE(rivals.second_wins());
   EXPECT_TRUE(rivals.search.is_trusted());
 }
 
@@ -83,22 +85,22 @@ TEST(SearchRules, AnErrorThatPassesBeforeASolveEndsDoesNotCountInAShallowTrial) 
   Scaling late(with_weak_mode(1e-2)), slow(spread_over(1));
   Rivals rivals(goal_with(1e-2), late, slow);
   EXPECT_TRUE(rivals.search.is_trusted());
-  EXPECT_FALSE(rivals.search.consider(second));
+  EXPECT_FALSE(rivals.second_wins());
 }
 
 TEST(SearchRules, OfTwoEqualCandidatesTheOneWithLessWorkWins) {
   for (const double decades : {1, 4}) {  // with and without convergence in a trial
     Scaling cheap(spread_over(decades)), costly(spread_over(decades), 100);
-    EXPECT_FALSE(Rivals(goal_with(1e-8), cheap, costly).search.consider(second)) << decades;
+    EXPECT_FALSE(Rivals(goal_with(1e-8), cheap, costly).second_wins()) << decades;
   }
   Scaling cheap(spread_over(1)), costly(spread_over(1), 100);
-  EXPECT_TRUE(Rivals(goal_with(1e-8), costly, cheap).search.consider(second));
+  EXPECT_TRUE(Rivals(goal_with(1e-8), costly, cheap).second_wins());
 }
 
 TEST(SearchRules, ACheapTrialUsesUpLittleOfTheSearch) {
   Scaling costly(spread_over(1), 1000), cheap_but_slow(spread_over(4));
   Rivals rivals(goal_with(1e-8), costly, cheap_but_slow);
-  EXPECT_FALSE(rivals.search.consider(second));
+  EXPECT_FALSE(rivals.second_wins());
   EXPECT_TRUE(rivals.search.is_worth_another());
 }
 

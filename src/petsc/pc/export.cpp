@@ -135,13 +135,13 @@ struct Factorization {
 
 Factorization factorization_in(Preconditioner &outer) {
   if (const auto *fallback = dynamic_cast<MultigridFallback *>(&outer)) return factorization_in(fallback->one_level());
-  if (const auto *matched = dynamic_cast<Matched *>(&outer)) return factorization_in(matched->chosen());
+  if (const auto *matched = dynamic_cast<Matched *>(&outer)) return factorization_in(*matched->chosen());
   if (const auto *rearranged = dynamic_cast<Rearranged *>(&outer)) {
     const Factorization inner = factorization_in(rearranged->inner());
     return {inner.ilu, inner.power, &rearranged->rearrangement()};
   }
   const auto *isai = dynamic_cast<AutomaticIlu *>(&outer);
-  if (isai) return {&isai->current().ilu, isai->current().inverses.solve.power};
+  if (isai) return {&isai->current()->ilu, isai->current()->inverses.solve.power};
   return {&dynamic_cast<Ilu &>(outer), std::nullopt};
 }
 

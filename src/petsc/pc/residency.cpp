@@ -13,8 +13,6 @@
 namespace gpupc {
 namespace {
 
-using Obstacle = std::optional<std::string>;
-
 Obstacle first_on_any_rank(PC pc, const Obstacle &own) {
   const std::optional<Message> first =
       mpi_ranks(comm_of(pc))->first_message(own ? std::optional(Message{*own}) : std::nullopt);

@@ -10,11 +10,11 @@
 #include "petsc/resident/field_split.hpp"
 #include "petsc/resident/hidden_members.hpp"
 #include "petsc/resident/stock_code.hpp"
+#include "precond/failure.hpp"
 
 namespace gpupc {
 namespace {
 
-using Obstacle = std::optional<std::string>;
 using Trait = OuterType::Trait;
 
 std::vector<Mat> no_matrices(PC, Transpose) { return {}; }

@@ -68,7 +68,7 @@ void Amg::start_choosing(const Input &input) {
   symmetry_ = input.whole.symmetry();
 }
 
-std::optional<std::string> Amg::why_unsafe(const Input &input) const {
+Obstacle Amg::why_unsafe(const Input &input) const {
   // Levels for a general matrix also serve a symmetric one, and rounding may decide which it is.
   if (symmetry_ != Symmetry::general && input.whole.symmetry() != symmetry_) return "the matrix has lost its symmetry";
   if (!cut_detector_) return std::nullopt;
@@ -142,8 +142,7 @@ std::optional<Failure> Amg::set_up_coarse_smoother(Level &level, const Overlappe
   return smoother.set_up_ilu(diagonal, isai);
 }
 
-Amg::Obstacle Amg::prepare_smoothing(Level &level, const DistributedMatrix &parts,
-                                     const PowerMethod &power_method) const {
+Obstacle Amg::prepare_smoothing(Level &level, const DistributedMatrix &parts, const PowerMethod &power_method) const {
   if (!level.matrix) level.matrix.emplace();
   pack_within_range(level.device, stored_precision(),
                     [&](const Packing &packing) { level.matrix->set_up(parts, packing); });
@@ -153,7 +152,7 @@ Amg::Obstacle Amg::prepare_smoothing(Level &level, const DistributedMatrix &part
 }
 
 // Finds the coarsening too, if there is none.
-Amg::Obstacle Amg::renew_transfer(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
+Obstacle Amg::renew_transfer(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
   OverlappedMatrix &a = matrix.a;
   if (index == levels_built()) levels_.emplace_back(device_.with_sub_account());
   Level &fine = levels_[index - 1], &level = levels_[index];
@@ -208,7 +207,7 @@ Amg::Obstacle Amg::renew_transfer(int index, LevelMatrix &matrix, const Equilibr
 }
 
 // Replaces the finer level's matrix by this level's. Only the finest has an equilibration.
-Amg::Obstacle Amg::descend_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
+Obstacle Amg::descend_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
   if (depth() >= Depth::transfers) {
     if (Obstacle obstacle = renew_transfer(index, matrix, equilibration)) return obstacle;
   }
@@ -220,7 +219,7 @@ Amg::Obstacle Amg::descend_to_level(int index, LevelMatrix &matrix, const Equili
                                                                                : Obstacle();
 }
 
-Amg::Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, const Recipe &recipe) const {
+Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, const Recipe &recipe) const {
   const OverlappedMatrix &a = matrix.a;
   const DistributedMatrix parts = a.parts();
   level.note_size(parts);

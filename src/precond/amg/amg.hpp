@@ -56,14 +56,12 @@ class Amg final : public Multilevel {
 
     WorkVector residual;
   };
-  // Why a level could not be made. All ranks have the same.
-  using Obstacle = std::optional<std::string>;
 
   std::variant<int, Failure> build(const Input &input, const Recipe &recipe) override;
   int levels_built() const { return static_cast<int>(levels_.size()); }
   void keep_levels(int count) override;
   void start_choosing(const Input &input) override;
-  std::optional<std::string> why_unsafe(const Input &input) const override;
+  Obstacle why_unsafe(const Input &input) const override;
   const AutomaticIluParameters &isai_parameters() const override { return parameters_.isai; }
   std::vector<Change> open_changes() const override;
   bool may_choose() const override { return parameters_.settings.smoother == SmootherKind::automatic; }

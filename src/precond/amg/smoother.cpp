@@ -37,7 +37,7 @@ std::optional<Failure> Smoother::finish(const std::optional<Failure> &failure, c
 std::optional<Failure> Smoother::set_up_isai(const Probe &probe, const AutomaticIluParameters &parameters) {
   AutomaticIlu &isai = configure_as<AutomaticIlu>(m_, probe.matrix().device(), parameters);
   const std::optional<Failure> failure = isai.set_up(probe);
-  return finish(failure, name_of(isai.current().ilu.parameters()));
+  return finish(failure, name_of(isai.current()->ilu.parameters()));
 }
 
 std::optional<Failure> Smoother::set_up_gpuisai(const Matrix &a, const Configure &configure) {

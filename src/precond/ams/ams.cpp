@@ -101,7 +101,7 @@ bool Ams::set_up_space(Space &space, const OverlappedMatrix &a, const Matrix &to
   return true;
 }
 
-Ams::Obstacle Ams::set_up_auxiliary_spaces(const Input &input) {
+Obstacle Ams::set_up_auxiliary_spaces(const Input &input) {
   if (!set_up_smoother(input)) return "the edges have no smoother";
   const EdgeMesh &mesh = *parameters_.mesh;
   const OverlappedMatrix a{in_full(input.whole.matrix()), input.whole.overlapped().halo};

@@ -42,8 +42,6 @@ class Ams final : public Multilevel {
     AuxiliarySpaces plan;
     Space gradient, nodal;
   };
-  // Why there can be no auxiliary spaces. All ranks have the same.
-  using Obstacle = std::optional<std::string>;
 
   std::variant<int, Failure> build(const Input &input, const Recipe &recipe) override;
   void keep_levels(int count) override;

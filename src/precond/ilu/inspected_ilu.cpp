@@ -11,6 +11,8 @@ namespace {
 // Single precision may change a pivot's inverse by this much, which costs no iteration.
 constexpr double allowed_rounding = 0.01;
 constexpr double single_rounding = 0x1p-24;
+// A shift weakens the smoothest modes, of which the probe has little. Pivots that need one and lack it are worse.
+constexpr double shift_handicap = 1.6, indefinite_handicap = 2.4;
 
 bool suits_single_precision(const PivotHealth &health) {
   return health.growth <= harmless_growth && health.cancellation * single_rounding <= allowed_rounding;
@@ -61,28 +63,33 @@ std::pair<Inverses, Triangles> choose_inverses(Ilu &ilu, const AutomaticIluParam
 
 }  // namespace
 
-void InspectedIlu::set_up(const Probe &probe, const AutomaticIluParameters &parameters, const Recipe &new_recipe) {
-  recipe = new_recipe;
-  const bool is_reference = recipe.has(Recipe::reference);
+Candidate InspectedIlu::set_up(const Probe &probe, const AutomaticIluParameters &parameters, const Recipe &recipe) {
+  is_reference_ = recipe.has(Recipe::reference);
   FactorizerParameters own = parameters.factorizer;
   if (recipe.has(Recipe::natural_order)) own.ordering = {Ordering::Kind::natural};
   // A shift relative to the diagonal gives better factors than PETSc's, so that is the last resort.
   const bool defers_shift =
-      own.shift == Shift::positive_definite && !is_reference && !recipe.has(Recipe::definite_shift);
+      own.shift == Shift::positive_definite && !is_reference_ && !recipe.has(Recipe::definite_shift);
   if (defers_shift) own.shift = Shift::none;
   own.relative_shift = recipe.relative_shift;
-  own.shift_as_needed &= is_reference;
-  failure = ilu.factor(probe.matrix(), own);
-  health = failure ? PivotHealth() : inspect_pivots(probe.matrix(), probe.equilibration(), ilu.factors());
-  const bool may_shift = parameters.open.shift && health.diagonal_is_definite && !is_reference;
+  own.shift_as_needed &= is_reference_;
+  failure_ = ilu.factor(probe.matrix(), own);
+  health = failure_ ? PivotHealth() : inspect_pivots(probe.matrix(), probe.equilibration(), ilu.factors());
+  const bool may_shift = parameters.open.shift && health.diagonal_is_definite && !is_reference_;
   needs_shift = (defers_shift || may_shift) && !health.pivots_are_definite;
-  if (!failure) failure = prepare_solves(parameters);
+  if (!failure_) failure_ = prepare_solves(parameters);
+
+  std::string name = concat(is_reference_ ? "the reference in the " : "", own.ordering.name(), " order");
+  if (recipe.relative_shift != 0) name += concat(" shifted to definite pivots by ", recipe.relative_shift);
+  if (health.growth > harmless_growth) name += " with a pivot growth of " + rounded(health.growth);
+  const bool would_stop_cg = needs_shift || (health.diagonal_is_definite && !health.pivots_are_definite);
+  const double of_pivots = would_stop_cg ? indefinite_handicap : recipe.relative_shift != 0 ? shift_handicap : 1;
+  return {name, &ilu, failure_, of_pivots * std::max(1.0, health.growth / harmless_growth)};
 }
 
 std::optional<Failure> InspectedIlu::prepare_solves(const AutomaticIluParameters &parameters) {
-  const bool is_reference = recipe.has(Recipe::reference);
   std::optional<Triangles> computed;
-  if (is_reference && parameters.open.power) {
+  if (is_reference_ && parameters.open.power) {
     inverses = {std::get<IsaiSolve>(parameters.solve)};
     inverses.exact_solves = true;
   } else {
@@ -91,7 +98,7 @@ std::optional<Failure> InspectedIlu::prepare_solves(const AutomaticIluParameters
   }
   // Exact solves carry rounding along whole chains of rows, and wait for their levels more than for memory.
   const bool has_long_chains = inverses.exact_solves && !ilu.factors().order->levels_are_colours();
-  const bool single_is_safe = !is_reference && !has_long_chains && suits_single_precision(health);
+  const bool single_is_safe = !is_reference_ && !has_long_chains && suits_single_precision(health);
   storage_ = parameters.open.precision && !single_is_safe ? Precision::fp64 : parameters.storage;
   if (inverses.exact_solves) return ilu.prepare_solves(ExactSolve(), storage_);
   return ilu.prepare_solves(inverses.solve, storage_, std::move(computed));
@@ -99,14 +106,14 @@ std::optional<Failure> InspectedIlu::prepare_solves(const AutomaticIluParameters
 
 void InspectedIlu::describe(const AutomaticIluParameters &parameters, Report &report) const {
   ilu.describe(report);
-  if (failure) return;
+  if (failure_) return;
   report.add_figure("natural_order", ilu.parameters().factorizer.ordering.kind == Ordering::Kind::natural);
   report.add_figure("growth", health.growth);
   report.add_figure("cancellation", health.cancellation);
   report.add_figure("power", inverses.solve.power);
   report.add_figure("relaxations", inverses.solve.steps);
   report.add_figure("exact_solves", inverses.exact_solves);
-  if (recipe.has(Recipe::reference) && inverses.exact_solves) {
+  if (is_reference_ && inverses.exact_solves) {
     report.add_line("inverses: none, as in the reference; exact triangular solves are used");
   } else {
     report.add_line("inverses: power ", inverses.solve.power, ", ", inverses.solve.steps, " relaxations, ",

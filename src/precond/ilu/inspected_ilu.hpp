@@ -1,7 +1,7 @@
 #pragma once
 #include "precond/ilu/ilu.hpp"
 #include "precond/ilu/pivot_health.hpp"
-#include "precond/recipe.hpp"
+#include "precond/search.hpp"
 
 namespace gpupc {
 
@@ -17,12 +17,10 @@ class InspectedIlu {
  public:
   explicit InspectedIlu(const Device &device) : ilu(device) {}
 
-  void set_up(const Probe &probe, const AutomaticIluParameters &parameters, const Recipe &new_recipe);
+  Candidate set_up(const Probe &probe, const AutomaticIluParameters &parameters, const Recipe &recipe);
   void describe(const AutomaticIluParameters &parameters, Report &report) const;
 
   Ilu ilu;
-  Recipe recipe;
-  std::optional<Failure> failure;
   PivotHealth health;
   bool needs_shift = false;  // the pivots should be definite and are not: CG needs that, and else factors are unstable
   Inverses inverses;
@@ -30,6 +28,8 @@ class InspectedIlu {
  private:
   std::optional<Failure> prepare_solves(const AutomaticIluParameters &parameters);
 
+  bool is_reference_ = false;
+  std::optional<Failure> failure_;
   Precision storage_ = Precision::fp64;
 };
 

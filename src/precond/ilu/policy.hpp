@@ -7,36 +7,27 @@ namespace gpupc {
 // The fastest incomplete factorization that is safe on the matrix. policy.cpp lists the candidates.
 class AutomaticIlu final : public Chooser {
  public:
-  explicit AutomaticIlu(Device device) : device_(std::move(device)) {}
+  using Chooser::Chooser;
 
   // For the next set-up.
   void set_parameters(const AutomaticIluParameters &parameters);
   std::optional<Failure> set_up(const Matrix &a) override;
   // For the probe's matrix.
   std::optional<Failure> set_up(const Probe &probe);
-  void forget_choices() override;
   void describe(Report &report) const override;
-  InspectedIlu &current() const { return *current_; }
+  InspectedIlu *current() const { return (is_natural(choice_.recipe) ? in_natural_order_ : in_given_order_).get(); }
+  Preconditioner *chosen() const override { return current() ? &current()->ilu : nullptr; }
 
  private:
-  // The factors in one order. A search keeps both orders, so that it can go back without a set-up.
-  struct Slot {
-    std::optional<InspectedIlu> factors;
-    bool is_current = false;  // for these values
-  };
+  static bool is_natural(const Recipe &recipe) { return recipe.has(Recipe::natural_order); }
+  InspectedIlu &factors_for(const Recipe &recipe);
+  Recipe shifted_as_needed(Search &search, const Probe &probe, const Recipe &unshifted);
+  bool needs_no_comparison(const Probe &probe, const Recipe &fastest);
+  std::optional<Failure> choose(Search &search, const Probe &probe);
 
-  Candidate build(const Probe &probe, const Recipe &recipe);
-  Recipe shifted_as_needed(const Probe &probe, const Recipe &unshifted);
-  std::optional<Recipe> with_best_shift(const Probe &probe, Recipe recipe);
-  bool needs_no_comparison(const Probe &probe);
-  std::optional<Failure> choose(const Probe &probe);
-  bool builds_old_choice(const Probe &probe);
-
-  Device device_;
   AutomaticIluParameters parameters_;
-  Slot in_given_order_, in_natural_order_;
-  InspectedIlu *current_ = nullptr;  // the last that was built
-  double probe_error_ = 0;  // of the choice, for the view
+  std::unique_ptr<InspectedIlu> in_given_order_, in_natural_order_;  // a search can go back without a set-up
+  double probe_error_ = 0;                                           // of the choice, for the view
 };
 
 }  // namespace gpupc
