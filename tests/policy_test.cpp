@@ -73,6 +73,17 @@ TEST_P(HardKinds, ConvergeTrulyWhereverPciluDoes) {
   EXPECT_TRUE(tally.needed_a_choice || GetParam() == gram_system);  // which needs one only under CG
 }
 
+// With a multiplier's diagonal near 1e-10, a cycle can magnify rounding so much that GMRES reports 1e-8 and leaves
+// 1e-2.
+TEST(Policy, OnTheRightTheTrueResidualFollowsTheReportedOne) {
+  Tally tally;
+  for (const int seed : {12, 28, 34}) {
+    Random random(seed);
+    expect_near_ilu(tied_system(random, 12 + random.below(14)), "-ksp_gmres_restart 100 -ksp_pc_side right", tally);
+  }
+  EXPECT_EQ(tally.solved_by_pcilu, 3);
+}
+
 TEST(Policy, FindsOneTinyPivotAndThinLayersInLargeMatrices) {
   Entries tied = grid_entries(300, 4.5);
   const int multiplier = tied.size++;

@@ -31,6 +31,9 @@ constexpr double krylov_passes = 10, krylov_launches = 15;
 
 // A harmless error counts as so many iterations, and a larger one in proportion, up to those of a solve that fails.
 constexpr double harmless_error_iterations = 3, most_error_iterations = 1000;
+// On the right, GMRES reports the true residual only as long as the preconditioner does not magnify rounding. A user
+// who checks may overlook a factor of this much.
+constexpr double harmless_drift = 10;
 // Trials of like candidates differ by about this factor, so a later one must gain more.
 constexpr double least_gain = 1.2;
 // New values may raise a choice's handicap by this much: less than the loss of definite pivots does.
@@ -53,8 +56,11 @@ double solve_iterations(const TrialResult &result, const Goal &goal) {
 }
 
 // That it has, or at its rates would have, when the reported residual reaches the tolerance.
+// A true residual that stays behind counts as a harmful error.
 double final_error(const TrialResult &result, const Goal &goal) {
-  return result.error < 1 ? std::pow(result.error, result.length_for(goal.tolerance)) : result.error;
+  const double error = result.error < 1 ? std::pow(result.error, result.length_for(goal.tolerance)) : result.error;
+  const double drift = goal.side == Side::right ? result.true_residual / std::max(result.reported, goal.tolerance) : 1;
+  return drift > harmless_drift ? std::max(error, goal.harmless_error * drift / harmless_drift) : error;
 }
 
 double error_iterations(const TrialResult &result, const Goal &goal) {

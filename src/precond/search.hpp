@@ -68,7 +68,7 @@ class Search {
   // Whether one more could repay the search, or the best reports convergence with a harmful error.
   bool is_worth_another();
   // Whether the best has converged, with a harmless error.
-  bool is_trusted() const { return best_ && has_converged(*best_) && best_->last.error <= goal_.harmless_error; }
+  bool is_trusted() const { return best_ && has_converged(*best_) && !hides_error(); }
   // Whether it has a harmful error when it converges, or would have.
   bool hides_error() const;
   const std::optional<Failure> &last_failure() const { return last_failure_; }

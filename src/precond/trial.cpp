@@ -66,11 +66,12 @@ double Trial::true_residual(const Vector &error) const {
   return norm(product);
 }
 
-double Trial::size_of(const Vector &error) const {
+TrialResult Trial::result_for(const Vector &error) const {
   const double root_of_size = std::sqrt(static_cast<double>(probe_.overlapped().total_size()));
   const double by_peak = root_of_size * ranks().max(magnitudes(error).largest) / peak_ratio;
-  return std::max({relative(norm(error), first_error_), relative(by_peak, first_error_),
-                   relative(true_residual(error), first_residual_)});
+  const double residual = relative(true_residual(error), first_residual_);
+  const double size = std::max({relative(norm(error), first_error_), relative(by_peak, first_error_), residual});
+  return {iterations_, relative(reported_, first_reported_), size, residual};
 }
 
 Vector Trial::error() const {
@@ -175,7 +176,7 @@ TrialResult Trial::reduce_error(double error, double tolerance, double most_iter
 
 TrialResult Trial::result() const {
   const PhaseScope phase(Phase::probe);
-  return {iterations_, relative(reported_, first_reported_), size_of(error())};
+  return result_for(error());
 }
 
 TrialResult Trial::result_beside_null_space(int most_iterations) {
@@ -183,11 +184,11 @@ TrialResult Trial::result_beside_null_space(int most_iterations) {
   const PhaseScope phase(Phase::probe);
   const Vector at_stop = error();
   const int end = iterations_ + most_iterations;
-  for (Vector now = error(); size_of(now) > found.error / 2; now = error()) {
+  for (Vector now = error(); result_for(now).error > found.error / 2; now = error()) {
     const double excess = true_residual(now) / (null_residual * norm(now));
     if (excess <= 1) {
       combine({Term{1, at_stop}, Term{-1, now}}, at_stop);
-      found.error = std::min(found.error, size_of(at_stop));
+      found.error = std::min(found.error, result_for(at_stop).error);
       break;
     }
     constexpr double margin = 3;

@@ -16,6 +16,7 @@ struct TrialResult {
   double reported = 1;  // the residual on which a solve stops
   // The largest of the true residual, the error's root mean square, and a tenth of the error's largest entry.
   double error = 1;
+  double true_residual = 1;
 
   // How many times as long as it was it would have to be, at its rate, to report this residual. At least 1.
   double length_for(double tolerance) const;
@@ -52,7 +53,7 @@ class Trial {
   Ranks &ranks() const { return probe_.overlapped().ranks(); }
   double norm(const Vector &x) const;
   double true_residual(const Vector &error) const;
-  double size_of(const Vector &error) const;
+  TrialResult result_for(const Vector &error) const;
   Vector error() const;
   Vector spare_vector();
   void add_to_basis(const Vector &direction, double length);
