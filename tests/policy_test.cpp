@@ -84,6 +84,18 @@ TEST(Policy, OnTheRightTheTrueResidualFollowsTheReportedOne) {
   EXPECT_EQ(tally.solved_by_pcilu, 3);
 }
 
+// Coarse levels left errors of 1% to 5% on these.
+TEST(Policy, OnTheLeftMultigridHidesNoErrorBesideMultipliers) {
+  for (const int seed : {50, 75, 90, 91, 141}) {
+    Random random(seed);
+    const HardSystem system = tied_system(random, 12 + random.below(14));
+    const Solve solve(system.a.matrix(system.storage), "gpuamg -ksp_rtol 1e-5");
+    const Outcome outcome = solve.solve(system.a.times(system.solution));
+    EXPECT_GT(outcome.reason, 0);
+    EXPECT_LT(relative_error(outcome.x, system.solution), 1e-3) << solve.view();
+  }
+}
+
 TEST(Policy, FindsOneTinyPivotAndThinLayersInLargeMatrices) {
   Entries tied = grid_entries(300, 4.5);
   const int multiplier = tied.size++;

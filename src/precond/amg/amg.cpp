@@ -9,6 +9,7 @@
 #include "linalg/nonfinite.hpp"
 #include "precond/amg/smoothed_aggregation.hpp"
 #include "precond/amg/strength.hpp"
+#include "precond/rearrangement.hpp"
 
 namespace gpupc {
 namespace {
@@ -250,6 +251,16 @@ Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, const
   return smooth_with(SmootherKind::jacobi);
 }
 
+// The prolongator's smoothing divides by a multiplier's tiny diagonal. The cycle then inflates a few modes, beside
+// which a preconditioned residual hides the error, and a trial does not always show that. Collective.
+bool Amg::would_inflate_multipliers(const Input &input) const {
+  const Matrix &own = input.diagonal.matrix();
+  const bool is_at_risk = may_choose() && !parameters_.auxiliary && !parameters_.isai.usage.tests_true_residual() &&
+                          symmetry_ != Symmetry::general && own.block.rows == 1;
+  // Without a limit within a row, only pairs of rows count. No definite matrix has such a pair, in any units.
+  return is_at_risk && input.ranks().any(has_weak_diagonal(own, /*most_ratio=*/HUGE_VAL));
+}
+
 // Returns the number of levels. Those beyond the recipe's keep their aggregates, for a later candidate.
 int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
   const Equilibration &equilibration = input.whole.equilibration();
@@ -257,6 +268,10 @@ int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
   int count = 1;
   Obstacle obstacle;
   const auto add_levels = [&] {
+    if (levels_built() == 1 && would_inflate_multipliers(input)) {
+      obstacle = "some diagonal entries are tiny beside their couplings";
+      return;
+    }
     LevelMatrix matrix{input.whole.overlapped(), parameters_.near_null_space, parameters_.energies};
     matrix.a.square = in_full(matrix.a.square);
     obstacle = prepare_smoothing(levels_.front(), input.parts, {matrix.a, equilibration.columns});
