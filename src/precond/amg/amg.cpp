@@ -268,16 +268,15 @@ int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
   int count = 1;
   Obstacle obstacle;
   const auto add_levels = [&] {
-    if (levels_built() == 1 && would_inflate_multipliers(input)) {
-      obstacle = "some diagonal entries are tiny beside their couplings";
-      return;
-    }
     LevelMatrix matrix{input.whole.overlapped(), parameters_.near_null_space, parameters_.energies};
     matrix.a.square = in_full(matrix.a.square);
     obstacle = prepare_smoothing(levels_.front(), input.parts, {matrix.a, equilibration.columns});
     if (!obstacle && depth() == Depth::smoother) count = levels_built();
     while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
       obstacle = descend_to_level(count, matrix, count == 1 ? equilibration : Equilibration());
+      if (!obstacle && count == 1 && depth() == Depth::all && would_inflate_multipliers(input)) {
+        obstacle = "some diagonal entries are tiny beside their couplings";
+      }
       if (!obstacle) obstacle = set_up_coarse_level(levels_[count], matrix, recipe);
       if (!obstacle) ++count;
     }
