@@ -1,5 +1,7 @@
 #pragma once
 #include <cmath>
+#include <functional>
+#include <map>
 
 #include "precond/preconditioner.hpp"
 #include "precond/recipe.hpp"

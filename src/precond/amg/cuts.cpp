@@ -21,7 +21,7 @@ CutDetector::CutDetector(const OverlappedMatrix &a)
   launch_on_rows(a, "note_couplings", octaves_, fixed_rows_);
 }
 
-std::optional<std::string> CutDetector::why_aggregates_fail(const OverlappedMatrix &a) const {
+Obstacle CutDetector::why_aggregates_fail(const OverlappedMatrix &a) const {
   const DeviceStatus status(a.square.device(), 2);
   launch_on_rows(a, "count_cut_rows", octaves_, fixed_rows_, status.slots());
   const std::vector<std::optional<int>> counts = status.read();

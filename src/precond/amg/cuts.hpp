@@ -1,7 +1,6 @@
 #pragma once
-#include <optional>
-
 #include "linalg/parallel/overlap.hpp"
+#include "precond/failure.hpp"
 
 namespace gpupc {
 
@@ -13,7 +12,7 @@ class CutDetector {
   explicit CutDetector(const OverlappedMatrix &a);
 
   // Collective.
-  std::optional<std::string> why_aggregates_fail(const OverlappedMatrix &a) const;
+  Obstacle why_aggregates_fail(const OverlappedMatrix &a) const;
 
  private:
   // See kernels/precond/amg/cuts.cl.
