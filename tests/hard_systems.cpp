@@ -49,6 +49,12 @@ HardSystem tied_system(Random &random, int side) {
   return with_solution(random, a);
 }
 
+HardSystem tied_system_with_diagonal(Random &random, int side, double diagonal) {
+  HardSystem system = tied_system(random, side);
+  for (int row = side * side; row < system.a.size; ++row) system.a.at[{row, row}] = diagonal;
+  return system;
+}
+
 HardSystem penalty_system(Random &random, int side) {
   Entries a{2 * side * side, 2, {}};
   for (const auto &[place, value] : grid_entries(side).at) {

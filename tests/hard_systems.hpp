@@ -10,6 +10,8 @@ struct HardSystem {
 
 // A Laplacian with a few ties u_i = u_j, whose multipliers come last and have a tiny or zero diagonal.
 HardSystem tied_system(Random &random, int side);
+// The same with this entry on the diagonal.
+HardSystem tied_system_with_diagonal(Random &random, int side, double diagonal);
 // Two unknowns a node, with the normal component along one edge held by a penalty. Positive definite.
 HardSystem penalty_system(Random &random, int side);
 // Upwind transport along the numbering, in two or three dimensions, with little diffusion.

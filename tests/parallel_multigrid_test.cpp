@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "hard_systems.hpp"
 #include "problems.hpp"
 #include "support.hpp"
 
@@ -83,6 +84,17 @@ TEST(ParallelMultigrid, AllThreeStoragesGiveOnePreconditioner) {
   const Values x = Random(1).values(a.size), expected = Solve(spread(a, MATBAIJ), deep_amg).apply(x);
   for (MatType type : {MATAIJ, MATSBAIJ}) {
     EXPECT_LT(relative_error(Solve(spread(a, type), deep_amg).apply(x), expected), 1e-6) << type;
+  }
+}
+
+// The multipliers are on the last rank, and the unknowns that they tie on earlier ones.
+TEST(ParallelMultigrid, MultipliersMayLieApartFromTheirTies) {
+  for (const double diagonal : {-1e-2, -1e-5, -1e-9, 0.0}) {
+    Random random(1);
+    const HardSystem system = tied_system_with_diagonal(random, 24, diagonal);
+    const Outcome outcome = Solve(spread(system.a), "gpuamg").solve(system.a.times(system.solution));
+    EXPECT_GT(outcome.reason, 0) << diagonal;
+    EXPECT_LT(relative_error(outcome.x, system.solution), 1e-2) << diagonal;
   }
 }
 

@@ -96,6 +96,26 @@ TEST(Policy, OnTheLeftMultigridHidesNoErrorBesideMultipliers) {
   }
 }
 
+// On the way, the pivots of the multicolour order grow, and then the prolongator inflates the multipliers.
+TEST(Policy, NoErrorIsHiddenWhileTheMultipliersDiagonalFalls) {
+  for (const char *type : {"gpuisai", "gpuamg"}) {
+    for (const int seed : {1, 2, 3}) {
+      const auto system_with = [&](double diagonal) {
+        Random random(seed);
+        return tied_system_with_diagonal(random, 24, diagonal);
+      };
+      const Solve solve(system_with(-0.5).a.matrix(), type);
+      for (const double diagonal : {-0.5, -0.02, -0.004, -1e-5, -1e-9}) {
+        const HardSystem system = system_with(diagonal);
+        system.a.insert_into(solve.matrix);
+        const Outcome outcome = solve.solve(system.a.times(system.solution));
+        EXPECT_GT(outcome.reason, 0);
+        EXPECT_LT(relative_error(outcome.x, system.solution), 1e-2) << diagonal << "\n" << solve.view();
+      }
+    }
+  }
+}
+
 TEST(Policy, FindsOneTinyPivotAndThinLayersInLargeMatrices) {
   Entries tied = grid_entries(300, 4.5);
   const int multiplier = tied.size++;

@@ -5,6 +5,7 @@
 #include "precond/multilevel.hpp"
 
 #include "linalg/nonfinite.hpp"
+#include "precond/stranded_rows.hpp"
 
 namespace gpupc {
 namespace {
@@ -40,8 +41,8 @@ AutomaticIluParameters for_smoother(AutomaticIluParameters isai, const Recipe &r
   if (recipe.has(Recipe::dilu)) isai.factorizer.updated = UpdatedEntries::diagonal;
   if (recipe.has(Recipe::double_precision)) isai.fix_double_precision();
   if (recipe.has(Recipe::natural_order)) isai.factorizer.ordering = {Ordering::Kind::natural};
+  isai.open.ordering &= !recipe.has(Recipe::natural_order);
   isai.judged_by_caller = !recipe.has(Recipe::careful_smoothers);
-  if (isai.judged_by_caller || recipe.has(Recipe::natural_order)) isai.open.ordering = false;
   return isai;
 }
 
@@ -119,7 +120,8 @@ Multilevel::Input Multilevel::probed(const DistributedMatrix &a, const Overlappe
     return probe;
   };
   const Probe of_whole = probe_of(whole, units_of_whole_);
-  return {a, of_whole, a.halo ? probe_of(a.diagonal, units_of_diagonal_) : of_whole};
+  if (!a.halo) return {a, of_whole, of_whole};
+  return {a, of_whole, probe_of(with_stranded_rows_raised(a.diagonal, of_whole), units_of_diagonal_)};
 }
 
 std::optional<Failure> Multilevel::refresh(const DistributedMatrix &a, Depth depth) {

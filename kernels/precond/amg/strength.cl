@@ -6,6 +6,8 @@
 
 // Scalar rows whose other entries add up to no more than this, beside the diagonal, are solved by any smoother.
 #define NEGLIGIBLE_COUPLING 0.02
+// So many times the geometric mean of its two diagonal entries, a coupling outweighs them.
+#define OUTWEIGHING_COUPLING 10
 
 // scale = 1 / sqrt(|diagonal entry|). For a zero, the largest entry of its row of the block stands in.
 kernel void find_scales(int rows, CSR_PARAMETERS(a), global double *scale) {
@@ -19,6 +21,15 @@ kernel void find_scales(int rows, CSR_PARAMETERS(a), global double *scale) {
     for (int c = 0; c < BS; ++c) largest = fmax(largest, magnitude(block[r + BS * c]));
     const double diagonal = magnitude(block[r + BS * r]);
     scale[i * BS + r] = 1 / sqrt(diagonal > 0 ? diagonal : largest);
+  }
+}
+
+// For scalars.
+kernel void find_outweighed_row(int rows, CSR_PARAMETERS(a), global const double *scale, global int *first) {
+  const long i = get_global_id(0);
+  if (i >= rows) return;
+  for (long at = a_start[i]; at < a_start[i + 1]; ++at) {
+    if (scale[i] * magnitude(a_values[at]) * scale[a_column[at]] > OUTWEIGHING_COUPLING) atomic_min(first, (int)i);
   }
 }
 

@@ -9,7 +9,6 @@
 #include "linalg/nonfinite.hpp"
 #include "precond/amg/smoothed_aggregation.hpp"
 #include "precond/amg/strength.hpp"
-#include "precond/rearrangement.hpp"
 
 namespace gpupc {
 namespace {
@@ -114,9 +113,7 @@ std::optional<Failure> Amg::set_up_finest_smoother(const Input &input, const Rec
   isai.factorizer.cholesky |= symmetry_ != Symmetry::general;
   switch (parameters_.settings.smoother) {
     case SmootherKind::jacobi: return smoother.set_up_jacobi(probe.matrix(), {with_exact_solves(isai).storage});
-    case SmootherKind::ilu:
-      isai.open.ordering = parameters_.isai.open.ordering;
-      return smoother.set_up_ilu(probe.matrix(), with_exact_solves(isai));
+    case SmootherKind::ilu: return smoother.set_up_ilu(probe.matrix(), with_exact_solves(isai));
     case SmootherKind::automatic:
     case SmootherKind::isai: break;
   }
@@ -152,6 +149,14 @@ Obstacle Amg::prepare_smoothing(Level &level, const DistributedMatrix &parts, co
   return level.smoother.find_damping(*level.matrix, power_method) ? Obstacle() : "the smoother overflows";
 }
 
+// The prolongator's smoothing divides by a multiplier's tiny diagonal. The cycle then inflates a few modes, beside
+// which a preconditioned residual hides the error, and a trial does not always show that. Collective.
+bool Amg::would_inflate_multipliers(const OverlappedMatrix &a) const {
+  const bool is_at_risk = may_choose() && !parameters_.auxiliary && !parameters_.isai.usage.tests_true_residual() &&
+                          symmetry_ != Symmetry::general && a.square.block.rows == 1;
+  return is_at_risk && has_outweighed_diagonal(a);
+}
+
 // Finds the coarsening too, if there is none.
 Obstacle Amg::renew_transfer(int index, LevelMatrix &matrix, const Equilibration &equilibration) {
   OverlappedMatrix &a = matrix.a;
@@ -164,6 +169,7 @@ Obstacle Amg::renew_transfer(int index, LevelMatrix &matrix, const Equilibration
     return gravest_failure(a.ranks(), jacobi.set_up(a.square, a.own_nodes())).has_value();
   };
   if (jacobi_fails()) return "a diagonal block is singular";
+  if (index == 1 && would_inflate_multipliers(a)) return "some diagonal entries are tiny beside their couplings";
   // The radius follows the stencil, and hardly the coefficients.
   if (!level.coarsening) {
     const bool nonsymmetric_scalars = a.square.block.rows == 1 && symmetry_ == Symmetry::general;
@@ -251,16 +257,6 @@ Obstacle Amg::set_up_coarse_level(Level &level, const LevelMatrix &matrix, const
   return smooth_with(SmootherKind::jacobi);
 }
 
-// The prolongator's smoothing divides by a multiplier's tiny diagonal. The cycle then inflates a few modes, beside
-// which a preconditioned residual hides the error, and a trial does not always show that. Collective.
-bool Amg::would_inflate_multipliers(const Input &input) const {
-  const Matrix &own = input.diagonal.matrix();
-  const bool is_at_risk = may_choose() && !parameters_.auxiliary && !parameters_.isai.usage.tests_true_residual() &&
-                          symmetry_ != Symmetry::general && own.block.rows == 1;
-  // Without a limit within a row, only pairs of rows count. No definite matrix has such a pair, in any units.
-  return is_at_risk && input.ranks().any(has_weak_diagonal(own, /*most_ratio=*/HUGE_VAL));
-}
-
 // Returns the number of levels. Those beyond the recipe's keep their aggregates, for a later candidate.
 int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
   const Equilibration &equilibration = input.whole.equilibration();
@@ -274,9 +270,6 @@ int Amg::build_coarse_levels(const Input &input, const Recipe &recipe) {
     if (!obstacle && depth() == Depth::smoother) count = levels_built();
     while (!obstacle && count < most_levels && !levels_[count - 1].inverse) {
       obstacle = descend_to_level(count, matrix, count == 1 ? equilibration : Equilibration());
-      if (!obstacle && count == 1 && depth() == Depth::all && would_inflate_multipliers(input)) {
-        obstacle = "some diagonal entries are tiny beside their couplings";
-      }
       if (!obstacle) obstacle = set_up_coarse_level(levels_[count], matrix, recipe);
       if (!obstacle) ++count;
     }

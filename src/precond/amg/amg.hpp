@@ -74,10 +74,10 @@ class Amg final : public Multilevel {
   std::optional<Failure> set_up_coarse_smoother(Level &level, const OverlappedMatrix &a, const Matrix &diagonal,
                                                 SmootherKind kind, const Recipe &recipe) const;
   Obstacle prepare_smoothing(Level &level, const DistributedMatrix &parts, const PowerMethod &power_method) const;
+  bool would_inflate_multipliers(const OverlappedMatrix &a) const;
   Obstacle renew_transfer(int index, LevelMatrix &matrix, const Equilibration &equilibration);
   Obstacle descend_to_level(int index, LevelMatrix &matrix, const Equilibration &equilibration);
   Obstacle set_up_coarse_level(Level &level, const LevelMatrix &matrix, const Recipe &recipe) const;
-  bool would_inflate_multipliers(const Input &input) const;
   int build_coarse_levels(const Input &input, const Recipe &recipe);
 
   void do_apply(const Vector &x, const Vector &y, Transpose transpose) override;

@@ -1,5 +1,6 @@
 #include "precond/amg/strength.hpp"
 
+#include "device/status.hpp"
 #include "linalg/row_team.hpp"
 
 namespace gpupc {
@@ -65,6 +66,12 @@ Buffer<double> diagonal_scale(const OverlappedMatrix &a) {
   launch_on_rows(a, "find_scales", a.square.arguments(), scale);
   a.fill_ghosts(scale, a.square.block.rows * sizeof(double));
   return scale;
+}
+
+bool has_outweighed_diagonal(const OverlappedMatrix &a) {
+  const DeviceStatus first_row(a.square.device());
+  launch_on_rows(a, "find_outweighed_row", a.square.arguments(), diagonal_scale(a), first_row.slots());
+  return a.ranks().any(first_row.read().front().has_value());
 }
 
 StrengthGraph strength_graph(const OverlappedMatrix &a, double threshold, WeakEdges weak_edges) {

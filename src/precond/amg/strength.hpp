@@ -22,6 +22,10 @@ struct StrengthGraph {
 // 1 / sqrt(|a_ii|) for each scalar row, the ghosts included.
 Buffer<double> diagonal_scale(const OverlappedMatrix &a);
 
+// For scalars, all of them stored: whether a coupling far outweighs the geometric mean of its two diagonal entries.
+// None does in a definite matrix, in any units.
+bool has_outweighed_diagonal(const OverlappedMatrix &a);
+
 // The matrix must store all its entries, on a symmetric pattern, and its diagonal blocks must be regular.
 StrengthGraph strength_graph(const OverlappedMatrix &a, double threshold, WeakEdges weak_edges);
 

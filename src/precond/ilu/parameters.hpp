@@ -99,7 +99,7 @@ struct AutomaticIluParameters : IluParameters {
   AutomaticIluParameters() { solve = IsaiSolve(); }
 
   OpenChoices open;  // where a choice is open, the parameters give the fastest candidate's; `solve` is an IsaiSolve
-  bool judged_by_caller = false;  // so the first candidate that can be built is taken
+  bool judged_by_caller = false;  // so the first candidate is taken, if its pivots are sound
   Usage usage;
 
   void fix_double_precision() {

@@ -15,8 +15,8 @@ struct PivotHealth {
   bool pivots_are_definite = false;   // all the pivots, with one sign
 };
 
-// Elasticity and reservoir problems stay under this; a tiny multiplier's neighbours are far beyond it.
-constexpr double harmless_growth = 20;
+// Elasticity and reservoir problems have about 1. Beside a multiplier, 3.6 has hidden an error of 2%.
+constexpr double harmless_growth = 2;
 
 PivotHealth inspect_pivots(const Matrix &a, const Equilibration &equilibration, const Factors &factors);
 

@@ -2,7 +2,8 @@
 //
 // The first is in the multicolour order. It is taken at once if it does as well as on an isotropic Laplacian, so that
 // no order could gain much. Otherwise a Search compares it with the reference, and then with approximate inverses in
-// the natural order. A multigrid smoother is judged by its caller, from the whole cycle, and takes the first.
+// the natural order. A multigrid smoother is judged by its caller, from the whole cycle, and takes the first unless
+// its pivots have grown, which no trial is sure to show.
 #include "precond/ilu/policy.hpp"
 
 #include "device/driver_error.hpp"
@@ -80,8 +81,9 @@ Recipe AutomaticIlu::shifted_as_needed(Search &search, const Probe &probe, const
 bool AutomaticIlu::needs_no_comparison(const Probe &probe, const Recipe &fastest) {
   const OpenChoices &open = parameters_.open;
   const bool is_all_as_asked = !open.ordering && !open.precision && !open.power && fastest.relative_shift == 0;
-  if (parameters_.judged_by_caller || is_all_as_asked) return true;
+  if (is_all_as_asked) return true;
   if (in_given_order_->health.growth > harmless_growth) return false;
+  if (parameters_.judged_by_caller) return true;
   if (open.ordering && probe.equilibration().lopsidedness > harmless_lopsidedness) return false;
   Trial trial(probe, in_given_order_->ilu, KnownSolution::rough);
   trial.iterate(0, 1);
