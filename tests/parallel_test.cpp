@@ -129,7 +129,7 @@ TEST(Parallel, OnlyARowThatIsZeroOnAllRanksIsTakenForOne) {
     const Solve solve(spread(a), type), multiplier(spread(tied), type);
     EXPECT_LT(relative_error(a.times(solve.solve(b).x), b), 1e-8) << type;
     EXPECT_EQ(solve.figure("zero_rows"), rank() >= owners().back()) << type;
-    if (owners().size() > 1) {
+    if (owners().size() > 1 && type != "gpuamg") {  // the others see only their own block
       EXPECT_EQ(multiplier.solve(b).reason, KSP_DIVERGED_PC_FAILED) << type;
     } else {
       EXPECT_LT(relative_error(tied.times(multiplier.solve(b).x), b), 1e-8) << type;

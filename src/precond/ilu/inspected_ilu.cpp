@@ -13,6 +13,8 @@ constexpr double allowed_rounding = 0.01;
 constexpr double single_rounding = 0x1p-24;
 // A shift weakens the smoothest modes, of which the probe has little. Pivots that need one and lack it are worse.
 constexpr double shift_handicap = 1.6, indefinite_handicap = 2.4;
+// Growth counts less than in proportion, so that the exact factors of a wave, which have thousands, still win.
+constexpr double growth_exponent = 2.0 / 3;
 
 bool suits_single_precision(const PivotHealth &health) {
   return health.growth <= harmless_growth && health.cancellation * single_rounding <= allowed_rounding;
@@ -84,7 +86,7 @@ Candidate InspectedIlu::set_up(const Probe &probe, const AutomaticIluParameters 
   if (health.growth > harmless_growth) name += " with a pivot growth of " + rounded(health.growth);
   const bool would_stop_cg = needs_shift || (health.diagonal_is_definite && !health.pivots_are_definite);
   const double of_pivots = would_stop_cg ? indefinite_handicap : recipe.relative_shift != 0 ? shift_handicap : 1;
-  return {name, &ilu, failure_, of_pivots * std::max(1.0, health.growth / harmless_growth)};
+  return {name, &ilu, failure_, of_pivots * std::pow(std::max(1.0, health.growth / harmless_growth), growth_exponent)};
 }
 
 std::optional<Failure> InspectedIlu::prepare_solves(const AutomaticIluParameters &parameters) {
