@@ -92,7 +92,7 @@ TEST(ParallelMultigrid, MultipliersMayLieApartFromTheirTies) {
   for (const double diagonal : {-1e-2, -1e-5, -1e-9, 0.0}) {
     Random random(1);
     const HardSystem system = tied_system_with_diagonal(random, 24, diagonal);
-    const Outcome outcome = Solve(spread(system.a), "gpuamg").solve(system.a.times(system.solution));
+    const Outcome outcome = Solve(spread(system.a), "gpuamg -ksp_rtol 1e-5").solve(system.a.times(system.solution));
     EXPECT_GT(outcome.reason, 0) << diagonal;
     EXPECT_LT(relative_error(outcome.x, system.solution), 1e-2) << diagonal;
   }

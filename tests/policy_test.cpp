@@ -98,13 +98,13 @@ TEST(Policy, OnTheLeftMultigridHidesNoErrorBesideMultipliers) {
 
 // On the way, the pivots of the multicolour order grow, and then the prolongator inflates the multipliers.
 TEST(Policy, NoErrorIsHiddenWhileTheMultipliersDiagonalFalls) {
-  for (const char *type : {"gpuisai", "gpuamg"}) {
+  for (const std::string type : {"gpuisai", "gpuamg"}) {
     for (const int seed : {1, 2, 3}) {
       const auto system_with = [&](double diagonal) {
         Random random(seed);
         return tied_system_with_diagonal(random, 24, diagonal);
       };
-      const Solve solve(system_with(-0.5).a.matrix(), type);
+      const Solve solve(system_with(-0.5).a.matrix(), type + " -ksp_rtol 1e-5");
       for (const double diagonal : {-0.5, -0.02, -0.004, -1e-5, -1e-9}) {
         const HardSystem system = system_with(diagonal);
         system.a.insert_into(solve.matrix);
