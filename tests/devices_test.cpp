@@ -44,6 +44,25 @@ TEST(Devices, AreChosenByIndexOrNameAndABadRequestListsThem) {
   EXPECT_EQ(device_line(first.substr(0, 5)), first);
 }
 
+TEST(Devices, OneContextIsMadeBesideTheProgramAndServesAllItsPcs) {
+  const Disguised restarted({});
+  spy::log = {};
+  for (const char *type : {"gpuisai", "gpuamg"}) checked_iterations(Solve(grid_entries(8).matrix(), type));
+  EXPECT_EQ(spy::log.contexts_on_other_threads, 1);
+  EXPECT_EQ(spy::log.contexts_on_main_thread, 0);
+}
+
+TEST(Devices, AContextThatNoPcTookEndsWithPetsc) {
+  spy::log = {};
+  {
+    const Disguised restarted({});
+    const Solve never_set_up(grid_entries(8).matrix(), "gpuisai");
+  }
+  EXPECT_EQ(spy::log.contexts_on_other_threads, 1);
+  checked_iterations(Solve(grid_entries(8).matrix(), "gpuisai"));
+  EXPECT_EQ(spy::log.contexts_on_other_threads, 2);
+}
+
 std::vector<Values> answers() {
   std::vector<Values> results;
   for (const int block_size : {1, 3}) {

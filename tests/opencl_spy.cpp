@@ -3,6 +3,7 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -147,6 +148,7 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
                            void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *), void *data,
                            cl_int *status) {
   spy::log.calls_with_traps += fegetexcept() != 0;
+  ++(gettid() == getpid() ? spy::log.contexts_on_main_thread : spy::log.contexts_on_other_threads);
   return REAL(clCreateContext)(properties, count, devices, notify, data, status);
 }
 

@@ -15,6 +15,7 @@ struct Log {
   std::size_t largest_allocation = 0;
   std::vector<std::string> builds;  // each program's own kernel file, and its options
   long calls_with_traps = 0;        // builds and new contexts while floating-point traps were on
+  long contexts_on_main_thread = 0, contexts_on_other_threads = 0;
 
   long transfers_of_at_least(std::size_t bytes) const;
 };

@@ -7,6 +7,7 @@
 #include "base/floating_point.hpp"
 #include "base/held_flag.hpp"
 #include "device/driver_error.hpp"
+#include "device/early_context.hpp"
 #include "device/headroom.hpp"
 #include "device/programs.hpp"
 #include "device/selection.hpp"
@@ -61,6 +62,7 @@ std::vector<std::shared_ptr<Device::Shared>> &Device::open_devices() {
 
 Device Device::open(const std::string &request, NodePlace place, int ranks_served) {
   const TrapsSuspended driver_may_overflow;
+  const cl::Context early = take_early_context();
   const Dealt<cl::Device> dealt = select_device(request, place);
   std::vector<std::shared_ptr<Shared>> &devices = open_devices();
   auto known = std::find_if(devices.begin(), devices.end(), [&](const auto &shared) {
@@ -68,14 +70,20 @@ Device Device::open(const std::string &request, NodePlace place, int ranks_serve
   });
   if (known == devices.end() || Device(*known).is_lost()) {
     if (known != devices.end()) devices.erase(known);
-    const cl::CommandQueue commands(cl::Context(dealt.device), dealt.device);
+    const bool early_fits = early() && early.getInfo<CL_CONTEXT_DEVICES>().front() == dealt.device;
+    const cl::CommandQueue commands(early_fits ? early : cl::Context(dealt.device), dealt.device);
     known = devices.insert(devices.end(), std::make_shared<Shared>(commands, Shared::Owner::gpupc));
   }
   (*known)->sharers = (dealt.sharers + ranks_served - 1) / ranks_served;
   return Device(*known);
 }
 
+void Device::prepare(const std::string &request, NodePlace place) {
+  if (open_devices().empty()) start_early_context(request, place);
+}
+
 Device Device::on_queue(cl_command_queue queue) {
+  take_early_context();  // which is not needed
   for (const auto &shared : open_devices()) {
     if (shared->queue.commands() == queue) return Device(shared);
   }
@@ -88,7 +96,10 @@ Device Device::on_queue(cl_command_queue queue) {
   return Device(open_devices().back());
 }
 
-void Device::close_all() { open_devices().clear(); }
+void Device::close_all() {
+  take_early_context();
+  open_devices().clear();
+}
 
 Device Device::with_own_account() const {
   Device device(shared_);

@@ -18,6 +18,8 @@ class Device {
   // Devices stay open, with their programs, until close_all or until they are lost. See select_device for the
   // first two arguments. This process works there for so many of the node's ranks.
   static Device open(const std::string &request, NodePlace place = {}, int ranks_served = 1);
+  // Begins that on a thread, unless some device is open already.
+  static void prepare(const std::string &request, NodePlace place);
   // Works on a queue that another library owns.
   static Device on_queue(cl_command_queue queue);
   static void close_all();

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/floating_point.hpp"
-#include "device/selection.hpp"
+#include "device/early_context.hpp"
 #include "petsc/local_matrix.hpp"
 #include "petsc/mpi_ranks.hpp"
 #include "petsc/pc/options.hpp"
@@ -30,6 +30,7 @@ GlobalIndex from_first_with(const std::string &key, Ranks &ranks, const std::fun
 // Drivers start one process after another, so of the ranks that would find the same device only one looks.
 void claim_device(PC pc, Ranks &ranks, Claim &claim) {
   const TrapsSuspended driver_may_overflow;
+  wait_for_early_context();
   std::array<char, MPI_MAX_PROCESSOR_NAME> node{};
   int length = 0;
   check_mpi(MPI_Get_processor_name(node.data(), &length));
@@ -56,6 +57,12 @@ void claim_room(Mat matrix, Claim &claim) {
 }
 
 }  // namespace
+
+void prepare_device(PC pc) {
+  int level = MPI_THREAD_SINGLE;
+  check_mpi(MPI_Query_thread(&level));
+  if (level != MPI_THREAD_SINGLE && place_on_node().rank == 0) Device::prepare(device_request(pc), place_on_node());
+}
 
 std::shared_ptr<Group> form_group(MPI_Comm comm, PC pc) {
   if (size_of(comm) == 1) return Group::of_single_ranks(comm);

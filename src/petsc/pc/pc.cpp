@@ -5,6 +5,7 @@
 #include "petsc/pc/apply.hpp"
 #include "petsc/pc/edge_functions.hpp"
 #include "petsc/pc/factor_options.hpp"
+#include "petsc/pc/grouping.hpp"
 #include "petsc/pc/multigrid_options.hpp"
 #include "petsc/pc/options.hpp"
 #include "petsc/pc/presolve.hpp"
@@ -85,6 +86,7 @@ void create(PC pc, const Method &method) {
       read_factor_options(self, items);
       read_multigrid_options(self, items);
       read_own_options(self, items);
+      prepare_device(self);
     };
     return guarded(read_all, "PCSetFromOptions_GPU");
   };
