@@ -61,6 +61,12 @@ if(cores GREATER 1)
   set_tests_properties(Threads.mpi PROPERTIES PASS_REGULAR_EXPRESSION "host threads: 1, as MPI allows no more")
 endif()
 
+add_executable(early_exit early_exit.c)
+target_link_libraries(early_exit PRIVATE gpupc gpupc_opencl gpupc_warnings)
+set_target_properties(early_exit PROPERTIES ENABLE_EXPORTS ON)
+check(Threads.exit early_exit)
+set_tests_properties(Threads.exit PROPERTIES PASS_REGULAR_EXPRESSION "the driver has answered")
+
 if(GPUPC_PETSC_FEATURES MATCHES "define PETSC_HAVE_VIENNACL ")
   check(Tutorial.viennacl ksp_ex2 -dll_append ${plugin} -pc_type gpuisai -vec_type viennacl -mat_type aijviennacl
         -ksp_view -ksp_error_if_not_converged)

@@ -20,10 +20,16 @@ cl::Context context_or_none(const std::string &request, NodePlace place) try {
   return {};
 }
 
+// A program may exit without closing the devices. A thread's own objects end before any of the driver's exit handlers.
+struct WaitAtExit {
+  ~WaitAtExit() { wait_for_early_context(); }
+};
+
 }  // namespace
 
 void start_early_context(const std::string &request, NodePlace place) {
   if (early_context().valid()) return;
+  thread_local const WaitAtExit wait_at_exit;
   const TrapsSuspended driver_may_overflow;
   early_context() = std::async(std::launch::async | std::launch::deferred, context_or_none, request, place);
 }
