@@ -57,7 +57,9 @@ list(APPEND environment POCL_DEVICES=basic POCL_MAX_PTHREAD_COUNT=1)
 if(GPUPC_SANITIZE)
   # GCC 12's leak checker can misjudge the thread-local storage of loaded modules, and crash on it.
   # New memory is filled with NaN. -malloc_debug would do so too, but it walks the whole heap at each allocation.
-  list(APPEND environment ASAN_OPTIONS=intercept_tls_get_addr=0:malloc_fill_byte=255:max_malloc_fill_size=100000000)
+  # PoCL's LLVM gives the thread that starts it a signal stack, which the sanitizer would take for its own and unmap.
+  list(APPEND environment
+       ASAN_OPTIONS=use_sigaltstack=0:intercept_tls_get_addr=0:malloc_fill_byte=255:max_malloc_fill_size=100000000)
   list(APPEND environment PETSC_OPTIONS=-malloc_dump LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
 endif()
 function(check name)
@@ -172,7 +174,7 @@ endif()
 if(GPUPC_SANITIZE)
   # These end MPI inside PetscFinalize, after which its leaks cannot be told from ours.
   set_property(TEST Example.register Example.newton Example.reservoir Example.stokes ${benchmarks}
-               PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
+               PROPERTY ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:use_sigaltstack=0:detect_leaks=0)
   return()
 endif()
 include(foreign_programs.cmake)
