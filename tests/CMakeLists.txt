@@ -26,7 +26,8 @@ add_executable(gpupc_parallel_tests parallel_test.cpp parallel_multigrid_test.cp
                group_test.cpp)
 # These run on any number of ranks. memory_test.cpp restarts PETSc, which then no longer knows Schur complements.
 add_executable(gpupc_nested_tests nested_test.cpp operators_test.cpp kept_pointers_test.cpp own_arrays_test.cpp
-               orders_test.cpp schur_test.cpp maxwell_test.cpp memory_test.cpp false_start_test.cpp)
+               orders_test.cpp schur_test.cpp maxwell_test.cpp memory_test.cpp false_start_test.cpp
+               false_convergence_test.cpp)
 foreach(program gpupc_tests gpupc_parallel_tests gpupc_nested_tests)
   target_link_libraries(${program} PRIVATE test_support)
   target_precompile_headers(${program} PRIVATE <gmock/gmock.h> <map> <random> <petscksp.h>)
@@ -118,7 +119,7 @@ if(MPIEXEC_EXECUTABLE)
     set(memory RefusedMemory.*:RetriedRefusal.*)
     check_on_ranks(Memory2 nested 2 1 ${memory}:LostContext.*)
     check_on_ranks(Memory2.group nested 2 2 ${memory})
-    check_on_ranks(Nested3 nested 3 1 -${memory}:MaxwellCounts.*)
+    check_on_ranks(Nested3 nested 3 1 -${memory}:MaxwellCounts.*:FalseConvergence.*)
     check_on_ranks(Nested3.groups nested 3 2 -${memory}:MaxwellCounts.*)
     check_on_ranks(Nested3.group nested 3 3 -${memory}:MaxwellCounts.*)
     set_tests_properties(Memory2 Memory2.group Nested3 Nested3.groups PROPERTIES LABELS long)

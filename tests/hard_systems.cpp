@@ -126,3 +126,17 @@ HardSystem gram_system(Random &random, int side) {
   }
   return with_solution(random, a);
 }
+
+HardSystem stokes_system(Random &random, int side, double stabilization) {
+  const double spacing = 1.0 / side;
+  Entries a{3 * side * side, 3, {}};
+  for (const auto &[place, value] : grid_entries(side).at) {
+    const auto [i, j] = place;
+    a.at[{3 * i, 3 * j}] = a.at[{3 * i + 1, 3 * j + 1}] = value;
+    a.at[{3 * i + 2, 3 * j + 2}] = -stabilization * spacing * spacing * value;
+    if (i == j) continue;
+    const int velocity = std::abs(i - j) == 1 ? 0 : 1;
+    a.at[{3 * i + 2, 3 * j + velocity}] = a.at[{3 * j + velocity, 3 * i + 2}] = (j > i ? spacing : -spacing) / 2;
+  }
+  return with_solution(random, a);
+}

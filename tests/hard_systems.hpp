@@ -25,3 +25,6 @@ HardSystem plate_system(Random &random, int side);
 // B^T B and a little of the identity, for a random B with local rows. Positive definite with a large near null space,
 // as a curl-curl matrix is, and its incomplete factors are indefinite in any order.
 HardSystem gram_system(Random &random, int side);
+// Stokes flow with both velocities and the pressure at each node. As the stabilization falls far below 1, incomplete
+// factors become unstable in any order.
+HardSystem stokes_system(Random &random, int side, double stabilization);

@@ -20,6 +20,7 @@ class Chooser : public Preconditioner {
   bool would_search_further(const Usage &usage) const override {
     return choice_.would_search_further(usage) || (chosen() && chosen()->would_search_further(usage));
   }
+  bool magnifies_errors() const override { return chosen() && chosen()->magnifies_errors(); }
   Shape shape() const final { return chosen() ? chosen()->shape() : Shape(); }
   Cost cost() const final { return chosen()->cost(); }
   Precision stored_precision() const final { return chosen()->stored_precision(); }

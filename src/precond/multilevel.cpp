@@ -95,6 +95,7 @@ void Multilevel::try_candidates(Search &search, const Input &input) {
     consider(best.with(Recipe::careful_smoothers).with(Recipe::natural_order));
   }
   for (int fewer = levels - 1; fewer > 1 && !search.is_trusted(); --fewer) consider({best.changes, fewer});
+  if (search.is_futile()) search.forget_candidates();  // with which gpuisai alone would otherwise tie
   // The first two are signs that no levels help.
   if (is_in_doubt || best.has(Recipe::careful_smoothers) || search.is_worth_another()) consider(one_level_recipe());
 }
@@ -134,13 +135,16 @@ std::optional<Failure> Multilevel::refresh(const DistributedMatrix &a, Depth dep
   std::optional<Input> input;
   const auto build_candidate = [&](const Recipe &recipe) { return candidate_for(*input, recipe); };
   const auto find_obstacle = [&] { return why_unsafe(input.emplace(probed(a, whole, depth))); };
-  Search search(whole, multilevel_goal(whole, isai_parameters().usage), build_candidate, choice_);
-  if (depth < Depth::all && search.keeps_old_choice(find_obstacle)) return std::nullopt;
-  input.reset();  // before the new probes take their memory
-  input.emplace(probed(a, whole, Depth::all));
-  if (const std::optional<Failure> failure = choose(search, *input)) return failure;
-  choice_.recipe.most_levels = levels_in_use_;
-  keep_levels(levels_in_use_);
+  const Usage usage = isai_parameters().usage;
+  Search search(whole, multilevel_goal(whole, usage), build_candidate, choice_);
+  if (depth == Depth::all || !search.keeps_old_choice(find_obstacle)) {
+    input.reset();  // before the new probes take their memory
+    input.emplace(probed(a, whole, Depth::all));
+    if (const std::optional<Failure> failure = choose(search, *input)) return failure;
+    choice_.recipe.most_levels = levels_in_use_;
+    keep_levels(levels_in_use_);
+  }
+  if (holds_trials() && !usage.tests_true_residual()) probe_error_ = input->whole.one_step_error(*this);
   return std::nullopt;
 }
 

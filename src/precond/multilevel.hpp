@@ -24,6 +24,7 @@ class Multilevel : public Preconditioner {
   std::optional<Depth> renewed() const final { return depth_; }
   void describe(Report &report) const final;
   bool would_search_further(const Usage &usage) const override { return choice_.would_search_further(usage); }
+  bool magnifies_errors() const final { return probe_error_ > 1 || choice_.residual_lags; }
   // For the next set-up, after one that ran out of memory.
   void do_without_coarse_levels() { lacks_room_ = true; }
   // Those that applications use, from the finest on.
@@ -75,6 +76,7 @@ class Multilevel : public Preconditioner {
   Overlapper overlapper_;
   int levels_in_use_ = 0;
   bool lacks_room_ = false;
+  double probe_error_ = 0;
   Choice choice_;
   std::optional<ColumnUnits> units_of_whole_, units_of_diagonal_;  // which shallow refreshes take over
   Depth depth_ = Depth::all;

@@ -39,6 +39,8 @@ class Preconditioner : public Operator {
   virtual Precision stored_precision() const = 0;
   // Whether a set-up for the same values would try more candidates than the last did.
   virtual bool would_search_further(const Usage &) const { return false; }
+  // Whether a measurement has shown that an application makes some errors larger, as unstable factors do.
+  virtual bool magnifies_errors() const { return false; }
 
   void apply_half(Half half, const Vector &x, const Vector &y) {
     require_fitting(x, y, Transpose::no);

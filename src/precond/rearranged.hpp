@@ -17,6 +17,7 @@ class Rearranged final : public Preconditioner {
   void forget_choices() override { inner_->forget_choices(); }
   std::optional<Depth> renewed() const override { return inner_->renewed(); }
   bool would_search_further(const Usage &usage) const override { return inner_->would_search_further(usage); }
+  bool magnifies_errors() const override { return inner_->magnifies_errors(); }
 
   void describe(Report &report) const override;
   Shape shape() const override { return inner_->shape(); }

@@ -31,8 +31,8 @@ constexpr double krylov_passes = 10, krylov_launches = 15;
 
 // A harmless error counts as so many iterations, and a larger one in proportion, up to those of a solve that fails.
 constexpr double harmless_error_iterations = 3, most_error_iterations = 1000;
-// On the right, GMRES reports the true residual only as long as the preconditioner does not magnify rounding. A user
-// who checks may overlook a factor of this much.
+// The true residual stays behind the reported one under a preconditioner that magnifies some modes, or on the right,
+// rounding. A user who checks may overlook a factor of this much.
 constexpr double harmless_drift = 10;
 // Trials of like candidates differ by about this factor, so a later one must gain more.
 constexpr double least_gain = 1.2;
@@ -55,11 +55,15 @@ double solve_iterations(const TrialResult &result, const Goal &goal) {
   return std::max(1.0, at_that_rate) * std::max(1.0, of_whole_trial / goal.restart);
 }
 
+double drift_of(const TrialResult &result, const Goal &goal) {
+  return result.true_residual / std::max(result.reported, goal.tolerance);
+}
+
 // That it has, or at its rates would have, when the reported residual reaches the tolerance.
 // A true residual that stays behind counts as a harmful error.
 double final_error(const TrialResult &result, const Goal &goal) {
   const double error = result.error < 1 ? std::pow(result.error, result.length_for(goal.tolerance)) : result.error;
-  const double drift = goal.side == Side::right ? result.true_residual / std::max(result.reported, goal.tolerance) : 1;
+  const double drift = goal.side == Side::right ? drift_of(result, goal) : 1;
   return drift > harmless_drift ? std::max(error, goal.harmless_error * drift / harmless_drift) : error;
 }
 
@@ -205,6 +209,7 @@ bool Search::is_worth_another() {
 std::optional<Failure> Search::take_the_best() {
   if (!best_) return last_failure_;
   choice_.side = goal_.side;
+  choice_.residual_lags = drift_of(best_->last, goal_) > harmless_drift;
   choice_.reasons.add_line("chosen: ", best_->name);
   return take(choice_.recipe);
 }

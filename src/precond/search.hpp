@@ -39,6 +39,7 @@ struct Choice {
   double handicap = 1;                      // of the candidate
   double applications_for_more = HUGE_VAL;  // with so many behind it, a search would try more than this one did
   Side side = Side::left;                   // a choice for the right might make a solver on the left stop early
+  bool residual_lags = false;               // in its trial, the true one behind the reported one
   int set_ups_since = 0;
   std::pair<SharedPattern, BlockShape> made_for;  // empty if the next set-up must choose anew
 
@@ -73,6 +74,8 @@ class Search {
   bool is_trusted() const { return best_ && has_converged(*best_) && !hides_error(); }
   // Whether it has a harmful error when it converges, or would have.
   bool hides_error() const;
+  // Whether it has converged with a true residual that has not fallen at all.
+  bool is_futile() const { return best_ && has_converged(*best_) && best_->last.true_residual >= 1; }
   const std::optional<Failure> &last_failure() const { return last_failure_; }
   // Leaves it built. If there is none, it returns the last failure.
   std::optional<Failure> take_the_best();

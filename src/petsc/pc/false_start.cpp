@@ -5,6 +5,7 @@
 
 #include "petsc/collectives.hpp"
 #include "petsc/pc/context.hpp"
+#include "petsc/pc/false_convergence.hpp"
 #include "petsc/pc/setup.hpp"
 #include "petsc/pc/solver_tree.hpp"
 #include "petsc/resident/callbacks.hpp"
@@ -81,7 +82,10 @@ Attempt attempt_solve(KSP ksp, const Expectation &expected, const std::function<
   Progress progress;
   double first_norm = NAN;
   bool was_stopped = false;
+  std::optional<TrueResidualCheck> true_residual;
+  if (may_converge_falsely(ksp)) true_residual.emplace(ksp);
   const ConvergenceObserver observer(ksp, [&](PetscInt iteration, PetscReal norm, KSPConvergedReason &reason) {
+    if (true_residual) reason = true_residual->review(iteration, norm, reason);
     if (iteration == 0) {  // also of a solve that starts again for another cause
       first_norm = norm;
       progress = {};

@@ -132,6 +132,9 @@ Report describe_decisions(const Setup &setup) {
   setup.zero_rows.describe(report);
   setup.refresher.describe(report);
   setup.preconditioner->describe(report);
+  if (setup.preconditioner->magnifies_errors()) {
+    report.add_line("it magnifies some errors, so a solve converges only with a small true residual");
+  }
   return report;
 }
 

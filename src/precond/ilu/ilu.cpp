@@ -1,7 +1,9 @@
 #include "precond/ilu/ilu.hpp"
 
+#include "linalg/symmetry.hpp"
 #include "precond/ilu/level_solver.hpp"
 #include "precond/ilu/product_solver.hpp"
+#include "precond/probe.hpp"
 
 namespace gpupc {
 namespace {
@@ -14,8 +16,13 @@ void ensure_type(std::unique_ptr<TriangularSolver> &solver, const Device &device
 }  // namespace
 
 std::optional<Failure> Ilu::set_up(const Matrix &a) {
-  if (std::optional<Failure> failure = factor(a, parameters_.factorizer)) return failure;
-  return prepare_solves(parameters_.solve, parameters_.storage);
+  const FactorizerParameters &factorizer = parameters_.factorizer;
+  probe_error_ = 0;
+  if (std::optional<Failure> failure = factor(a, factorizer)) return failure;
+  if (std::optional<Failure> failure = prepare_solves(parameters_.solve, parameters_.storage)) return failure;
+  if (!factorizer.threshold_fill) return std::nullopt;
+  probe_error_ = Probe(factorizer.cholesky ? from_upper_triangle(a) : a).one_step_error(*this);
+  return std::nullopt;
 }
 
 void Ilu::forget_choices() {

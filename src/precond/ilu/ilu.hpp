@@ -18,6 +18,8 @@ class Ilu final : public Preconditioner {
   std::optional<Failure> set_up(const Matrix &a) override;
   void forget_choices() override;
   std::optional<Depth> renewed() const override { return factorizer_.renewed(); }
+  // Measured only for threshold factors, as the others are to act as PETSc's do.
+  bool magnifies_errors() const override { return probe_error_ > 1; }
   // The two steps of a set-up, for a caller that looks at the factors between them. It may have the inverses by then.
   std::optional<Failure> factor(const Matrix &a, const FactorizerParameters &parameters);
   std::optional<Failure> prepare_solves(const SolveParameters &solve, Precision storage,
@@ -51,6 +53,7 @@ class Ilu final : public Preconditioner {
   Tiles tiles_;
   std::unique_ptr<TriangularSolver> solver_;
   std::optional<Precision> stored_;  // empty unless the last set-up succeeded
+  double probe_error_ = 0;
 
   // These get their values on first use after a set-up.
   std::unique_ptr<TriangularSolver> transposed_solver_;

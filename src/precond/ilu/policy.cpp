@@ -124,9 +124,12 @@ std::optional<Failure> AutomaticIlu::set_up(const Matrix &a) {
 std::optional<Failure> AutomaticIlu::set_up(const Probe &probe) {
   const auto build = [&](const Recipe &recipe) { return factors_for(recipe).set_up(probe, parameters_, recipe); };
   Search search(probe.overlapped(), goal_for(probe, parameters_.usage), build, choice_);
-  if (search.keeps_old_choice()) return std::nullopt;
-  if (const std::optional<Failure> failure = choose(search, probe)) return failure;
-  (is_natural(choice_.recipe) ? in_given_order_ : in_natural_order_).reset();
+  if (!search.keeps_old_choice()) {
+    if (const std::optional<Failure> failure = choose(search, probe)) return failure;
+    (is_natural(choice_.recipe) ? in_given_order_ : in_natural_order_).reset();
+  } else if (parameters_.judged_by_caller) {
+    return std::nullopt;
+  }
   probe_error_ = probe.one_step_error(*chosen());
   return std::nullopt;
 }

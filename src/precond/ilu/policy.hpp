@@ -15,6 +15,7 @@ class AutomaticIlu final : public Chooser {
   // For the probe's matrix.
   std::optional<Failure> set_up(const Probe &probe);
   void describe(Report &report) const override;
+  bool magnifies_errors() const override { return probe_error_ > 1; }
   InspectedIlu *current() const { return (is_natural(choice_.recipe) ? in_natural_order_ : in_given_order_).get(); }
   Preconditioner *chosen() const override { return current() ? &current()->ilu : nullptr; }
 
@@ -27,7 +28,7 @@ class AutomaticIlu final : public Chooser {
 
   AutomaticIluParameters parameters_;
   std::unique_ptr<InspectedIlu> in_given_order_, in_natural_order_;  // a search can go back without a set-up
-  double probe_error_ = 0;                                           // of the choice, for the view
+  double probe_error_ = 0;
 };
 
 }  // namespace gpupc
