@@ -5,7 +5,8 @@ set(GPUPC_MATRICES "${PROJECT_SOURCE_DIR}/../shared/matrices" CACHE PATH "Public
 add_library(opencl_spy STATIC opencl_spy.cpp)
 target_link_libraries(opencl_spy PUBLIC gpupc_opencl gpupc_warnings ${CMAKE_DL_LIBS})
 
-add_library(test_support OBJECT main.cpp support.cpp matrices.cpp edge_systems.cpp hard_systems.cpp)
+add_library(test_support OBJECT main.cpp support.cpp matrices.cpp edge_systems.cpp hard_systems.cpp
+            weak_systems.cpp)
 target_link_libraries(test_support PUBLIC gpupc gpupc_systems opencl_spy GTest::gmock)
 target_compile_options(test_support PUBLIC -Og) # compiling the tests takes longer than running them
 
@@ -13,7 +14,7 @@ add_executable(gpupc_tests factors_test.cpp applications_test.cpp resident_test.
                hard_shapes_test.cpp lifecycle_test.cpp devices_test.cpp interface_test.cpp property_test.cpp
                public_matrices_test.cpp readers_test.cpp kernels_test.cpp simple_methods_test.cpp
                policy_test.cpp multigrid_test.cpp cpr_test.cpp galerkin_test.cpp callbacks_test.cpp
-               matching_test.cpp threshold_test.cpp cures_test.cpp accuracy_test.cpp weak_systems.cpp search_test.cpp
+               matching_test.cpp threshold_test.cpp cures_test.cpp accuracy_test.cpp search_test.cpp
                singular_test.cpp fallback_test.cpp refresh_test.cpp)
 # The KSP types that the manual calls resident.
 set(manual ${PROJECT_SOURCE_DIR}/docs/solvers.md)

@@ -2,6 +2,7 @@
 // one rank.
 #include "hard_systems.hpp"
 #include "support.hpp"
+#include "weak_systems.hpp"
 
 namespace {
 
@@ -35,6 +36,20 @@ TEST(FalseConvergence, ASolveGoesOnUntilItIsRight) {
     const bool has_converged = expect_right_or_failed(solve, system);
     EXPECT_TRUE(has_converged || owners().size() > 1);
   }
+}
+
+TEST(FalseConvergence, ATransposedSolveIsCheckedWithTheTranspose) {
+  HardSystem system = stokes(8, 1e-4);
+  Values row_scales(system.a.size, 1);
+  for (int row = 2; row < system.a.size; row += 3) row_scales[row] = -2;
+  system.a = system.a.scaled(row_scales, Values(system.a.size, 1));
+  const Solve solve(system.a.matrix(), "gpuisai -ksp_rtol 1e-5 -ksp_max_it 500 -ksp_gmres_restart 200");
+  const Counted outcome = count(solve, system.a.transposed().times(system.solution), KSPSolveTranspose);
+  EXPECT_THAT(solve.view(), HasSubstr(check_in_view));
+  EXPECT_LT(relative_error(outcome.x, system.solution), 1e-2);
+  KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+  check(KSPGetConvergedReason(solve.ksp, &reason));
+  EXPECT_GT(reason, 0);
 }
 
 TEST(FalseConvergence, TheCheckCopiesNoVector) {
@@ -71,6 +86,20 @@ TEST(FalseConvergence, ThresholdFactorsAreCheckedToo) {
   const Solve solve(spread(system.a), "gpuilut -pc_gpuilut_fill 1" + defaults);
   expect_right_or_failed(solve, system);
   expect_in_view(solve, check_in_view);
+}
+
+// At these contrasts, even a direct solver leaves more than the check asks of other systems.
+TEST(FalseConvergence, AResidualOfRoundingIsAccepted) {
+  for (const int seed : {64, 70}) {
+    Random random(seed);
+    const WeakSystem system = inclusions(random);
+    const Solve solve(system.a.matrix(), "gpuamg" + defaults);
+    const Outcome outcome = solve.solve(system.b);
+    EXPECT_GT(outcome.reason, 0);
+    EXPECT_THAT(solve.view(), HasSubstr(check_in_view));
+    const Values direct = Solve(solve.matrix, "lu -pc_factor_zeropivot 1e-300").apply(system.b);
+    EXPECT_LT(relative_error(outcome.x, direct), 1e-2);
+  }
 }
 
 TEST(FalseConvergence, ATestOfTheUsersOwnHasTheLastWord) {

@@ -6,6 +6,7 @@
 #include "petsc/pc/context.hpp"
 #include "petsc/pc/solver_tree.hpp"
 #include "petsc/resident/callbacks.hpp"
+#include "petsc/resident/krylov.hpp"
 
 namespace gpupc {
 namespace {
@@ -14,18 +15,47 @@ namespace {
 constexpr PetscReal strictest_tolerance = 1e-4;
 // A check costs about an iteration, so the next waits until the norm has fallen by this factor.
 constexpr double fall_between_checks = 2;
+// At a high contrast, rounding alone leaves a large residual. So many times that is a backward error of about 1e-10.
+constexpr double allowed_times_rounding = 1e6;
+
+using OwnedVec = Owned<Vec, VecDestroy>;
+
+PetscReal norm_of(Vec vector) {
+  PetscReal norm = 0;
+  check(VecNorm(vector, NORM_2, &norm));
+  return norm;
+}
+
+// y = A x, with the operator of the solve that is under way.
+void multiply(KSP ksp, Vec x, Vec y) {
+  Mat matrix = amat_of(pc_of(ksp));
+  check(transpose_of(ksp) == Transpose::yes ? MatMultTranspose(matrix, x, y) : MatMult(matrix, x, y));
+}
 
 bool true_residual_is_small(KSP ksp) {
-  PetscReal relative = 0, absolute = 0, of_b = 0, of_residual = 0;
-  check(KSPGetTolerances(ksp, &relative, &absolute, nullptr, nullptr));
-  Vec b = nullptr;
+  Vec b = nullptr, solution = nullptr;
   check(KSPGetRhs(ksp, &b));
-  check(VecNorm(b, NORM_2, &of_b));
+  check(KSPGetSolution(ksp, &solution));
+  PetscReal relative = 0, absolute = 0;
+  check(KSPGetTolerances(ksp, &relative, &absolute, nullptr, nullptr));
+  const PetscReal of_b = norm_of(b);
   if (of_b == 0) return true;  // there is nothing to measure it by
-  Owned<Vec, VecDestroy> residual;
-  check(KSPBuildResidual(ksp, nullptr, nullptr, residual.out()));
-  check(VecNorm(residual, NORM_2, &of_residual));
-  return of_residual <= std::max(absolute, std::max(relative, strictest_tolerance) * of_b);
+
+  OwnedVec x, product, difference;
+  check(VecDuplicate(solution, x.out()));
+  check(VecDuplicate(b, product.out()));
+  check(VecDuplicate(b, difference.out()));
+  check(KSPBuildSolution(ksp, x, nullptr));
+  multiply(ksp, x, product);
+  check(VecWAXPY(difference, -1, product, b));
+  const PetscReal residual = norm_of(difference);
+  if (residual <= std::max(absolute, std::max(relative, strictest_tolerance) * of_b)) return true;
+
+  // A (3 x) and 3 (A x) differ only by rounding.
+  check(VecScale(x, 3));
+  multiply(ksp, x, difference);
+  check(VecAXPY(difference, -3, product));
+  return residual <= allowed_times_rounding * norm_of(difference) / 3;
 }
 
 }  // namespace
