@@ -1,6 +1,7 @@
 #include "petsc/pc/false_convergence.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "petsc/collectives.hpp"
 #include "petsc/pc/context.hpp"
@@ -71,18 +72,23 @@ bool may_converge_falsely(KSP ksp) {
                      }));
 }
 
-KSPConvergedReason TrueResidualCheck::review(PetscInt iteration, PetscReal norm, KSPConvergedReason verdict) {
+void TrueResidualCheck::review(PetscInt iteration, PetscReal norm, KSPConvergedReason &reason) {
   if (iteration == 0) {  // also of a solve that starts again
     first_norm_ = norm;
     refused_norm_ = HUGE_VAL;
   }
-  if (verdict != KSP_CONVERGED_RTOL && verdict != KSP_CONVERGED_ATOL) return verdict;
-  if (norm > refused_norm_ / fall_between_checks) return KSP_CONVERGED_ITERATING;
-  if (true_residual_is_small(ksp_)) return verdict;
+  if (reason != KSP_CONVERGED_RTOL && reason != KSP_CONVERGED_ATOL) return;
+  // Recent releases build no solution for a KSP that has a reason.
+  const KSPConvergedReason verdict = std::exchange(reason, KSP_CONVERGED_ITERATING);
+  if (norm > refused_norm_ / fall_between_checks) return;
+  if (true_residual_is_small(ksp_)) {
+    reason = verdict;
+    return;
+  }
   refused_norm_ = norm;
   check(PetscInfo(ksp_, "The preconditioned residual has converged, but the true one has not\n"));
   const bool is_only_rounding = norm <= PETSC_MACHINE_EPSILON * first_norm_;
-  return is_only_rounding ? KSP_DIVERGED_BREAKDOWN : KSP_CONVERGED_ITERATING;
+  if (is_only_rounding) reason = KSP_DIVERGED_BREAKDOWN;
 }
 
 }  // namespace gpupc

@@ -15,8 +15,8 @@ class TrueResidualCheck {
  public:
   explicit TrueResidualCheck(KSP ksp) : ksp_(ksp) {}
 
-  // What stands of a verdict of the convergence test. Collective.
-  KSPConvergedReason review(PetscInt iteration, PetscReal norm, KSPConvergedReason verdict);
+  // May overrule the reason that the convergence test has given. Collective.
+  void review(PetscInt iteration, PetscReal norm, KSPConvergedReason &reason);
 
  private:
   KSP ksp_;

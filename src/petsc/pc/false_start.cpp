@@ -85,7 +85,7 @@ Attempt attempt_solve(KSP ksp, const Expectation &expected, const std::function<
   std::optional<TrueResidualCheck> true_residual;
   if (may_converge_falsely(ksp)) true_residual.emplace(ksp);
   const ConvergenceObserver observer(ksp, [&](PetscInt iteration, PetscReal norm, KSPConvergedReason &reason) {
-    if (true_residual) reason = true_residual->review(iteration, norm, reason);
+    if (true_residual) true_residual->review(iteration, norm, reason);
     if (iteration == 0) {  // also of a solve that starts again for another cause
       first_norm = norm;
       progress = {};
