@@ -7,6 +7,9 @@
 namespace {
 
 const std::string defaults = " -ksp_rtol 1e-5 -ksp_max_it 100";
+// GMRES then ends within as many iterations as a small system has rows, however it rounds.
+const std::string patient =
+    " -ksp_rtol 1e-5 -ksp_max_it 1000 -ksp_gmres_restart 200 -ksp_gmres_cgs_refinement_type refine_always";
 const std::string check_in_view = "it magnifies some errors";
 
 HardSystem stokes(int side, double stabilization) {
@@ -32,7 +35,7 @@ TEST(FalseConvergence, ASolveGoesOnUntilItIsRight) {
   for (const char *options : {"gpuisai", "gpuamg", "gpuisai -ksp_type bcgs", "gpuisai -pc_gpuisai_resident false",
                               "composite -pc_composite_pcs gpuisai"}) {
     SCOPED_TRACE(options);
-    const Solve solve(spread(system.a), options + defaults + " -ksp_max_it 500 -ksp_gmres_restart 200");
+    const Solve solve(spread(system.a), options + patient);
     const bool has_converged = expect_right_or_failed(solve, system);
     EXPECT_TRUE(has_converged || owners().size() > 1);
   }
@@ -43,7 +46,7 @@ TEST(FalseConvergence, ATransposedSolveIsCheckedWithTheTranspose) {
   Values row_scales(system.a.size, 1);
   for (int row = 2; row < system.a.size; row += 3) row_scales[row] = -2;
   system.a = system.a.scaled(row_scales, Values(system.a.size, 1));
-  const Solve solve(system.a.matrix(), "gpuisai -ksp_rtol 1e-5 -ksp_max_it 500 -ksp_gmres_restart 200");
+  const Solve solve(system.a.matrix(), "gpuisai" + patient);
   const Counted outcome = count(solve, system.a.transposed().times(system.solution), KSPSolveTranspose);
   EXPECT_THAT(solve.view(), HasSubstr(check_in_view));
   EXPECT_LT(relative_error(outcome.x, system.solution), 1e-2);
