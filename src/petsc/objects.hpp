@@ -25,6 +25,13 @@ inline int size_of(MPI_Comm comm) {
   return ranks;
 }
 
+// Our threads never call MPI, but at the lowest level it need not expect any, for example in its hooks on `free`.
+inline bool mpi_allows_threads() {
+  int level = MPI_THREAD_SINGLE;
+  check_mpi(MPI_Query_thread(&level));
+  return level != MPI_THREAD_SINGLE;
+}
+
 // No two objects of a run have the same.
 template <class Object>
 PetscObjectId id_of(Object handle) {
@@ -102,6 +109,8 @@ class Owned {
  private:
   Object handle_ = nullptr;
 };
+
+using OwnedVec = Owned<Vec, VecDestroy>;
 
 // An object's array, from `open` until the end of a scope.
 template <class Object, class Element, auto open, auto restore>

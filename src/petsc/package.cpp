@@ -54,13 +54,6 @@ void require_started_petsc() {
   throw PetscFailure(PETSC_ERR_SUP);
 }
 
-// Our threads never call MPI, but at the lowest level it need not expect any, for example in its hooks on `free`.
-void respect_thread_level() {
-  int level = MPI_THREAD_SINGLE;
-  check_mpi(MPI_Query_thread(&level));
-  if (level == MPI_THREAD_SINGLE) forbid_threads("MPI allows no more; start it with MPI_THREAD_FUNNELED");
-}
-
 PetscErrorCode create_as(PC pc, const char *type) {
   return guarded([&] { create(pc, method_named(type)); });
 }
@@ -79,7 +72,7 @@ void initialize_package() {
   for (std::size_t k = 0; k < phases; ++k) check(PetscLogEventRegister(event_names[k], id, &events[k]));
   check(PetscRegisterFinalize(finalize_package));
   PhaseScope::listener = log_phase;
-  respect_thread_level();
+  if (!mpi_allows_threads()) forbid_threads("MPI allows no more; start it with MPI_THREAD_FUNNELED");
   reach_into_krylov_types();
   reach_into_outer_types();
   initialized = true;

@@ -22,7 +22,7 @@ std::optional<Device> viennacl_device(Mat matrix) {
   check(MatGetVecType(matrix, &type));
   if ((type_of(matrix) + (type ? type : "")).find(VECVIENNACL) == std::string::npos) return std::nullopt;
   // One of our own, because PETSc aborts when asked about a vector of length 0.
-  Owned<Vec, VecDestroy> probe;
+  OwnedVec probe;
   check(VecCreateSeqViennaCL(PETSC_COMM_SELF, 1, probe.out()));
   return Device::on_queue(take_handle<cl::CommandQueue>(VecViennaCLGetCLQueue, probe)());
 }

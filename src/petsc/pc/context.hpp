@@ -79,7 +79,7 @@ struct Context {
   Options options;
   // These belong to a matrix, so PCReset drops them too.
   NearNullSpace near_null_space;
-  Owned<Vec, VecDestroy> weights;
+  OwnedVec weights;
   EdgeData edge_data;
   std::unique_ptr<Setup> setup;
   // Of a block of bjacobi or asm; see joint_blocks.hpp.

@@ -8,6 +8,7 @@
 #include "petsc/pc/solver_tree.hpp"
 #include "petsc/resident/callbacks.hpp"
 #include "petsc/resident/krylov.hpp"
+#include "petsc/resident/subdomains.hpp"
 
 namespace gpupc {
 namespace {
@@ -19,8 +20,6 @@ constexpr double fall_between_checks = 2;
 // At a high contrast, rounding alone leaves a large residual. So many times that is a backward error of about 1e-10.
 constexpr double allowed_times_rounding = 1e6;
 
-using OwnedVec = Owned<Vec, VecDestroy>;
-
 PetscReal norm_of(Vec vector) {
   PetscReal norm = 0;
   check(VecNorm(vector, NORM_2, &norm));
@@ -28,10 +27,7 @@ PetscReal norm_of(Vec vector) {
 }
 
 // y = A x, with the operator of the solve that is under way.
-void multiply(KSP ksp, Vec x, Vec y) {
-  Mat matrix = amat_of(pc_of(ksp));
-  check(transpose_of(ksp) == Transpose::yes ? MatMultTranspose(matrix, x, y) : MatMult(matrix, x, y));
-}
+void multiply(KSP ksp, Vec x, Vec y) { multiply_by(amat_of(pc_of(ksp)), x, y, transpose_of(ksp)); }
 
 bool true_residual_is_small(KSP ksp) {
   Vec b = nullptr, solution = nullptr;

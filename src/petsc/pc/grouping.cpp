@@ -59,9 +59,7 @@ void claim_room(Mat matrix, Claim &claim) {
 }  // namespace
 
 void prepare_device(PC pc) {
-  int level = MPI_THREAD_SINGLE;
-  check_mpi(MPI_Query_thread(&level));
-  if (level != MPI_THREAD_SINGLE && place_on_node().rank == 0) Device::prepare(device_request(pc), place_on_node());
+  if (mpi_allows_threads() && place_on_node().rank == 0) Device::prepare(device_request(pc), place_on_node());
 }
 
 std::shared_ptr<Group> form_group(MPI_Comm comm, PC pc) {

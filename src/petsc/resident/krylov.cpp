@@ -54,7 +54,7 @@ void set_up_with_work_vectors(KSP ksp, SolveFunction set_up) {
   const MatrixMakesWorkVectors from_matrix(matrix);
   Vec solution = ksp->vec_sol;
   if (!solution || !is_model_for_work_vectors(solution)) return check(set_up(ksp));
-  Owned<Vec, VecDestroy> model;
+  OwnedVec model;
   ksp->vec_sol = *model.out() = work_vector_like(solution);
   const PetscErrorCode outcome = set_up(ksp);
   ksp->vec_sol = solution;

@@ -33,7 +33,7 @@ class InnerVector {
   operator Vec() const { return vector_; }
 
  private:
-  Owned<Vec, VecDestroy> vector_;
+  OwnedVec vector_;
 };
 
 // Those of an inner solver.

@@ -9,8 +9,6 @@
 namespace gpupc {
 namespace {
 
-using OwnedVec = Owned<Vec, VecDestroy>;
-
 void create_without_array(PetscLayout layout, const std::string &type, OwnedVec &vector) {
   check(type == VECSEQ ? VecCreateSeqWithArray(layout->comm, 1, layout->n, nullptr, vector.out())
                        : VecCreateMPIWithArray(layout->comm, 1, layout->n, layout->N, nullptr, vector.out()));
