@@ -84,6 +84,19 @@ TEST(FalseConvergence, IsFoundWhileTheStabilizationFalls) {
   }
 }
 
+// A random error shrinks under these cycles. Only their trial shows the few modes that grow.
+TEST(FalseConvergence, IsFoundByMultigridsTrial) {
+  const HardSystem system = stokes(10, 2e-3);
+  EXPECT_TRUE(expect_right_or_failed(Solve(system.a.matrix(), "gpuamg" + patient), system));
+}
+
+TEST(FalseConvergence, LevelsThatLowerNoTrueResidualAreGivenUp) {
+  const HardSystem system = stokes(7, 1e-6);
+  const Solve solve(system.a.matrix(), "gpuamg" + patient);
+  EXPECT_TRUE(expect_right_or_failed(solve, system));
+  EXPECT_THAT(solve.view(), HasSubstr("chosen: gpuisai alone"));
+}
+
 TEST(FalseConvergence, ThresholdFactorsAreCheckedToo) {
   const HardSystem system = stokes(24, 1e-9);
   const Solve solve(spread(system.a), "gpuilut -pc_gpuilut_fill 1" + defaults);
