@@ -115,6 +115,10 @@ if(MPIEXEC_EXECUTABLE)
     check(${name} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:gpupc_${program}_tests> --gtest_filter=${filter})
     set_tests_properties(${name} PROPERTIES PROCESSORS ${ranks})
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT GPUPC_GROUP_SIZE=${group})
+    # A GPU that switches between processes makes each read wait for all of them.
+    if(group LESS ranks)
+      set_tests_properties(${name} PROPERTIES RESOURCE_LOCK several_owners)
+    endif()
   endfunction()
   if(NOT GPUPC_SANITIZE) # where they would take minutes
     set(memory RefusedMemory.*:RetriedRefusal.*)
@@ -125,6 +129,7 @@ if(MPIEXEC_EXECUTABLE)
     check_on_ranks(Nested3.group nested 3 3 -${memory}:MaxwellCounts.*)
     set_tests_properties(Memory2 Memory2.group Nested3 Nested3.groups PROPERTIES LABELS long)
     set_tests_properties(Nested3.group PROPERTIES LABELS quick)
+    set_tests_properties(Memory2 PROPERTIES RUN_SERIAL ON) # it has millions of reads
   endif()
   set(apart ParallelCounts.*:TwoDevices.*:Groups.*)
   check_on_ranks(Parallel3 parallel 3 1 -${apart})
